@@ -1,0 +1,49 @@
+"""hogd: HOG detection on any OpenCL device, published over ZeroMQ.
+
+The names in `__all__` are the public interface; every other module is internal.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from hogd import ops
+    from hogd.bus.subscriber import Subscriber
+    from hogd.compat.hog_descriptor import HOGDescriptor
+    from hogd.engine.detector import Detector
+    from hogd.errors import DeviceError, HogdError, InputError
+    from hogd.values import Detections
+
+__all__ = [
+    "Detections",
+    "Detector",
+    "DeviceError",
+    "HOGDescriptor",
+    "HogdError",
+    "InputError",
+    "Subscriber",
+    "ops",
+]
+
+# Imported on first use, so that a subscriber does not load OpenCL.
+_HOMES = {
+    "Detections": "hogd.values",
+    "Detector": "hogd.engine.detector",
+    "DeviceError": "hogd.errors",
+    "HOGDescriptor": "hogd.compat.hog_descriptor",
+    "HogdError": "hogd.errors",
+    "InputError": "hogd.errors",
+    "Subscriber": "hogd.bus.subscriber",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name == "ops":
+        return import_module("hogd.ops")
+    if name in _HOMES:
+        return getattr(import_module(_HOMES[name]), name)
+    raise AttributeError(f"module 'hogd' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

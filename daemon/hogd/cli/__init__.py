@@ -1,0 +1,1 @@
+"""The `hogd` command: one module for each subcommand."""

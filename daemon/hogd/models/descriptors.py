@@ -1,0 +1,105 @@
+"""The two HOG descriptors that a model can be trained on."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import ClassVar, Literal
+
+from hogd.errors import InputError
+from hogd.values import Size
+
+Norm = Literal["l2", "l2hys", "l1"]
+
+
+@dataclass(frozen=True)
+class Geometry:
+    """How a window is cut into blocks and cells. Sizes are in pixels."""
+
+    kind: ClassVar[str]
+
+    window: Size = Size(64, 128)
+    block: Size = Size(16, 16)
+    block_stride: Size = Size(8, 8)
+    cell: Size = Size(8, 8)
+    bins: int = 9
+    signed: bool = False
+    clip: float = 0.2
+
+    def __post_init__(self) -> None:
+        for name in ("window", "block", "block_stride", "cell"):
+            size = getattr(self, name)
+            if len(size) != 2 or any(side != int(side) or side < 1 for side in size):
+                raise InputError(f"{name} is {tuple(size)}; it must be a width and a height of at least 1")
+            object.__setattr__(self, name, Size(int(size[0]), int(size[1])))
+        if self.bins < 1:
+            raise InputError(f"bins is {self.bins}; it must be at least 1")
+        if not 0 < self.clip < math.inf:
+            raise InputError(f"clip is {self.clip}; it must be above 0")
+        self._require_multiple_of_cell("block")
+        for window, block, stride in zip(self.window, self.block, self.block_stride, strict=True):
+            if window < block or (window - block) % stride:
+                raise InputError(
+                    f"window is {self.window}; it must be the block ({self.block}) "
+                    f"plus a whole number of block strides ({self.block_stride})"
+                )
+
+    def _require_multiple_of_cell(self, name: str) -> None:
+        size = getattr(self, name)
+        if size.width % self.cell.width or size.height % self.cell.height:
+            raise InputError(f"{name} is {size}; it must be a multiple of the cell ({self.cell})")
+
+    @property
+    def cells_per_block(self) -> Size:
+        return Size(self.block.width // self.cell.width, self.block.height // self.cell.height)
+
+    @property
+    def block_length(self) -> int:
+        return math.prod(self.cells_per_block) * self.bins
+
+    def blocks_in(self, area: Size) -> Size:
+        """How many blocks fit across and down an area."""
+        sides = zip(area, self.block, self.block_stride, strict=True)
+        return Size(*(max(0, (side - block) // stride + 1) for side, block, stride in sides))
+
+    @property
+    def blocks_per_window(self) -> Size:
+        return self.blocks_in(self.window)
+
+    @property
+    def length(self) -> int:
+        """Values in one window's descriptor."""
+        return math.prod(self.blocks_per_window) * self.block_length
+
+
+@dataclass(frozen=True)
+class OpenCvHog(Geometry):
+    """OpenCV's descriptor: weighted votes; blocks and cells are listed column by column."""
+
+    kind: ClassVar[str] = "opencv"
+
+    gamma: bool = True
+    sigma: float = -1.0
+    """Of the Gaussian over a block. Not above 0: an eighth of the block's width plus height."""
+
+    @property
+    def effective_sigma(self) -> float:
+        return self.sigma if self.sigma > 0 else sum(self.block) / 8
+
+
+@dataclass(frozen=True)
+class CellHog(Geometry):
+    """Compute Library's descriptor: a pixel votes in its own cell; listed row by row."""
+
+    kind: ClassVar[str] = "cell"
+
+    norm: Norm = "l2hys"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._require_multiple_of_cell("block_stride")
+        if self.norm not in ("l2", "l2hys", "l1"):
+            raise InputError(f"norm is {self.norm!r}; it must be 'l2', 'l2hys' or 'l1'")
+
+
+Descriptor = OpenCvHog | CellHog

@@ -1,0 +1,54 @@
+"""A detector for one class of object."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hogd.errors import InputError
+from hogd.models.descriptors import Descriptor
+from hogd.models.head import Head
+from hogd.values import Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """Weights for a descriptor, and all else that turns their scores into boxes. Compared by identity."""
+
+    descriptor: Descriptor
+    weights: Floats
+    """In the descriptor's own order."""
+    bias: float = 0.0
+    label: str = "object"
+    object_box: tuple[float, float, float, float] = (0.0, 0.0, 1.0, 1.0)
+    """Where the object lies in the window: x, y, width and height, as fractions of it."""
+    padding: int = 0
+    """Pixels of replicated border round each level, so that objects at the frame's edge are found."""
+    scale_step: float = 1.1
+    window_threshold: float = -1.0
+    """Windows with a lower linear score go no further."""
+    calibration: tuple[float, float] = (1.0, 0.0)
+    """Gain and offset: the score in 0..1 is sigmoid(gain * raw score + offset)."""
+    min_score: float = 0.5
+    """The default threshold on the calibrated score."""
+    max_overlap: float = 0.35
+    """A box is suppressed by a better one above this intersection over union..."""
+    max_covered: float = 0.85
+    """...or when the better one covers more than this share of it."""
+    vote_overlap: float = 1.0
+    """A kept box becomes the score-weighted mean of those that overlap it by more than this."""
+    head: Head | None = None
+
+    def __post_init__(self) -> None:
+        if self.weights.shape != (self.descriptor.length,):
+            raise InputError(
+                f"the model has {self.weights.size} weights; its descriptor needs {self.descriptor.length}"
+            )
+        if not (np.isfinite(self.weights).all() and np.isfinite(self.bias)):
+            raise InputError("the model's weights hold NaN or infinity")
+
+    @property
+    def object_height(self) -> float:
+        """Height in pixels of an object that is found without scaling the frame."""
+        return self.object_box[3] * self.descriptor.window.height

@@ -1,0 +1,1 @@
+"""Vision operators on an OpenCL device."""

@@ -1,0 +1,50 @@
+"""Scored boxes in device memory. kernels/box_list.h is the other half."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hogd.ops.device import Device
+from hogd.values import Floats
+
+
+class BoxRows(NamedTuple):
+    """A downloaded BoxList. The first axis is the frame."""
+
+    boxes: Floats
+    scores: Floats
+    counts: NDArray[np.int32]
+    overflowed: NDArray[np.int32]
+
+
+class BoxList:
+    """Up to `capacity` boxes for each frame of a batch, in one buffer, so that one read fetches all.
+
+    The boxes come first, so the buffer is also a plain array of `batch * capacity` rows of four floats.
+    """
+
+    def __init__(self, device: Device, capacity: int, batch: int = 1) -> None:
+        self.capacity = capacity
+        self.batch = batch
+        self.size_in_bytes = batch * (capacity * 20 + 8)
+        self.buffer = device.upload(np.zeros(self.size_in_bytes, np.uint8))
+
+    @property
+    def arguments(self) -> tuple[object, int, int]:
+        """What BOX_LIST_PARAMETERS expects."""
+        return self.buffer, self.capacity, self.batch
+
+    def view(self, memory: NDArray[np.uint8]) -> BoxRows:
+        """Lays the fields over a host copy of the buffer."""
+        rows = self.batch * self.capacity
+        boxes, scores, tallies = np.split(memory[: self.size_in_bytes], [rows * 16, rows * 20])
+        counts, overflowed = tallies.view(np.int32).reshape(self.batch, 2).T
+        return BoxRows(
+            boxes.view(np.float32).reshape(self.batch, self.capacity, 4),
+            scores.view(np.float32).reshape(self.batch, self.capacity),
+            counts,
+            overflowed,
+        )

@@ -1,0 +1,27 @@
+// Scored boxes for a batch of frames, in one buffer:
+//   float4 boxes[batch][capacity]   left, top, right, bottom
+//   float  scores[batch][capacity]
+//   Tally  tallies[batch]
+
+typedef struct {
+    int count;
+    int overflowed;
+} Tally;
+
+typedef struct {
+    __global float4 *boxes;
+    __global float *scores;
+    __global Tally *tally;
+    int capacity;
+} BoxList;
+
+#define BOX_LIST_PARAMETERS(name) __global float4 *name##_memory, int name##_capacity, int name##_batch
+#define BOX_LIST(name, frame) box_list_of(name##_memory, name##_capacity, name##_batch, frame)
+
+static BoxList box_list_of(__global float4 *memory, int capacity, int batch, int frame)
+{
+    __global float *scores = (__global float *)(memory + batch * capacity);
+    __global Tally *tallies = (__global Tally *)(scores + batch * capacity);
+    BoxList list = {memory + frame * capacity, scores + frame * capacity, tallies + frame, capacity};
+    return list;
+}

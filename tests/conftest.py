@@ -1,0 +1,61 @@
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from hogd.ops.device import Device, all_devices
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=25,
+    suppress_health_check=[HealthCheck.too_slow, HealthCheck.function_scoped_fixture],
+)
+settings.load_profile("seeded")
+
+ROOT = Path(__file__).parent.parent
+
+
+def kernel_forms():
+    """Each device as it is, and the first in the GPU form under the smallest limits that we support."""
+    present = all_devices()
+    forms = [pytest.param(device, id=device.name.replace(" ", "-")) for device in present]
+    small = Device(present[0].handle, lanes=1, max_group=64, local_memory=16 * 1024)
+    return [*forms, pytest.param(small, id="small-gpu")]
+
+
+@pytest.fixture(scope="session", params=kernel_forms())
+def device(request):
+    return request.param
+
+
+def skip_outside_ci(reason):
+    if os.environ.get("CI"):
+        pytest.fail(reason)
+    pytest.skip(reason)
+
+
+@pytest.fixture(scope="session")
+def labelled_data():
+    """The folder of labelled videos and stills, which is not part of the repository."""
+    folder = Path(os.environ.get("HOGD_TEST_DATA", ROOT.parent / "shared" / "data"))
+    if not folder.is_dir():
+        # .ci/run sets the variable wherever the data is present, so that CI cannot skip silently.
+        report = pytest.fail if "HOGD_TEST_DATA" in os.environ else pytest.skip
+        report("needs labelled footage: set HOGD_TEST_DATA as docs/development.md describes")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def find_program():
+    """Gives the path of a program that a test needs, or skips the test."""
+
+    def find(name):
+        path = shutil.which(name) or shutil.which(name, path=ROOT / ".tools" / "bin")
+        return path or skip_outside_ci(f"needs the program {name}: docs/development.md says how to install it")
+
+    return find
