@@ -88,3 +88,39 @@ class Event:
     type: str
     pts: float
     fields: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Band:
+    """Plausible heights in a fixed camera: `slope * foot row + intercept`, times `low` to `high`. In pixels."""
+
+    slope: float
+    intercept: float
+    low: float
+    high: float
+
+
+Polygon = tuple[tuple[float, float], ...]
+"""Corners as fractions of the frame's width and height."""
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Focus:
+    """Narrows the scan of one frame. The default scans all of it."""
+
+    changed_only: bool = False
+    """Scan only what the stream's motion gate saw change, and `keep`."""
+    keep: Floats | None = None
+    """(N, 4) boxes, as in Detections, that are scanned although nothing moved there."""
+    band: Band | None = None
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Analysed:
+    """A frame with all that was learned from it."""
+
+    frame: Frame
+    detections: Detections
+    events: tuple[Event, ...] = ()
+    occupancy: Mapping[str, int] = field(default_factory=dict)
+    """How many are in each zone."""

@@ -8,6 +8,7 @@ from typing import Literal, get_args
 
 from hogd.errors import InputError
 from hogd.models.model import Model
+from hogd.values import Polygon
 
 PyramidKind = Literal["linear", "orb", "half"]
 SuppressionKind = Literal["overlap", "distance", "none"]
@@ -31,6 +32,8 @@ class DetectorSettings:
     suppression: SuppressionKind = "overlap"
     min_distance: float = 1.0
     """Between box centres, in pixels, for suppression by distance."""
+    masks: tuple[Polygon, ...] = ()
+    """Objects whose foot point lies well inside one of these are not looked for."""
 
     def __post_init__(self) -> None:
         if not self.models:

@@ -84,7 +84,7 @@ class Device:
         """Builds kernels/`name`.cl, once for each set of defines. LANES and GROUP are always defined."""
         defines = {"LANES": self.lanes, "GROUP": self.group, **defines}
         source = "".join(f"#define {key} {_literal(value)}\n" for key, value in defines.items())
-        source += _kernel_source(f"{name}.cl")
+        source += _kernel_source("wide_kernels.h") + _kernel_source(f"{name}.cl")
         with self._building:
             if source not in self._programs:
                 self._programs[source] = self._build(name, source)
