@@ -11,6 +11,15 @@ from hogd.models.descriptors import Descriptor
 from hogd.models.head import Head
 from hogd.values import Floats
 
+_RANGES = {
+    "padding": (0, 512),
+    "scale_step": (1.01, 4),
+    "min_score": (0, 1),
+    "max_overlap": (0, 1),
+    "max_covered": (0, 1),
+    "vote_overlap": (0, 1),
+}
+
 
 @dataclass(frozen=True, eq=False)
 class Model:
@@ -47,6 +56,17 @@ class Model:
             )
         if not (np.isfinite(self.weights).all() and np.isfinite(self.bias)):
             raise InputError("the model's weights hold NaN or infinity")
+        if not self.label.strip():
+            raise InputError("the model's label is empty")
+        if not (min(self.object_box[2:]) > 0 and max(map(abs, self.object_box)) <= 4):
+            raise InputError(
+                f"object_box is {self.object_box}; it must be fractions of the window, not empty"
+            )
+        if not self.calibration[0] > 0:
+            raise InputError(f"calibration is {self.calibration}; its gain must be above 0")
+        for name, (low, high) in _RANGES.items():
+            if not low <= getattr(self, name) <= high:
+                raise InputError(f"{name} is {getattr(self, name)}; it must be between {low} and {high}")
 
     @property
     def object_height(self) -> float:

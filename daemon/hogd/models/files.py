@@ -1,0 +1,86 @@
+"""Finds, reads and writes model files."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import threading
+import weakref
+from pathlib import Path
+
+from hogd.errors import InputError
+from hogd.models import archive
+from hogd.models.model import Model
+
+BUNDLED = Path(__file__).parent / "bundled"
+
+_loaded: weakref.WeakValueDictionary[bytes, Model] = weakref.WeakValueDictionary()
+_loading = threading.RLock()
+
+
+def bundled_names() -> list[str]:
+    return sorted(path.stem for path in BUNDLED.glob("*.npz"))
+
+
+def load_model(name_or_path: str | Path, folder: Path | None = None) -> Model:
+    """Reads a bundled model, a hogd model file or one that OpenCV saved. A relative path starts at `folder`.
+
+    The same content gives the same object, so that streams with one model share their pipelines.
+    """
+    path = _locate(name_or_path, folder or Path())
+    try:
+        content = read_limited(path)
+        digest = hashlib.sha256(content).digest()
+        with _loading:
+            return _loaded.get(digest) or _loaded.setdefault(digest, _parse(content))
+    except InputError as error:
+        raise InputError(f"cannot load the model {path}: {error}") from error
+
+
+def save_model(model: Model, path: str | Path) -> None:
+    """Writes a hogd model file. If that fails, a file that was there before is untouched."""
+    content = archive.pack(model)
+    if len(content) > archive.MAX_BYTES:
+        raise InputError(f"cannot write {path}: the model is over the limit of {archive.MAX_BYTES >> 20} MiB")
+    write_atomically(Path(path), content)
+
+
+def read_limited(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            content = file.read(archive.MAX_BYTES + 1)
+    except OSError as error:
+        raise InputError(str(error.strerror).lower()) from error
+    if len(content) > archive.MAX_BYTES:
+        raise InputError(f"the file is over the limit of {archive.MAX_BYTES >> 20} MiB")
+    if not content:
+        raise InputError("the file is empty")
+    return content
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    partial = path.parent / f".{path.name}.{os.getpid()}.partial"
+    try:
+        try:
+            partial.write_bytes(content)
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {str(error.strerror).lower()}") from error
+
+
+def _locate(name_or_path: str | Path, folder: Path) -> Path:
+    if str(name_or_path) in bundled_names():
+        return BUNDLED / f"{name_or_path}.npz"
+    path = folder / os.path.expanduser(name_or_path)  # noqa: PTH111 (Path.expanduser raises for "~typo")
+    if not os.path.lexists(path):
+        raise InputError(
+            f"there is no model {str(name_or_path)!r}: "
+            f"{path.absolute()} does not exist, and the bundled models are {', '.join(bundled_names())}"
+        )
+    return path
+
+
+def _parse(content: bytes) -> Model:
+    return archive.unpack(content)
