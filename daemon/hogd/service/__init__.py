@@ -1,0 +1,1 @@
+"""The daemon: streams, their scheduling on the devices, and its life under systemd."""

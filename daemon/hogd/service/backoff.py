@@ -1,0 +1,24 @@
+"""How long to wait before a camera is tried again."""
+
+from __future__ import annotations
+
+import random
+
+FIRST_DELAY = 0.5
+LONGEST_DELAY = 4.0
+"""Short enough that a camera runs again within 10 s of its return, its first key frame included."""
+
+
+class Backoff:
+    """Doubling delays with jitter, so that cameras which failed together do not all return together."""
+
+    def __init__(self) -> None:
+        self._ceiling = FIRST_DELAY
+
+    def next_delay(self) -> float:
+        delay = random.uniform(self._ceiling / 2, self._ceiling)
+        self._ceiling = min(2 * self._ceiling, LONGEST_DELAY)
+        return delay
+
+    def reset(self) -> None:
+        self._ceiling = FIRST_DELAY

@@ -1,0 +1,89 @@
+"""The bounded queue between a stream's reader and its device's worker."""
+
+from __future__ import annotations
+
+import enum
+import threading
+from collections import deque
+
+from hogd.values import Frame
+
+DEPTH = 4
+PATIENCE = 0.05
+"""Seconds that a live frame may wait once there is a newer one, so that a burst from the network loses none."""
+
+
+class Mark(enum.Enum):
+    """Stands between frames."""
+
+    BREAK = enum.auto()
+    """The picture was lost or starts again: tracks end and zones empty."""
+    END = enum.auto()
+    """A break after which nothing comes."""
+
+
+class Inbox:
+    """When it is full, a live source loses its oldest frame and a recording waits. Marks are never lost.
+
+    Every method expects `lock` to be held.
+    """
+
+    def __init__(self, lock: threading.Lock, *, live: bool) -> None:
+        self.dropped = 0
+        self.closed = False
+        self._live = live
+        self._items: deque[Frame | Mark] = deque()
+        self._frames = 0
+        self._room = threading.Condition(lock)
+
+    @property
+    def head(self) -> Frame | Mark | None:
+        return self._items[0] if self._items else None
+
+    def put(self, frame: Frame) -> None:
+        while self._frames >= DEPTH and not self._live:
+            self._room.wait()
+        if self.closed:
+            return
+        if self._frames >= DEPTH:
+            self._drop_oldest()
+        self._items.append(frame)
+        self._frames += 1
+
+    def interrupt(self) -> None:
+        if not self.closed and (not self._items or self._items[-1] is not Mark.BREAK):
+            self._items.append(Mark.BREAK)
+
+    def close(self, *, discard: bool) -> None:
+        """Nothing more is accepted. `discard` also gives up the frames that are waiting."""
+        ends = not self.closed or bool(self._items)
+        if discard:
+            self._items.clear()
+            self._frames = 0
+            self._room.notify()
+        if ends and (discard or not self.closed):
+            self._items.append(Mark.END)
+        self.closed = True
+
+    def take(self) -> Frame | Mark:
+        item = self._items.popleft()
+        if isinstance(item, Frame):
+            self._frames -= 1
+            self._room.notify()
+        return item
+
+    def skip_stale(self, now: float) -> None:
+        """Drops the live frames that have waited too long and have a successor. `now` is Unix time."""
+        while self._live and self._frames > 1:
+            head = self._items[0]
+            if isinstance(head, Mark) or 0 <= now - head.time < PATIENCE:
+                return
+            self._drop_oldest()
+
+    def _drop_oldest(self) -> None:
+        position = 0 if isinstance(self._items[0], Frame) else 1
+        del self._items[position]
+        if position and self._items[position] is Mark.BREAK:
+            del self._items[position]  # Two breaks in a row are one.
+        self._frames -= 1
+        self.dropped += 1

@@ -1,0 +1,86 @@
+"""The daemon's log: marked with priorities for the journal, and never flooded by a repeating fault."""
+
+from __future__ import annotations
+
+import logging
+import os
+import re
+import sys
+import threading
+from collections import OrderedDict
+from dataclasses import dataclass
+
+BURST = 3
+WINDOW = 600.0
+_KINDS_REMEMBERED = 4096
+
+ALWAYS = {"always": True}
+"""As `extra=`: the line answers an operator's request, so it is never held back."""
+
+_PRIORITIES = {logging.DEBUG: 7, logging.INFO: 6, logging.WARNING: 4, logging.ERROR: 3, logging.CRITICAL: 2}
+
+
+@dataclass(slots=True)
+class _Tally:
+    since: float
+    count: int = 0
+
+
+class RepeatFilter(logging.Filter):
+    """Passes BURST lines of a kind in each WINDOW, and then says how many it held back.
+
+    Lines are of one kind when they have one subject (their first argument) and differ only in numbers.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._tallies: OrderedDict[tuple[str, str], _Tally] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        if getattr(record, "always", False):
+            return True
+        text = record.getMessage()
+        subject = record.args[0] if isinstance(record.args, tuple) and record.args else ""
+        kind = (subject if isinstance(subject, str) else "", re.sub(r"\d+", "", text))
+        with self._lock:
+            held_back, count = self._count(kind, record.created)
+        if held_back:
+            record.msg, record.args = f"{text} ({held_back} more like this were not logged)", ()
+        elif count == BURST:
+            record.msg, record.args = f"{text} (repeats are held back for up to {WINDOW / 60:.0f} minutes)", ()
+        return count <= BURST
+
+    def _count(self, kind: tuple[str, str], now: float) -> tuple[int, int]:
+        tally, held_back = self._tallies.pop(kind, None) or _Tally(now), 0
+        if not 0 <= now - tally.since < WINDOW:
+            tally, held_back = _Tally(now), max(0, tally.count - BURST)
+        tally.count += 1
+        self._tallies[kind] = tally
+        if len(self._tallies) > _KINDS_REMEMBERED:
+            self._tallies.popitem(last=False)
+        return held_back, tally.count
+
+
+class JournalFormatter(logging.Formatter):
+    """The journal adds the time, and reads each line's priority from its prefix."""
+
+    def format(self, record: logging.LogRecord) -> str:
+        prefix = f"<{_PRIORITIES.get(record.levelno, 6)}>"
+        return "\n".join(prefix + line for line in super().format(record).splitlines())
+
+
+def configure_logging() -> None:
+    handler = logging.StreamHandler()
+    plain = logging.Formatter("%(asctime)s %(levelname)s %(message)s", "%Y-%m-%d %H:%M:%S")
+    handler.setFormatter(JournalFormatter() if _writes_to_journal() else plain)
+    handler.addFilter(RepeatFilter())
+    logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
+    logging.getLogger("hogd").setLevel(logging.INFO)
+    logging.captureWarnings(True)
+
+
+def _writes_to_journal() -> bool:
+    # The variable is inherited by processes whose output goes elsewhere, so it names the stream that it means.
+    stream = os.fstat(sys.stderr.fileno())
+    return os.environ.get("JOURNAL_STREAM") == f"{stream.st_dev}:{stream.st_ino}"
