@@ -1,0 +1,67 @@
+"""A stream's lines, zones, masks and perspective. Coordinates are fractions of the frame."""
+
+from __future__ import annotations
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, Field, TypeAdapter, WrapValidator, model_validator
+
+from hogd.config.fields import Seconds, Section, refusal
+from hogd.values import Polygon
+
+
+def _check_fraction(value: float) -> float:
+    if not 0 <= value <= 1:
+        raise ValueError(f"{value:g} is not a fraction of the frame (0 to 1); divide pixels by its size")
+    return value
+
+
+def _check_polygon(corners: Polygon) -> Polygon:
+    x0, y0 = corners[0]
+    if all((x1 - x0) * (y2 - y0) == (x2 - x0) * (y1 - y0) for x1, y1 in corners for x2, y2 in corners):
+        raise ValueError("has no area: its corners lie on one line")
+    return corners
+
+
+Fraction = Annotated[float, AfterValidator(_check_fraction)]
+Point = tuple[Fraction, Fraction]
+Corners = Annotated[tuple[Point, ...], Field(min_length=3, max_length=256), AfterValidator(_check_polygon)]
+ExampleBox = tuple[Fraction, Fraction, Fraction, Fraction]
+"""x, y, width and height."""
+
+
+def _read_perspective(given: Any, _: Any) -> Any:
+    if isinstance(given, list | tuple):
+        first, second = boxes = TypeAdapter(tuple[ExampleBox, ExampleBox]).validate_python(given)
+        if not (first[3] and second[3]) or abs(first[1] + first[3] - second[1] - second[3]) < 0.05:
+            raise ValueError("the two boxes need a height, and feet at least 0.05 of the frame apart")
+        return boxes
+    word = str(given).lower()
+    if word not in ("auto", "off", "false", "no"):
+        raise ValueError("must be off, auto or two boxes [x, y, width, height]")
+    return "auto" if word == "auto" else "off"
+
+
+Perspective = Annotated[
+    Literal["off", "auto"] | tuple[ExampleBox, ExampleBox], WrapValidator(_read_perspective)
+]
+
+
+class LineConfig(Section):
+    start: Point = Field(alias="from", description="One end, [x, y].")
+    end: Point = Field(alias="to", description="The other end, [x, y].")
+
+    @model_validator(mode="after")
+    def _check_length(self) -> Self:
+        if self.start == self.end:
+            raise refusal("to", "must differ from `from`")
+        return self
+
+
+class ZoneConfig(Section):
+    polygon: Corners = Field(description="Corners, each [x, y].")
+    loitering_after: Seconds | None = Field(None, description="Seconds inside before `loitering` is raised.")
+
+
+class MaskConfig(Section):
+    polygon: Corners = Field(description="Corners, each [x, y].")

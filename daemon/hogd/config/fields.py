@@ -1,0 +1,133 @@
+"""The base of every section of the configuration, and the kinds of value that sections share."""
+
+from __future__ import annotations
+
+import ipaddress
+from pathlib import Path
+from typing import Annotated, Any, ClassVar
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    SecretStr,
+    ValidationInfo,
+    model_validator,
+)
+from pydantic_core import PydanticCustomError
+
+_LONGEST_NAME = 100
+_LARGEST_SECRET_FILE = 64 * 1024
+
+
+def refusal(key: str, reason: str) -> PydanticCustomError:
+    """For a check on a whole section to raise, so that the message gives the line of `key`."""
+    return PydanticCustomError("key_refused", "{reason}", {"key": key, "reason": reason})
+
+
+def resolve_path(path: Path | str, info: ValidationInfo) -> Path:
+    """Relative to the configuration file, or to the working directory when there is none."""
+    if "\0" in str(path):
+        raise ValueError("a path cannot hold a NUL character")
+    try:
+        path = Path(path).expanduser()
+    except RuntimeError:  # no such user, so the tilde is part of the name
+        path = Path(path)
+    return (info.context or {}).get("folder", Path()) / path
+
+
+def read_secret(path: Path) -> str:
+    """The file's text, less the line ending that editors and `echo` add."""
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            text = file.read(_LARGEST_SECRET_FILE + 1)
+    except OSError as error:
+        raise ValueError(f"cannot read {path}: {error.strerror}") from None
+    except UnicodeError:
+        raise ValueError(f"{path} is not UTF-8 text") from None
+    if len(text) > _LARGEST_SECRET_FILE:
+        raise ValueError(f"{path} is too large for a secret; the limit is 64 KiB")
+    if not text.strip():
+        raise ValueError(f"{path} is empty")
+    return text.rstrip("\r\n")
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host.strip("[]")).is_loopback
+    except ValueError:
+        return host.lower() in ("localhost", "lo")
+
+
+def _check_name(name: str) -> str:
+    if not (name.strip() and name.isprintable() and len(name) <= _LONGEST_NAME):
+        raise ValueError(f"a name must be 1 to {_LONGEST_NAME} printable characters")
+    return name
+
+
+def _check_stream_name(name: str) -> str:
+    if "/" in name or name in (".", ".."):
+        raise ValueError("a stream's name is part of topics and URLs, so it cannot hold / or be . or ..")
+    return name
+
+
+def _check_secret(secret: SecretStr) -> SecretStr:
+    if not secret.get_secret_value():
+        raise ValueError("is empty; a value that starts with # or & needs quotes")
+    return secret
+
+
+Name = Annotated[str, AfterValidator(_check_name)]
+StreamName = Annotated[Name, AfterValidator(_check_stream_name)]
+LocalPath = Annotated[Path, AfterValidator(resolve_path)]
+Secret = Annotated[SecretStr, AfterValidator(_check_secret)]
+Seconds = Annotated[float, Field(gt=0, le=7 * 86400)]
+
+
+class Section(BaseModel):
+    """Frozen, compared by value, and strict about keys."""
+
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, hide_input_in_errors=True, defer_build=True
+    )
+
+    secrets: ClassVar[tuple[str, ...]] = ()
+    """Keys that may be given as KEY_file instead. After loading, KEY holds the secret either way."""
+    significant_when_empty: ClassVar[tuple[str, ...]] = ()
+    """Any other key with nothing after it counts as left out."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _prepare(cls, given: Any, info: ValidationInfo) -> Any:
+        if given in ("", None):
+            return {}
+        if not isinstance(given, dict):
+            return given
+        known = {field.alias or name for name, field in cls.model_fields.items()}
+        significant = {*cls.significant_when_empty, *cls.secrets, *(f"{key}_file" for key in cls.secrets)}
+        keys = {
+            key: value
+            for key, value in given.items()
+            if key not in known or not (value is None or (value == "" and key not in significant))
+        }
+        for key in cls.secrets:
+            _read_secret_file(keys, key, info)
+        return cls.rewrite(keys, info)
+
+    @classmethod
+    def rewrite(cls, keys: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:
+        """Lets a section derive keys from others before they are checked."""
+        return keys
+
+
+def _read_secret_file(keys: dict[str, Any], key: str, info: ValidationInfo) -> None:
+    file_key = f"{key}_file"
+    if not isinstance(keys.get(file_key), str | Path):
+        return
+    if key in keys:
+        raise refusal(file_key, f"give {key} or {file_key}, not both")
+    try:
+        keys[key] = read_secret(resolve_path(keys[file_key], info))
+    except ValueError as error:
+        raise refusal(file_key, str(error)) from None

@@ -1,0 +1,124 @@
+"""From a file to a checked configuration, or to one line that names the file, line, key and fault."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from hogd.config.daemon import Config
+from hogd.config.problems import Keys, Problem, first_problem, keys_of, nearest
+from hogd.config.stream import StreamConfig
+from hogd.config.yaml_tree import Node, read_tree
+from hogd.errors import InputError
+
+_VARIABLE = re.compile(r"\$\$\{|\$\{(?P<name>[A-Za-z_]\w*)(:-(?P<default>[^}]*))?\}")
+_SOURCE_KEYS = ("source", "username", "password", "password_file")
+
+
+class _Expanded(str):
+    """Text that came from the environment, and may therefore be a secret."""
+
+
+def load_config(path: str | Path) -> Config:
+    file = _ConfigFile(Path(path))
+    return file.validate(file.expand(file.root, ()))
+
+
+def load_stream(path: str | Path, name: str | None, source: str) -> tuple[str, StreamConfig]:
+    """One stream's name and settings, applied to another source. `name` may be None if there is one stream.
+
+    The rest of the file is not expanded, so the secrets of the daemon and its cameras need not be at hand.
+    """
+    file = _ConfigFile(Path(path))
+    name, node = file.stream(name)
+    if isinstance(node.value, dict):
+        node = Node({key: value for key, value in node.value.items() if key not in _SOURCE_KEYS}, node.line)
+    keys = file.expand(node, ("streams", name)) or {}
+    # The source is not relative to the file, and a fault in it is not the file's.
+    config = file.validate({"streams": {name: keys | {"source": "-"} if isinstance(keys, dict) else keys}})
+    return name, make_stream(config.streams[name], source=source)
+
+
+def make_stream(base: StreamConfig | None = None, **keys: Any) -> StreamConfig:
+    """A stream from command-line values, on top of `base`. None leaves a key as it is."""
+    given = {key: value for key, value in keys.items() if value not in (None, ())}
+    dropped = _SOURCE_KEYS if "source" in given else ("password_file",)
+    kept = {key: value for key, value in base or () if key not in dropped}
+    try:
+        return StreamConfig.model_validate(kept | given)
+    except ValidationError as error:
+        raise InputError(str(first_problem(error, StreamConfig))) from None
+
+
+class _ConfigFile:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self.root = read_tree(path)
+        if not self.root.value:
+            raise InputError(f"{path}: the file is empty; a configuration needs at least `streams`")
+        if not isinstance(self.root.value, dict):
+            raise self._error(Problem((), "not a configuration: expected `key: value` lines"))
+        self._sections = self.root.value
+        for key, node in list(self._sections.items()):
+            # Such keys only hold settings that streams share through an alias.
+            if key not in keys_of(Config) and (key.startswith("x-") or node.aliased):
+                del self._sections[key]
+
+    def _error(self, problem: Problem) -> InputError:
+        return InputError(f"{self._path}:{self.root.line_of(problem.keys)}: {problem}")
+
+    def stream(self, name: str | None) -> tuple[str, Node]:
+        section = self._sections.get("streams")
+        if not (section and isinstance(section.value, dict) and section.value):
+            self.validate(self.expand(self.root, ()))
+            raise AssertionError("a configuration without streams was accepted")
+        streams = section.value
+        if name is None and len(streams) == 1:
+            (name,) = streams
+        if name is None:
+            raise InputError(f"{self._path}: choose one of its streams with --stream: {', '.join(streams)}")
+        if name not in streams:
+            raise InputError(f"{self._path} has no stream {name!r}; it has {', '.join(streams)}")
+        return name, streams[name]
+
+    def expand(self, node: Node, keys: Keys) -> Any:
+        """Plain values, with each ${VARIABLE} replaced."""
+        if isinstance(node.value, dict):
+            return {key: self.expand(inner, (*keys, key)) for key, inner in node.value.items()}
+        if isinstance(node.value, list):
+            return [self.expand(inner, (*keys, index)) for index, inner in enumerate(node.value)]
+        if node.value is None or "${" not in node.value:
+            return node.value
+        return _Expanded(_VARIABLE.sub(lambda match: self._variable(match, keys), node.value))
+
+    def _variable(self, match: re.Match[str], keys: Keys) -> str:
+        name = match["name"]
+        if name is None:
+            return "${"
+        if match["default"] is not None:
+            return os.environ.get(name) or match["default"]
+        if name not in os.environ:
+            raise self._error(Problem(keys, _unset(name)))
+        return os.environ[name]
+
+    def validate(self, values: Mapping[str, Any]) -> Config:
+        try:
+            return Config.model_validate(values, context={"folder": self._path.absolute().parent})
+        except ValidationError as error:
+            problem = first_problem(error, Config)
+        # Raised outside the handler, so that no traceback can reach the values.
+        raise self._error(problem)
+
+
+def _unset(name: str) -> str:
+    reason = f"the environment variable {name} is not set"
+    if name == "CREDENTIALS_DIRECTORY":
+        return f"{reason}; systemd sets it for a unit with LoadCredential="
+    names = {known.lower(): known for known in os.environ}
+    spelling = nearest(name, list(names))
+    return f"{reason}; did you mean {names[spelling]}?" if spelling else reason

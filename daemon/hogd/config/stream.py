@@ -1,0 +1,138 @@
+"""One entry of `streams`: where its frames come from and what is done with them."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, model_validator
+
+from hogd.config.analytics import LineConfig, MaskConfig, Perspective, ZoneConfig
+from hogd.config.fields import LocalPath, Name, Seconds, Secret, Section, refusal, resolve_path
+from hogd.config.source_url import is_url, shown_url, split_credentials
+from hogd.engine.settings import SMALLEST_HEIGHT, DetectorSettings, PyramidKind, SuppressionKind
+from hogd.values import MAX_FRAME_SIDE
+
+_RECORDING_SUFFIXES = (".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi")
+_CAMERA_DEVICES = ("/dev/video", "/dev/v4l/")
+
+
+def _resolve_model(name_or_path: str, info: ValidationInfo) -> str:
+    path = resolve_path(name_or_path, info)
+    return str(path) if "/" in name_or_path or path.suffix or path.is_file() else name_or_path
+
+
+Models = Annotated[
+    tuple[Annotated[str, Field(min_length=1), AfterValidator(_resolve_model)], ...],
+    BeforeValidator(lambda models: [models] if isinstance(models, str) else models),
+]
+Height = Annotated[float, Field(ge=SMALLEST_HEIGHT, le=2 * MAX_FRAME_SIDE)]
+
+
+class StreamConfig(Section):
+    secrets = ("password",)
+
+    source: str = Field(repr=False, description="A video, an image, a folder of images, a URL or a camera.")
+    username: str | None = Field(None, description="For a URL, unless it is in the URL.")
+    password: Secret | None = Field(None, description="As typed, with no percent-encoding.")
+    password_file: LocalPath | None = Field(None, description="A file that holds `password`.")
+    pace: Literal["realtime", "fast"] = Field("realtime", description="How a recording is played.")
+    loop: bool = Field(False, description="Play a recording again when it ends.")
+    max_fps: float | None = Field(None, gt=0, le=1000, description="Analyse no more frames a second.")
+    open_timeout: Seconds = Field(10, description="Seconds that a camera may take to answer.")
+    read_timeout: Seconds = Field(5, description="Seconds without data before a camera counts as lost.")
+    transport: Literal["tcp", "udp"] = Field("tcp", description="How RTSP carries the video.")
+    hardware_decoding: bool = Field(False, description="Decode on a GPU where that works.")
+
+    model: Models = Field(
+        ("people",), min_length=1, max_length=16, description="Bundled names or files: one, or a list."
+    )
+    min_height: Height | None = Field(None, description="The smallest object to look for, in pixels.")
+    max_height: Height | None = Field(None, description="The largest object to look for, in pixels.")
+    min_score: float | None = Field(None, ge=0, le=1, description="Lower scores are not reported.")
+    pyramid: PyramidKind = Field("linear", description="How the frame is scaled.")
+    scale_step: float | None = Field(None, ge=1.01, le=4, description="Between a linear pyramid's levels.")
+    suppression: SuppressionKind = Field("overlap", description="How boxes on one object are reduced to one.")
+    min_distance: float = Field(
+        1.0, ge=0, le=MAX_FRAME_SIDE, description="Between box centres, for suppression by distance."
+    )
+
+    track: bool = Field(True, description="Give each object an id that it keeps from frame to frame.")
+    lines: dict[Name, LineConfig] = Field({}, max_length=256, description="Crossings of these are counted.")
+    zones: dict[Name, ZoneConfig] = Field({}, max_length=256, description="Visits to these are reported.")
+    masks: dict[Name, MaskConfig] = Field({}, max_length=256, description="Objects in these are ignored.")
+    health: bool = Field(True, description="Report a covered, blurred, moved or frozen camera.")
+    motion_gate: bool = Field(False, description="Scan only what changed or holds a track.")
+    perspective: Perspective = Field("off", description="Scan each row only for the heights plausible there.")
+
+    @classmethod
+    def rewrite(cls, keys: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:
+        source = keys.get("source")
+        if not isinstance(source, str | Path):
+            return keys
+        try:
+            if is_url(str(source).strip()):
+                return keys | _url_keys(str(source).strip(), keys)
+            return keys | {"source": str(resolve_path(source, info))}
+        except ValueError as error:
+            raise refusal("source", str(error)) from None
+
+    @model_validator(mode="after")
+    def _check_together(self) -> Self:
+        if self.min_height and self.max_height and self.max_height < self.min_height:
+            raise refusal("max_height", f"is {self.max_height:g}, below min_height ({self.min_height:g})")
+        if self.password and not self.username:
+            raise refusal("password_file" if self.password_file else "password", "needs a username")
+        if not self.track and (self.lines or self.zones):
+            raise refusal("track", "cannot be off in a stream with lines or zones")
+        return self
+
+    @property
+    def is_url(self) -> bool:
+        return is_url(self.source)
+
+    @property
+    def live(self) -> bool:
+        """A camera, whose frames do not wait, as opposed to a recording."""
+        if not self.is_url:
+            return self.source.startswith(_CAMERA_DEVICES) or _is_device(Path(self.source))
+        url = urlsplit(self.source)
+        named_like_a_file = url.path.lower().endswith(_RECORDING_SUFFIXES) and not url.query
+        return not (url.scheme.startswith("http") and (named_like_a_file or self.pace == "fast"))
+
+    @property
+    def shown_source(self) -> str:
+        """The source, with nothing that could be a password."""
+        return shown_url(self.source) if self.is_url else self.source
+
+    def detector_settings(self) -> DetectorSettings:
+        """Loads the models."""
+        from hogd.models.files import load_model
+
+        return DetectorSettings(
+            models=tuple(load_model(model) for model in self.model),
+            min_height=self.min_height,
+            max_height=self.max_height,
+            min_score=self.min_score,
+            pyramid=self.pyramid,
+            scale_step=self.scale_step,
+            suppression=self.suppression,
+            min_distance=self.min_distance,
+            masks=tuple(mask.polygon for mask in self.masks.values()),
+        )
+
+
+def _is_device(path: Path) -> bool:
+    return str(path.resolve()).startswith(_CAMERA_DEVICES)
+
+
+def _url_keys(url: str, keys: dict[str, Any]) -> dict[str, Any]:
+    split = split_credentials(url)
+    found = {"source": split.address}
+    for key, value in (("username", split.username), ("password", split.password)):
+        if value is not None:
+            if keys.get(key, value) != value:
+                raise ValueError(f"the URL has a {key}, and so has the stream; keep one")
+            found[key] = value
+    return found
