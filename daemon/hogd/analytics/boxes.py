@@ -1,0 +1,34 @@
+"""Pairwise measures of (N, 4) and (M, 4) boxes, each x, y, width and height."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[np.floating[Any]]
+
+_TINY = 1e-12
+
+
+def overlaps(first: Array, second: Array) -> Array:
+    """(N, M) intersection over union."""
+    shared = _shared_areas(first, second)
+    return shared / np.maximum(_areas(first)[:, None] + _areas(second) - shared, _TINY)
+
+
+def covered_shares(first: Array, second: Array) -> Array:
+    """(N, M) share of each of the first that lies in each of the second."""
+    return _shared_areas(first, second) / np.maximum(_areas(first), _TINY)[:, None]
+
+
+def _areas(boxes: Array) -> Array:
+    return boxes[:, 2] * boxes[:, 3]
+
+
+def _shared_areas(first: Array, second: Array) -> Array:
+    near = np.maximum(first[:, None, :2], second[:, :2])
+    far = np.minimum((first[:, :2] + first[:, 2:])[:, None], second[:, :2] + second[:, 2:])
+    sides = np.maximum(far - near, 0)
+    return sides[..., 0] * sides[..., 1]

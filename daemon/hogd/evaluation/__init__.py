@@ -1,0 +1,1 @@
+"""Scores detections and tracks against labels."""

@@ -1,0 +1,1 @@
+"""Reads MOTChallenge, COCO and YOLO labels into one value, for evaluation and training."""

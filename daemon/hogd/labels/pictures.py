@@ -1,0 +1,56 @@
+"""Decodes the pictures of a labelled set, exactly as a stream's are decoded."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from hogd.capture.sources import open_source
+from hogd.config.stream import StreamConfig
+from hogd.errors import InputError
+from hogd.labels.labelled_set import FrameLabels, LabelledSet
+from hogd.values import Frame, Pixels
+
+
+def labelled_frames(labelled: LabelledSet) -> Iterator[tuple[Frame, FrameLabels]]:
+    """Every picture in order, as upright luma, with its labels."""
+    require_pictures(labelled)
+    frames = _sequence(labelled) if labelled.sequence else _stills(labelled)
+    return ((frame, labelled.at(frame.index)) for frame in frames)
+
+
+def read_picture(path: Path) -> Pixels:
+    with open_source(StreamConfig(source=str(path.absolute()))) as source:
+        for frame in source.frames():
+            return frame.image
+    raise InputError(f"{path} holds no picture")
+
+
+def require_pictures(labelled: LabelledSet) -> None:
+    """Fails at once, where decoding would fail part of the way through."""
+    if labelled.sequence and labelled.footage is None:
+        raise InputError(f"{labelled.path} needs its footage beside it: one video, or a folder img1")
+    missing = [place for place, image in enumerate(labelled.images) if not image.is_file()]
+    if missing:
+        others = f", nor are {len(missing) - 1} more" if len(missing) > 1 else ""
+        image = labelled.images[missing[0]]
+        raise InputError(f"{labelled.path}, images[{missing[0]}]: {image} is not there{others}")
+
+
+def _stills(labelled: LabelledSet) -> Iterator[Frame]:
+    for index, path in enumerate(labelled.images):
+        yield Frame(read_picture(path), index, float(index), 0.0)
+
+
+def _sequence(labelled: LabelledSet) -> Iterator[Frame]:
+    assert labelled.footage is not None
+    count = 0
+    with open_source(StreamConfig(source=str(labelled.footage.absolute()))) as source:
+        for frame in source.frames():
+            count = frame.index + 1
+            pts = frame.index / labelled.rate if labelled.rate else frame.pts
+            yield Frame(frame.image, frame.index, pts, frame.time)
+    if count < len(labelled.frames):
+        raise InputError(
+            f"{labelled.path} labels frame {len(labelled.frames)}, but {labelled.footage} has {count} frames"
+        )
