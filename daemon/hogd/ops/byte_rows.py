@@ -1,0 +1,31 @@
+"""Images and border modes as kernel arguments. kernels/byte_rows.h is the other half."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from hogd.errors import InputError
+from hogd.ops.checks import check_choice, whole_number
+from hogd.ops.images import Images
+from hogd.values import Size
+
+MAX_IMAGE_SIDE = 16384
+BORDERS = ("replicate", "constant", "undefined")
+REPLICATE = -1
+
+
+def check_image_size(size: Size) -> None:
+    if not all(1 <= side <= MAX_IMAGE_SIDE for side in size):
+        raise InputError(f"the image is {size}; each side must be from 1 to {MAX_IMAGE_SIDE} pixels")
+
+
+def image_arguments(images: Images) -> tuple[object, ...]:
+    """What IMAGE_PARAMETERS expects."""
+    return images.buffer, images.offset, images.frame_stride, np.array(images.size, np.int32)
+
+
+def border_fill(border: str, constant: int) -> int:
+    """The constant, or REPLICATE, which also stands in for `undefined`."""
+    check_choice("border", border, BORDERS)
+    constant = whole_number("constant", constant, 0, 255)
+    return constant if border == "constant" else REPLICATE
