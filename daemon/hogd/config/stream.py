@@ -40,6 +40,9 @@ class StreamConfig(Section):
     pace: Literal["realtime", "fast"] = Field("realtime", description="How a recording is played.")
     loop: bool = Field(False, description="Play a recording again when it ends.")
     max_fps: float | None = Field(None, gt=0, le=1000, description="Analyse no more frames a second.")
+    frame_rate: float | None = Field(
+        None, ge=0.0001, le=1000, description="Of a folder of images, or a recording with no timestamps."
+    )
     open_timeout: Seconds = Field(10, description="Seconds that a camera may take to answer.")
     read_timeout: Seconds = Field(5, description="Seconds without data before a camera counts as lost.")
     transport: Literal["tcp", "udp"] = Field("tcp", description="How RTSP carries the video.")

@@ -1,0 +1,1 @@
+"""Files, folders and cameras as upright grey frames with their times."""

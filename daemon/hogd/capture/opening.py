@@ -1,0 +1,96 @@
+"""Opens a file, URL or camera device with the options that suit it."""
+
+from __future__ import annotations
+
+import stat
+import time
+from pathlib import Path
+from typing import Any
+
+import av
+from av.container import InputContainer
+
+from hogd.capture.faults import SourceError, device_cause, file_cause, network_cause, timed_out
+from hogd.config.source_url import with_credentials
+from hogd.config.stream import StreamConfig
+
+# FFmpeg otherwise reads for up to five seconds, only to estimate the frame rate.
+_QUICK_START = {"fpsprobesize": "0", "analyzeduration": "1000000"}
+
+
+def check_file(path: Path) -> None:
+    try:
+        status = path.stat()
+    except OSError as error:
+        raise SourceError(str(path), str(error.strerror)) from None
+    if stat.S_ISREG(status.st_mode) and not status.st_size:
+        raise SourceError(str(path), "the file is empty")
+
+
+def open_file(path: Path) -> InputContainer:
+    check_file(path)
+    # The prefix and the option keep a : or % in the name from being read as a protocol or a pattern.
+    opened = _try_open(f"file:{path.absolute()}", container_options={"pattern_type": "none"})
+    if isinstance(opened, av.FFmpegError):
+        raise SourceError(str(path), file_cause(opened))
+    return opened
+
+
+def open_camera_device(config: StreamConfig) -> InputContainer:
+    check_file(Path(config.source))
+    opened = _try_open(config.source, format="v4l2")
+    if isinstance(opened, av.FFmpegError):
+        raise SourceError(config.source, device_cause(opened))
+    return opened
+
+
+def open_url(config: StreamConfig) -> tuple[InputContainer, float]:
+    """The connection, and the seconds of silence after which reading from it fails.
+
+    PyAV's own read time-out takes the GIL for every read from the socket, several times per RTP packet, so
+    the socket's time-out is used instead. That one also applies while connecting: a camera that is slower
+    than `read_timeout` to answer is called again, with the rest of `open_timeout`.
+    """
+    deadline = time.monotonic() + config.open_timeout
+    patience = config.read_timeout
+    while True:
+        started = time.monotonic()
+        opened = _try_open(
+            _address(config),
+            container_options=_url_options(config, patience),
+            timeout=(deadline - started, None),
+        )
+        now = time.monotonic()
+        if not isinstance(opened, av.FFmpegError):
+            return opened, patience
+        # Some protocols report a time-out as bad data or as the end of the stream.
+        if not (timed_out(opened) or now - started >= min(patience, deadline - started)):
+            raise SourceError(config.shown_source, network_cause(opened))
+        if deadline - now < 0.1:
+            raise SourceError(config.shown_source, f"no answer within {config.open_timeout:g} s")
+        patience = max(patience, deadline - now)
+
+
+def _address(config: StreamConfig) -> str:
+    if not config.username:
+        return config.source
+    password = config.password.get_secret_value() if config.password else ""
+    return with_credentials(config.source, config.username, password)
+
+
+def _url_options(config: StreamConfig, patience: float) -> dict[str, str]:
+    microseconds = str(min(round(patience * 1e6), 2**31 - 1))
+    options = {"rw_timeout": microseconds} | (_QUICK_START if config.live else {})
+    if config.source.startswith("rtsp"):
+        options |= {"rtsp_transport": config.transport, "allowed_media_types": "video"}
+    if not config.source.startswith("rtmp"):  # where the same option means: listen for a connection
+        options["timeout"] = microseconds
+    return options
+
+
+def _try_open(address: str, **arguments: Any) -> InputContainer | av.FFmpegError:
+    """Returns the error, which quotes the password, so that it is never chained to the one that is raised."""
+    try:
+        return av.open(address, "r", metadata_errors="replace", **arguments)
+    except av.FFmpegError as error:
+        return error.with_traceback(None)

@@ -1,0 +1,119 @@
+"""A decoded picture as it is meant to be seen: upright, with square pixels, from black at 0 to white at 255."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from fractions import Fraction
+
+import av
+import cv2
+import numpy as np
+from av.video.reformatter import ColorRange, VideoReformatter
+
+from hogd.values import Pixels, Size
+
+_LUMA_FIRST = frozenset(
+    ["gray", "nv12", "nv21", "nv16", "nv24", "nv42"]
+    + [f"yuv{kind}{chroma}p" for kind in ("", "j", "a") for chroma in (410, 411, 420, 422, 440, 444)]
+)
+_BLACK, _WHITE = 16, 235
+
+
+@dataclass(frozen=True)
+class Orientation:
+    transpose: bool = False
+    mirror: bool = False
+    flip: bool = False
+
+    @classmethod
+    def of(cls, picture: av.VideoFrame) -> Orientation:
+        """From the display matrix, where FFmpeg puts both a video's rotation and an image's EXIF tag."""
+        # Not picture.side_data, which ties the picture into a cycle that only the garbage collector frees.
+        matrix = av.sidedata.sidedata.SideDataContainer(picture).get("DISPLAYMATRIX")
+        if matrix is None:
+            return cls()
+        a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()
+        return cls(False, a < 0, d < 0) if abs(a) >= abs(b) else cls(True, c < 0, b < 0)
+
+    def apply(self, image: Pixels) -> Pixels:
+        if self.transpose:
+            image = np.asarray(cv2.transpose(image), np.uint8)
+        if self.mirror or self.flip:
+            image = np.asarray(
+                cv2.flip(image, -1 if self.mirror and self.flip else int(self.mirror)), np.uint8
+            )
+        return image
+
+
+class View:
+    """How to show pictures of one size and format."""
+
+    def __init__(self, first: av.VideoFrame, pixel_aspect: Fraction | None = None) -> None:
+        self._layout = _layout(first)
+        self._orientation = Orientation.of(first)
+        believable = pixel_aspect and 1 / 4 <= pixel_aspect <= 4 and abs(pixel_aspect - 1) > 0.01
+        self._width = (
+            max(1, round(first.width * pixel_aspect)) if pixel_aspect and believable else first.width
+        )
+        self._height = first.height
+        self._has_plane = first.format.name in _LUMA_FIRST and self._width == first.width
+        self._limited = _is_limited(first)
+        self._to_grey, self._to_colour = VideoReformatter(), VideoReformatter()
+
+    @property
+    def size(self) -> Size:
+        turned = self._orientation.transpose
+        return Size(self._height, self._width) if turned else Size(self._width, self._height)
+
+    def fits(self, picture: av.VideoFrame) -> bool:
+        return _layout(picture) == self._layout
+
+    def luma(self, picture: av.VideoFrame) -> Pixels:
+        if not self._has_plane:
+            return self._orientation.apply(self._convert(self._to_grey, picture, "gray"))
+        image = _first_plane(picture)
+        if self._limited:
+            # HOG takes a square root of the brightness, so a raised black would change the scores.
+            gain = 255 / (_WHITE - _BLACK)
+            image = np.asarray(cv2.addWeighted(image, gain, image, 0, -_BLACK * gain), np.uint8)
+        return self._orientation.apply(image)
+
+    def colour(self, picture: av.VideoFrame) -> Pixels:
+        """A new BGR array."""
+        return np.array(self._orientation.apply(self._convert(self._to_colour, picture, "bgr24")), order="C")
+
+    def _convert(self, reformatter: VideoReformatter, picture: av.VideoFrame, format: str) -> Pixels:
+        converted = reformatter.reformat(
+            picture,
+            self._width,
+            self._height,
+            format,
+            src_color_range=ColorRange.MPEG if self._limited else ColorRange.JPEG,
+            dst_color_range=ColorRange.JPEG,
+            interpolation="BICUBIC",
+            threads=1,
+        )
+        return np.asarray(converted.to_ndarray(), np.uint8)
+
+
+def _layout(picture: av.VideoFrame) -> tuple[object, ...]:
+    return picture.width, picture.height, picture.format.name, picture.color_range
+
+
+def _is_limited(picture: av.VideoFrame) -> bool:
+    format = picture.format
+    if format.is_rgb or format.has_palette or format.name.startswith("yuvj"):
+        return False
+    if picture.color_range == ColorRange.UNSPECIFIED:
+        return len(format.components) >= 3
+    return picture.color_range == ColorRange.MPEG
+
+
+def _first_plane(picture: av.VideoFrame) -> Pixels:
+    """A view of the decoder's own memory, which it may still predict from."""
+    plane = picture.planes[0]
+    if plane.line_size < 0:  # stored bottom-up
+        return np.asarray(picture.reformat(format="gray").to_ndarray(), np.uint8)
+    image = np.frombuffer(plane, np.uint8).reshape(plane.height, plane.line_size)[:, : plane.width]
+    image.flags.writeable = False
+    return image

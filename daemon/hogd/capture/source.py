@@ -1,0 +1,65 @@
+"""What all sources share: numbering, thinning, and turning pictures into frames."""
+
+from __future__ import annotations
+
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Self
+
+import av
+
+from hogd.capture.pictures import View
+from hogd.capture.timeline import Timeline
+from hogd.config.stream import StreamConfig
+from hogd.values import Frame, Pixels
+
+DEFAULT_RATE = 25.0
+
+
+@dataclass(frozen=True, slots=True)
+class Decoded:
+    picture: av.VideoFrame
+    view: View
+    index: int
+    pts: float
+
+
+class Source(ABC):
+    """One connection to a camera, or one pass over a recording. Read and close it in the same thread."""
+
+    frame_count: int | None = None
+    """Before thinning, and as far as the container tells."""
+    rate: float | None = None
+
+    def __init__(self, config: StreamConfig, timeline: Timeline) -> None:
+        self._config = config
+        self._name = config.shown_source
+        self._timeline = timeline
+        timeline.restart()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def frames(self) -> Iterator[Frame]:
+        """Ends when a recording does, or when a camera hangs up. Any other end is a SourceError."""
+        return (frame for frame, _ in self.frames_with_colour())
+
+    def frames_with_colour(self) -> Iterator[tuple[Frame, Callable[[], Pixels]]]:
+        """Each frame with a function that gives its picture in BGR."""
+        for decoded in self._decode():
+            if self._timeline.is_due(self._config.max_fps):
+                now = time.time()
+                frame = Frame(decoded.view.luma(decoded.picture), decoded.index, decoded.pts, now)
+                yield frame, partial(decoded.view.colour, decoded.picture)
+
+    @abstractmethod
+    def _decode(self) -> Iterator[Decoded]: ...
+
+    @abstractmethod
+    def close(self) -> None: ...

@@ -1,0 +1,157 @@
+"""A video file, a URL or a camera device."""
+
+from __future__ import annotations
+
+import logging
+import math
+import time
+from collections.abc import Generator, Iterator
+from pathlib import Path
+
+import av
+
+from hogd.capture.decoding import SIZE_LIMIT, Decoder, check_size, video_stream
+from hogd.capture.faults import SourceError, device_cause, network_cause, timed_out
+from hogd.capture.opening import open_camera_device, open_file, open_url
+from hogd.capture.pictures import View
+from hogd.capture.source import DEFAULT_RATE, Decoded, Source
+from hogd.capture.timeline import Timeline
+from hogd.config.stream import StreamConfig
+from hogd.values import Size
+
+log = logging.getLogger(__name__)
+
+_SPLICE = 10.0
+"""In a format made for splicing, such as MPEG-TS, a longer gap is a jump of the clock and not a pause."""
+_MOST_READ_ERRORS = 100
+
+
+class VideoSource(Source):
+    def __init__(self, config: StreamConfig, timeline: Timeline) -> None:
+        super().__init__(config, timeline)
+        self._live = config.live
+        self._patience = config.read_timeout
+        if config.is_url:
+            self._container, self._patience = open_url(config)
+        else:
+            self._container = open_camera_device(config) if self._live else open_file(Path(config.source))
+        try:
+            self._stream = video_stream(self._container, self._name)
+            self._decoder = Decoder(
+                self._stream, self._name, live=self._live, hardware=config.hardware_decoding
+            )
+        except BaseException:
+            self.close()
+            raise
+        flags = self._container.format.flags
+        # For a format with no timestamps, such as an MJPEG camera's, FFmpeg invents them at 25 a second.
+        self._timed = not flags & av.format.Flags.no_timestamps.value
+        self._longest_gap = _SPLICE if flags & av.format.Flags.ts_discont.value else math.inf
+        self.rate = self._find_rate()
+        self.frame_count = None if self._live else self._count_frames()
+        self._pictures = 0
+        self._last_picture = time.monotonic()
+        self._packets_end = 0.0
+
+    def close(self) -> None:
+        self._container.close()
+
+    def _find_rate(self) -> float | None:
+        stream = self._stream
+        if self._timed:
+            rate = stream.average_rate or stream.guessed_rate
+        else:
+            rate = self._config.frame_rate or stream.codec_context.framerate  # type: ignore[assignment]
+        return float(rate) if rate and rate <= 1000 else None
+
+    def _count_frames(self) -> int | None:
+        if self._stream.frames or not (self._container.duration and self.rate):
+            return self._stream.frames or None
+        return round(self._container.duration / av.time_base * self.rate) or None
+
+    def _decode(self) -> Iterator[Decoded]:
+        view: View | None = None
+        clock = _PictureClock(float(self._stream.time_base or 0) if self._timed else 0)
+        step = 1 / (self.rate or DEFAULT_RATE)
+        for picture in self._decoder.pictures(self._packets()):
+            if view is None or not view.fits(picture):
+                view = self._view(picture, first=view is None)
+            self._pictures += 1
+            self._last_picture = time.monotonic()
+            index, pts = self._timeline.advance(
+                clock.read(picture),
+                step,
+                arrival=self._last_picture if self._live else None,
+                longest_gap=max(self._longest_gap, 10 * step),
+            )
+            yield Decoded(picture, view, index, pts)
+        self._report_end()
+
+    def _view(self, picture: av.VideoFrame, *, first: bool) -> View:
+        # The container's word overrides the codec's, but it only describes the start.
+        aspect = self._stream.sample_aspect_ratio if first else self._decoder.context.sample_aspect_ratio
+        view = View(picture, aspect)
+        check_size(Size(picture.width, picture.height), self._name)
+        check_size(view.size, self._name)
+        return view
+
+    def _packets(self) -> Iterator[av.Packet]:
+        for _ in range(_MOST_READ_ERRORS):
+            error = yield from self._read()
+            if error is None:
+                return
+            if self._config.is_url or self._live:
+                raise SourceError(self._name, self._cause(error))
+            self._decoder.damaged = True
+
+    def _read(self) -> Generator[av.Packet, None, av.FFmpegError | None]:
+        """Returns the error, which quotes the password, so that it is never chained to another."""
+        asked = time.monotonic()
+        try:
+            for packet in self._container.demux(self._stream):
+                if not packet.size and self._config.is_url and time.monotonic() - asked >= self._patience:
+                    raise SourceError(self._name, self._silence())  # a time-out that FFmpeg took for the end
+                self._note(packet)
+                yield packet
+                asked = time.monotonic()
+        except av.FFmpegError as error:
+            return error.with_traceback(None)
+        return None
+
+    def _note(self, packet: av.Packet) -> None:
+        limit = self._config.open_timeout + self._config.read_timeout
+        if self._live and packet.size and time.monotonic() - self._last_picture > limit:
+            raise SourceError(self._name, f"sends data, but no picture that can be decoded for {limit:g} s")
+        if packet.pts is not None and packet.time_base:
+            end = (packet.pts + (packet.duration or 0)) * float(packet.time_base)
+            self._packets_end = max(self._packets_end, end)
+
+    def _silence(self) -> str:
+        return f"no data for {self._patience:.3g} s"
+
+    def _cause(self, error: av.FFmpegError) -> str:
+        if not self._config.is_url:
+            return device_cause(error)
+        return self._silence() if timed_out(error) else network_cause(error)
+
+    def _report_end(self) -> None:
+        if not self._pictures:
+            if self._live:
+                raise SourceError(self._name, "the stream ended before its first picture")
+            raise SourceError(self._name, f"no picture can be decoded: damaged, or larger than {SIZE_LIMIT}")
+        if not self._live and (self._decoder.damaged or self._ends_early()):
+            log.warning("%s is damaged or cut short; %d frames could be decoded", self._name, self._pictures)
+
+    def _ends_early(self) -> bool:
+        return False
+
+
+class _PictureClock:
+    """A picture's timestamp in seconds. In AVI and its like only the decoding times are in order."""
+
+    def __init__(self, time_base: float) -> None:
+        self._time_base = time_base
+
+    def read(self, picture: av.VideoFrame) -> float | None:
+        ticks = picture.pts if picture.pts is not None else picture.dts
+        return ticks * self._time_base if ticks is not None and self._time_base else None
