@@ -12,7 +12,7 @@ from hogd.labels.yolo import read_yolo
 
 
 def read_labels(path: Path, pictures: Path | None = None) -> LabelledSet:
-    """Reads a label file, or the labels in a folder. `pictures` is the video or images, if they lie elsewhere."""
+    """Reads a label file or folder. `pictures` is the video or the images, if they lie elsewhere."""
     if not path.exists():
         raise InputError(f"cannot read {path}: no such file or folder")
     if path.is_dir():

@@ -1,0 +1,71 @@
+"""Points, segments and polygons, in pixels."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+from hogd.values import Size
+
+Point = tuple[float, float]
+
+_INSET = 1e-3
+
+
+def in_pixels(point: Point, size: Size) -> Point:
+    return point[0] * size.width, point[1] * size.height
+
+
+def within_frame(point: Point, size: Size) -> Point:
+    """Feet that the frame cuts off count as just inside it, and so inside a region drawn up to its edge."""
+    x, y = point
+    if 0 < x < size.width and 0 < y < size.height:
+        return point
+    return min(max(x, _INSET), size.width - _INSET), min(max(y, _INSET), size.height - _INSET)
+
+
+class Segment:
+    __slots__ = ("_dx", "_dy", "_x", "_y", "length")
+
+    def __init__(self, start: Point, end: Point) -> None:
+        self._x, self._y = start
+        self.length = math.dist(start, end)
+        self._dx, self._dy = ((end[axis] - start[axis]) / (self.length or 1) for axis in (0, 1))
+
+    def across(self, point: Point) -> float:
+        """The distance from its line: positive to the right, on screen, of someone going from start to end."""
+        return (point[1] - self._y) * self._dx - (point[0] - self._x) * self._dy
+
+    def along(self, point: Point) -> float:
+        return (point[0] - self._x) * self._dx + (point[1] - self._y) * self._dy
+
+    def distance(self, point: Point) -> float:
+        if not self.length:
+            return math.dist(point, (self._x, self._y))
+        along = self.along(point)
+        return math.hypot(self.across(point), max(-along, along - self.length, 0))
+
+
+class Outline:
+    """A polygon. Where it crosses itself, what it encloses twice is outside."""
+
+    def __init__(self, fractions: Sequence[Point], size: Size) -> None:
+        corners = [in_pixels(corner, size) for corner in fractions]
+        sides = list(zip(corners, corners[1:] + corners[:1], strict=True))
+        self._sides = [Segment(*side) for side in sides]
+        self._slopes = [(x0, y0, y1, (x1 - x0) / (y1 - y0)) for (x0, y0), (x1, y1) in sides if y0 != y1]
+        xs, ys = zip(*corners, strict=True)
+        self._left, self._right, self._top, self._bottom = min(xs), max(xs), min(ys), max(ys)
+
+    def contains(self, point: Point) -> bool:
+        x, y = point
+        inside = False
+        if self._left <= x <= self._right and self._top <= y <= self._bottom:
+            for x0, y0, y1, slope in self._slopes:
+                if (y0 > y) != (y1 > y) and x < x0 + (y - y0) * slope:
+                    inside = not inside
+        return inside
+
+    def distance(self, point: Point) -> float:
+        """To the nearest side."""
+        return min(side.distance(point) for side in self._sides)

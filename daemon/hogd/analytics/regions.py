@@ -1,0 +1,67 @@
+"""A stream's lines, zones and masks, kept in step with the size of its frames."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from hogd.analytics.geometry import Outline, within_frame
+from hogd.analytics.lines import Line
+from hogd.analytics.track import Track
+from hogd.analytics.tracker import Tracked
+from hogd.analytics.zones import Zone
+from hogd.values import Detections, Event, Polygon, Size
+
+
+class Regions:
+    def __init__(self, lines: Sequence[Line] = (), zones: Sequence[Zone] = ()) -> None:
+        self._lines, self._zones = lines, zones
+        self._all: list[Line | Zone] = [*lines, *zones]
+        self._size: Size | None = None
+
+    @property
+    def occupancy(self) -> dict[str, int]:
+        return {zone.name: zone.occupancy for zone in self._zones}
+
+    def update(self, tracked: Tracked, pts: float, size: Size) -> list[Event]:
+        if not self._all:
+            return []
+        if size != self._size:
+            self._size = size
+            for region in self._all:
+                region.resize(size)
+        events = self.close(tracked.lost, pts, "track_lost")
+        for track in tracked.seen:
+            foot = within_frame(track.foot, size)
+            for region in self._all:
+                if event := region.observe(track, foot, pts):
+                    events.append(event)
+        return events
+
+    def close(self, tracks: Sequence[Track], pts: float, reason: str) -> list[Event]:
+        """The last events of tracks that have ended."""
+        events = []
+        for track in tracks:
+            events += [line.forget(track, pts) for line in self._lines]
+            events += [zone.forget(track, pts, reason) for zone in self._zones]
+        return [event for event in events if event]
+
+
+class Masks:
+    def __init__(self, polygons: Sequence[Polygon]) -> None:
+        self._polygons = polygons
+        self._size: Size | None = None
+        self._outlines: list[Outline] = []
+
+    def apply(self, found: Detections, size: Size) -> Detections:
+        """Leaves out each box whose foot point is in a mask."""
+        if not self._polygons:
+            return found
+        if size != self._size:
+            self._size, self._outlines = size, [Outline(polygon, size) for polygon in self._polygons]
+        feet = [
+            within_frame((x + width / 2, y + height), size) for x, y, width, height in found.boxes.tolist()
+        ]
+        rows = [
+            row for row, foot in enumerate(feet) if not any(mask.contains(foot) for mask in self._outlines)
+        ]
+        return found if len(rows) == len(found) else found.take(rows)

@@ -1,0 +1,128 @@
+"""One object followed through time, by a constant-velocity Kalman filter in seconds of stream time.
+
+The arithmetic is on plain floats: for a few dozen objects that is several times quicker than NumPy.
+Noise is measured in object sizes, so that one set of constants serves near and far objects alike.
+"""
+
+from __future__ import annotations
+
+import math
+
+Box = tuple[float, float, float, float]
+
+# Standard deviations: of a detection, of a new object's speed (a second), and of its change in a second.
+_X_NOISE, _X_SPEED, _X_DRIFT = 0.05, 1.2, 0.35
+_Y_NOISE, _Y_SPEED, _Y_DRIFT = 0.05, 0.6, 0.15
+# The same for the logarithm of the height, which has no speed.
+_SCALE_NOISE, _SCALE_DRIFT = 0.10, 0.15
+# A weak box is less well placed: its variance is this many times a strong one's.
+_WEAK_VARIANCE = 2.0
+
+
+class _Axis:
+    """Position in pixels and speed along one axis, with their covariance in object sizes."""
+
+    __slots__ = ("covariance", "drift", "noise", "position", "speed", "speed_variance", "variance")
+
+    def __init__(self, position: float, noise: float, speed: float, drift: float) -> None:
+        self.position, self.speed = position, 0.0
+        self.noise, self.drift = noise * noise, drift * drift
+        self.variance, self.covariance, self.speed_variance = self.noise, 0.0, speed * speed
+
+    def predict(self, seconds: float) -> float:
+        """Moves on, and gives the variance of the next detection's position."""
+        gained = self.drift * seconds
+        self.position += self.speed * seconds
+        self.variance += seconds * (2 * self.covariance + seconds * (self.speed_variance + gained / 3))
+        self.covariance += seconds * (self.speed_variance + gained / 2)
+        self.speed_variance += gained
+        return self.variance + self.noise
+
+    def correct(self, measured: float, noise_factor: float) -> None:
+        total = self.variance + self.noise * noise_factor
+        gain, speed_gain, error = self.variance / total, self.covariance / total, measured - self.position
+        self.position += gain * error
+        self.speed += speed_gain * error
+        self.speed_variance -= speed_gain * self.covariance
+        self.covariance *= 1 - gain
+        self.variance *= 1 - gain
+
+
+class Track:
+    __slots__ = (
+        "_scale_variance",
+        "_x",
+        "_y",
+        "aspect",
+        "born",
+        "height",
+        "id",
+        "label",
+        "origin",
+        "seen",
+        "seen_clearly",
+    )
+
+    def __init__(self, box: Box, label: str, pts: float) -> None:
+        x, y, width, height = box
+        self.id = -1
+        """Given when the track is confirmed."""
+        self.label = label
+        self.born = self.seen = self.seen_clearly = pts
+        self.height, self.aspect = height, width / height
+        self._x = _Axis(x + width / 2, _X_NOISE, _X_SPEED, _X_DRIFT)
+        self._y = _Axis(y + height / 2, _Y_NOISE, _Y_SPEED, _Y_DRIFT)
+        self._scale_variance = _SCALE_NOISE**2
+        self.origin = self.foot
+        """Where the feet were first seen."""
+
+    @property
+    def foot(self) -> tuple[float, float]:
+        return self._x.position, self._y.position + self.height / 2
+
+    @property
+    def centre(self) -> tuple[float, float]:
+        return self._x.position, self._y.position
+
+    def box_in(self, seconds: float) -> Box:
+        """Where the object should be, this long after the last frame."""
+        width = self.height * self.aspect
+        x, y = self._x.position + self._x.speed * seconds, self._y.position + self._y.speed * seconds
+        return x - width / 2, y - self.height / 2, width, self.height
+
+    def predict(self, seconds: float) -> tuple[float, ...]:
+        """Moves on. Gives the expected centre and log height, their inverse variances, and the log vagueness."""
+        x_variance, y_variance = self._x.predict(seconds), self._y.predict(seconds)
+        self._scale_variance += _SCALE_DRIFT**2 * seconds
+        scale_variance = self._scale_variance + _SCALE_NOISE**2
+        size = self.height * self.aspect if self.aspect > 1 else self.height
+        return (
+            self._x.position,
+            self._y.position,
+            math.log(self.height),
+            1 / (x_variance * size * size),
+            1 / (y_variance * size * size),
+            1 / scale_variance,
+            math.log(x_variance * y_variance * scale_variance / (_X_NOISE * _Y_NOISE * _SCALE_NOISE) ** 2),
+        )
+
+    def correct(self, box: Box, pts: float, strong: bool) -> None:
+        x, y, width, height = box
+        noise_factor = 1.0 if strong else _WEAK_VARIANCE
+        self._x.correct(x + width / 2, noise_factor)
+        self._y.correct(y + height / 2, noise_factor)
+        gain = self._scale_variance / (self._scale_variance + _SCALE_NOISE**2 * noise_factor)
+        self._scale_variance *= 1 - gain
+        self.height *= (height / self.height) ** gain
+        self.aspect += gain * (width / height - self.aspect)
+        self.seen = pts
+        if strong:
+            self.seen_clearly = pts
+
+    def rescale(self, across: float, down: float) -> None:
+        """Follows a change in the frame's size."""
+        for axis, factor in ((self._x, across), (self._y, down)):
+            axis.position *= factor
+            axis.speed *= factor
+        self.height *= down
+        self.origin = (self.origin[0] * across, self.origin[1] * down)

@@ -1,0 +1,146 @@
+"""Gives each object an id that it keeps from frame to frame."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from hogd.analytics.assignment import Candidate, best_pairs
+from hogd.analytics.track import Box, Track
+from hogd.values import Detections, Size
+
+MAX_TRACKS = 1000
+WEAK_SHARE = 0.4
+"""A box that reaches this share of the threshold is weak: it sustains a track, but never starts one."""
+
+_CONFIRM_AFTER = 0.15
+_TENTATIVE_FOR = 0.25
+_LOST_AFTER = 2.0
+_WEAK_FOR = 5.0  # or a post that someone walked past would keep their track for ever
+_WEAK_WITHIN = 0.5
+# Costs are twice the negative log-likelihood of a box under a track's prediction.
+_STRONG_GATE = 20.0
+_WEAK_GATE = 10.0
+_ROUNDING = 1e-6
+
+
+def weak_score(min_score: float) -> float:
+    return WEAK_SHARE * min_score
+
+
+@dataclass(frozen=True, slots=True)
+class Tracked:
+    detections: Detections
+    """The strong boxes, and the weak ones that are on a track."""
+    seen: list[Track]
+    """The confirmed tracks that have a box in this frame."""
+    lost: list[Track]
+    """The confirmed tracks that ended before this frame."""
+
+
+class Tracker:
+    def __init__(self, min_scores: Mapping[str, float]) -> None:
+        """`min_scores` has the score from which a box is strong, for each label."""
+        # Scores are single precision, in which 0.7 is less than 0.7.
+        self._strong = {label: float(np.float32(score)) for label, score in min_scores.items()}
+        self._weak = {label: float(np.float32(weak_score(score))) for label, score in min_scores.items()}
+        self.tracks: list[Track] = []
+        self._pts = 0.0
+        self._size: Size | None = None
+        self._last_id = 0
+
+    def update(self, found: Detections, pts: float, size: Size | None = None) -> Tracked:
+        self._follow_size(size)
+        lost = self._retire(pts)
+        boxes: list[Box] = found.boxes.tolist()
+        strong, weak = self._sort_by_strength(found, boxes)
+        owners = self._associate(boxes, found.labels, strong, weak, pts)
+        for row in strong:
+            if row not in owners and len(self.tracks) < MAX_TRACKS:
+                self.tracks.append(Track(boxes[row], found.labels[row], pts))
+        self._pts = pts
+        rows = sorted({*strong, *(row for row, track in owners.items() if track.id >= 0)})
+        ids = np.array([owners[row].id if row in owners else -1 for row in rows], np.int64)
+        shown = found if len(rows) == len(boxes) else found.take(rows)
+        seen = [track for track in owners.values() if track.id >= 0]
+        return Tracked(replace(shown, tracks=ids), seen, lost)
+
+    def predicted_boxes(self, pts: float) -> list[Box]:
+        return [track.box_in(pts - self._pts) for track in self.tracks]
+
+    def end_all(self) -> list[Track]:
+        """Gives the confirmed tracks. Their ids are not used again."""
+        ended, self.tracks = self.tracks, []
+        return [track for track in ended if track.id >= 0]
+
+    def _follow_size(self, size: Size | None) -> None:
+        if size and self._size and size != self._size:
+            for track in self.tracks:
+                track.rescale(size.width / self._size.width, size.height / self._size.height)
+        self._size = size
+
+    def _retire(self, pts: float) -> list[Track]:
+        ended = [track for track in self.tracks if self._has_ended(track, pts)]
+        if ended:
+            gone = set(ended)
+            self.tracks = [track for track in self.tracks if track not in gone]
+        return [track for track in ended if track.id >= 0]
+
+    def _has_ended(self, track: Track, pts: float) -> bool:
+        unseen = pts - track.seen - _ROUNDING
+        if unseen > _LOST_AFTER or pts - track.seen_clearly - _ROUNDING > _WEAK_FOR:
+            return True
+        if track.seen == self._pts:  # not missed yet, however slowly the frames come
+            return False
+        if track.id < 0:
+            return unseen > _TENTATIVE_FOR
+        x, y = track.centre
+        return self._size is not None and not (0 <= x <= self._size.width and 0 <= y <= self._size.height)
+
+    def _sort_by_strength(self, found: Detections, boxes: list[Box]) -> tuple[list[int], list[int]]:
+        strong, weak = [], []
+        for row, (score, label) in enumerate(zip(found.scores.tolist(), found.labels, strict=True)):
+            if boxes[row][2] > 0 and boxes[row][3] > 0:
+                if score >= self._strong[label]:
+                    strong.append(row)
+                elif score >= self._weak[label]:
+                    weak.append(row)
+        return strong, weak
+
+    def _associate(
+        self, boxes: list[Box], labels: tuple[str, ...], strong: list[int], weak: list[int], pts: float
+    ) -> dict[int, Track]:
+        """Corrects each track that has a box, and gives the track of each such box."""
+        expected = [track.predict(pts - self._pts) for track in self.tracks]
+        rows = strong + weak
+        if not (expected and rows):
+            return {}
+        candidates: list[Candidate] = []
+        for place, column, cost in _plausible_pairs(expected, [boxes[row] for row in rows]):
+            track = self.tracks[place]
+            if track.label != labels[rows[column]]:
+                continue
+            if column < len(strong):
+                candidates.append((place, column, _STRONG_GATE - cost))
+            elif cost < _WEAK_GATE and self._pts - track.seen <= _WEAK_WITHIN:
+                candidates.append((place, column, _WEAK_GATE - cost))
+        owners = {}
+        for place, column in best_pairs(candidates).items():
+            track = owners[rows[column]] = self.tracks[place]
+            track.correct(boxes[rows[column]], pts, column < len(strong))
+            if track.id < 0 and track.seen_clearly - track.born >= _CONFIRM_AFTER - _ROUNDING:
+                track.id = self._last_id = self._last_id + 1
+        return owners
+
+
+def _plausible_pairs(expected: list[tuple[float, ...]], boxes: list[Box]) -> list[tuple[int, int, float]]:
+    """Each track and box that pass the wider gate, with the cost of pairing them."""
+    tracks = np.array(expected)
+    measured = np.array([(x + w / 2, y + h / 2, math.log(h)) for x, y, w, h in boxes])
+    errors = measured - tracks[:, None, :3]
+    costs = (errors * errors @ tracks[:, 3:6, None])[..., 0] + tracks[:, 6:]
+    places, columns = (costs < _STRONG_GATE).nonzero()
+    return list(zip(places.tolist(), columns.tolist(), costs[places, columns].tolist(), strict=True))
