@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import enum
 import threading
+import time
 from collections import deque
 
 from hogd.values import Frame
 
-DEPTH = 4
+RECORDING_DEPTH = 4
+LIVE_DEPTH = 32
 PATIENCE = 0.05
-"""Seconds that a live frame may wait once there is a newer one, so that a burst from the network loses none."""
+"""Seconds that a live frame may wait although there is a newer one, so that a short burst loses none."""
 
 
 class Mark(enum.Enum):
@@ -41,11 +43,11 @@ class Inbox:
         return self._items[0] if self._items else None
 
     def put(self, frame: Frame) -> None:
-        while self._frames >= DEPTH and not self._live:
+        while self._frames >= RECORDING_DEPTH and not self._live:
             self._room.wait()
         if self.closed:
             return
-        if self._frames >= DEPTH:
+        if self._frames >= LIVE_DEPTH:
             self._drop_oldest()
         self._items.append(frame)
         self._frames += 1
@@ -56,12 +58,13 @@ class Inbox:
 
     def close(self, *, discard: bool) -> None:
         """Nothing more is accepted. `discard` also gives up the frames that are waiting."""
-        ends = not self.closed or bool(self._items)
+        if self.closed and not self._items:
+            return
         if discard:
             self._items.clear()
             self._frames = 0
             self._room.notify()
-        if ends and (discard or not self.closed):
+        if discard or not self.closed:
             self._items.append(Mark.END)
         self.closed = True
 
@@ -72,11 +75,11 @@ class Inbox:
             self._room.notify()
         return item
 
-    def skip_stale(self, now: float) -> None:
-        """Drops the live frames that have waited too long and have a successor. `now` is Unix time."""
-        while self._live and self._frames > 1:
-            head = self._items[0]
-            if isinstance(head, Mark) or 0 <= now - head.time < PATIENCE:
+    def skip_stale(self, keep: int) -> None:
+        """Drops the live frames that have waited too long, but for the newest `keep`."""
+        while self._live and self._frames > keep:
+            oldest = next(item for item in self._items if isinstance(item, Frame))
+            if 0 <= time.time() - oldest.time < PATIENCE:
                 return
             self._drop_oldest()
 

@@ -48,7 +48,10 @@ class RepeatFilter(logging.Filter):
         if held_back:
             record.msg, record.args = f"{text} ({held_back} more like this were not logged)", ()
         elif count == BURST:
-            record.msg, record.args = f"{text} (repeats are held back for up to {WINDOW / 60:.0f} minutes)", ()
+            record.msg, record.args = (
+                f"{text} (repeats are held back for up to {WINDOW / 60:.0f} minutes)",
+                (),
+            )
         return count <= BURST
 
     def _count(self, kind: tuple[str, str], now: float) -> tuple[int, int]:
@@ -66,8 +69,7 @@ class JournalFormatter(logging.Formatter):
     """The journal adds the time, and reads each line's priority from its prefix."""
 
     def format(self, record: logging.LogRecord) -> str:
-        prefix = f"<{_PRIORITIES.get(record.levelno, 6)}>"
-        return "\n".join(prefix + line for line in super().format(record).splitlines())
+        return _with_priority(super().format(record), record.levelno)
 
 
 def configure_logging() -> None:
@@ -76,11 +78,20 @@ def configure_logging() -> None:
     handler.setFormatter(JournalFormatter() if _writes_to_journal() else plain)
     handler.addFilter(RepeatFilter())
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
-    logging.getLogger("hogd").setLevel(logging.INFO)
     logging.captureWarnings(True)
 
 
+def log_fatal(error: Exception) -> None:
+    """Worded like the last line of any other command."""
+    text = f"hogd: {error}"
+    print(_with_priority(text, logging.ERROR) if _writes_to_journal() else text, file=sys.stderr)
+
+
+def _with_priority(text: str, level: int) -> str:
+    return "\n".join(f"<{_PRIORITIES.get(level, 6)}>{line}" for line in text.splitlines())
+
+
 def _writes_to_journal() -> bool:
-    # The variable is inherited by processes whose output goes elsewhere, so it names the stream that it means.
+    # Processes whose output goes elsewhere inherit the variable, so it names the stream that it means.
     stream = os.fstat(sys.stderr.fileno())
     return os.environ.get("JOURNAL_STREAM") == f"{stream.st_dev}:{stream.st_ino}"

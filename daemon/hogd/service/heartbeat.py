@@ -1,0 +1,82 @@
+"""Once a second: the status message, systemd's status line and its watchdog."""
+
+from __future__ import annotations
+
+import logging
+import threading
+import time
+from collections import Counter
+from typing import Any
+
+from hogd.service.fleet import Fleet
+from hogd.service.notify import Notifier
+from hogd.service.outputs import Outputs
+from hogd.service.threads import start_thread
+
+log = logging.getLogger(__name__)
+
+INTERVAL = 1.0
+_WORRYING = 20.0
+_FAULTS_SHOWN = 3
+
+
+class Heartbeat:
+    def __init__(self, fleet: Fleet, outputs: Outputs, notifier: Notifier) -> None:
+        self._fleet = fleet
+        self._outputs = outputs
+        self._notifier = notifier
+        self._troubled: set[str] = set()
+        self._stopped = threading.Event()
+        self._beat("running")
+        self._thread = start_thread("heartbeat", self._run)
+
+    def stop(self) -> None:
+        """Sends a last status, so that subscribers can tell a stop from a crash."""
+        self._stopped.set()
+        self._thread.join(INTERVAL)
+        self._publish("stopping")
+
+    def _run(self) -> None:
+        due = time.monotonic() + INTERVAL
+        while not self._stopped.wait(due - time.monotonic()):
+            due = max(due, time.monotonic() - INTERVAL / 2) + INTERVAL
+            try:
+                self._beat("running")
+            except Exception:
+                log.exception("the heartbeat failed")
+
+    def _beat(self, state: str) -> None:
+        streams = self._publish(state)
+        self._log_new_troubles(streams)
+        self._notifier.status(summary(streams))
+        # Fed while the devices finish steps or have nothing to do, so that a dead camera restarts nothing.
+        stuck_for = self._fleet.stuck_for
+        if stuck_for < INTERVAL:
+            self._notifier.feed_watchdog()
+        elif stuck_for > _WORRYING:
+            log.warning("a device has made no progress for %.0f s", stuck_for)
+
+    def _publish(self, state: str) -> dict[str, dict[str, Any]]:
+        streams = self._fleet.status()
+        devices = [device.name for device in self._fleet.devices]
+        self._outputs.publish_status({"state": state, "devices": devices, "streams": streams})
+        return streams
+
+    def _log_new_troubles(self, streams: dict[str, dict[str, Any]]) -> None:
+        """Those that only the passing of time reveals; readers log the rest."""
+        troubled = {
+            name
+            for name, status in streams.items()
+            if status["state"] in ("running", "stalled") and status["cause"]
+        }
+        for name in sorted(troubled - self._troubled):
+            log.warning("%s: %s", name, streams[name]["cause"])
+        self._troubled = troubled
+
+
+def summary(streams: dict[str, dict[str, Any]]) -> str:
+    """Such as `2 running, 1 connecting (door: connection refused)`."""
+    counts = Counter(status["state"] for status in streams.values())
+    text = ", ".join(f"{count} {state}" for state, count in counts.most_common())
+    faults = [f"{name}: {status['cause']}" for name, status in streams.items() if status["cause"]]
+    return f"{text} ({'; '.join(faults[:_FAULTS_SHOWN])})" if faults else text

@@ -1,0 +1,126 @@
+"""The thread that reads one stream's source: it paces a recording, and reconnects to a camera."""
+
+from __future__ import annotations
+
+import dataclasses
+import logging
+import time
+from collections.abc import Iterator
+
+from hogd.capture.sources import SourceError, open_source
+from hogd.capture.timeline import Timeline
+from hogd.service.backoff import Backoff
+from hogd.service.outputs import Outputs
+from hogd.service.stream import Stream
+from hogd.service.threads import start_thread
+from hogd.service.worker import Worker
+from hogd.values import Frame, Size
+
+log = logging.getLogger(__name__)
+
+_STEADY = 2.0
+"""Seconds of frames after which a connection has proved itself, and back-off starts afresh."""
+_LONGEST_HOLD = 0.2
+
+
+class Reader:
+    def __init__(self, stream: Stream, worker: Worker, outputs: Outputs, timeline: Timeline) -> None:
+        self.stream = stream
+        self.worker = worker
+        self.timeline = timeline
+        self._outputs = outputs
+        self._size: Size | None = None
+        self._last_index: int | None = None
+        self._origin: float | None = None  # When a paced recording's pts 0 was due, on the monotonic clock.
+        start_thread(f"read {stream.name}", self._run)
+
+    def _run(self) -> None:
+        stream = self.stream
+        try:
+            stream.report("connecting", "waiting for subscribers")
+            self._outputs.wait_for_subscribers(stream.stopping)
+            stream.report("connecting")
+            if stream.config.live:
+                self._follow_camera()
+            else:
+                self._play_recording()
+        except Exception as error:
+            stream.fail(error, discard=False)
+        self.worker.scheduler.close(stream.lane, discard=False)
+
+    def _follow_camera(self) -> None:
+        stream, backoff, logged = self.stream, Backoff(), None
+        while not stream.stopping.is_set():
+            first_frame_at, cause = None, "the camera closed the connection"
+            try:
+                for frame in self._frames():
+                    if first_frame_at is None:
+                        first_frame_at, logged = time.monotonic(), None
+                        log.info("%s: running, %s", stream.name, frame.size)
+                    self.worker.scheduler.put(stream.lane, frame)
+            except SourceError as error:
+                cause = error.cause
+            if stream.stopping.is_set():
+                return
+            stream.report("connecting", cause)
+            if cause != logged:
+                log.warning("%s: %s; trying again until it is back", stream.name, logged := cause)
+            if first_frame_at is not None:
+                self.worker.scheduler.interrupt(stream.lane)
+                if time.monotonic() - first_frame_at > _STEADY:
+                    backoff.reset()
+            stream.stopping.wait(backoff.next_delay())
+            stream.meter.reconnects += 1
+
+    def _play_recording(self) -> None:
+        stream = self.stream
+        while not stream.stopping.is_set():
+            for frame in self._frames():
+                self._wait_for_subscribers_to_catch_up()
+                if stream.config.pace == "realtime":
+                    self._wait_until_due(frame)
+                self.worker.scheduler.put(stream.lane, dataclasses.replace(frame, time=time.time()))
+            if not stream.config.loop:
+                return
+            self.worker.scheduler.interrupt(stream.lane)
+
+    def _frames(self) -> Iterator[Frame]:
+        """One connection or pass."""
+        stream = self.stream
+        with open_source(stream.config, self.timeline) as source:
+            rates = [rate for rate in (source.rate, stream.config.max_fps) if rate]
+            stream.frame_interval = 1 / min(rates) if rates else 0.0
+            frames = source.frames()
+            while not stream.stopping.is_set():
+                with stream.reading:
+                    frame = next(frames, None)
+                if frame is None or stream.stopping.is_set():
+                    return
+                self._admit(frame)
+                yield frame
+
+    def _admit(self, frame: Frame) -> None:
+        stream = self.stream
+        # By the index, so that the frames which max_fps leaves out are counted too.
+        stream.meter.decoded += 1 if self._last_index is None else frame.index - self._last_index
+        self._last_index = frame.index
+        if frame.size != self._size:
+            self._size = frame.size
+            stream.report("connecting", f"building kernels for {frame.size}")
+            self.worker.prepare(stream, frame)
+        stream.report("running")
+
+    def _wait_until_due(self, frame: Frame) -> None:
+        now = time.monotonic()
+        if self._origin is None:
+            self._origin = now - frame.pts
+        early = self._origin + frame.pts - now
+        self.stream.behind = max(0.0, -early)
+        if early > 0:
+            self.stream.stopping.wait(early)
+
+    def _wait_for_subscribers_to_catch_up(self) -> None:
+        hold = 0.005
+        while not self._outputs.has_room() and not self.stream.stopping.wait(hold):
+            self.stream.report("running", "held back by a slow subscriber")
+            hold = min(2 * hold, _LONGEST_HOLD)

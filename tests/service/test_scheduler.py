@@ -1,0 +1,156 @@
+import threading
+import time
+from collections import Counter
+
+import numpy as np
+import pytest
+
+from hogd.engine.settings import DetectorSettings
+from hogd.models.files import load_model
+from hogd.service.inbox import LIVE_DEPTH, RECORDING_DEPTH, Mark
+from hogd.service.scheduler import Batch, Marked, Retain, Scheduler, frame_cost
+from hogd.values import Frame, Size
+
+SETTINGS = DetectorSettings((load_model("opencv-people"),))
+SMALL, HD, UHD = Size(960, 540), Size(1920, 1080), Size(3840, 2160)
+
+
+def frame(index, age=1.0):
+    return Frame(np.empty((1, 1), np.uint8), index, index / 10, time.time() - age)
+
+
+def open_lane(scheduler, name, size=HD, *, live=False, sequential=False, batch_size=1, frames=0):
+    lane = scheduler.open(name, live=live, sequential=sequential)
+    scheduler.assign(lane, (SETTINGS, size))
+    lane.batch_size = batch_size
+    for index in range(frames):
+        scheduler.put(lane, frame(index))
+    return lane
+
+
+def take(scheduler, *, finish=True):
+    """The next batch, as (stream, frame) pairs."""
+    batch = scheduler.take(wait=False)
+    if not isinstance(batch, Batch):
+        return batch
+    if finish:
+        scheduler.done(lane for lane, _ in batch.frames)
+    return [(lane.owner, frame.index) for lane, frame in batch.frames]
+
+
+@pytest.fixture
+def scheduler():
+    return Scheduler()
+
+
+def test_enlarging_counts_in_the_cost():
+    model = SETTINGS.models[0]
+    doubled = DetectorSettings((model,), min_height=model.object_height / 2)
+    assert frame_cost(doubled, HD) == pytest.approx(frame_cost(SETTINGS, UHD))
+
+
+@pytest.mark.parametrize("batch_size", [1, 4])
+def test_busy_streams_get_equal_pixels_whatever_their_size(scheduler, batch_size):
+    sizes = {"uhd": UHD, "hd": HD, "other hd": HD, "small": SMALL}
+    lanes = {
+        name: open_lane(scheduler, name, size, batch_size=batch_size, frames=4)
+        for name, size in sizes.items()
+    }
+    pixels = Counter()
+    for _ in range(1000):
+        for name, _ in take(scheduler):
+            pixels[name] += sizes[name].width * sizes[name].height
+            scheduler.put(lanes[name], frame(0))
+    assert len(pixels) == 4
+    assert max(pixels.values()) < 1.1 * min(pixels.values())
+
+
+def test_a_small_camera_loses_nothing_while_a_4k_frame_holds_the_device(scheduler):
+    large, small = (
+        open_lane(scheduler, "large", UHD, live=True),
+        open_lane(scheduler, "small", SMALL, live=True),
+    )
+    scheduler.put(large, frame(0))
+    assert take(scheduler) == [("large", 0)]
+    for index in range(1, 9):
+        scheduler.put(large, frame(index))
+        scheduler.put(small, frame(index))
+    order = [take(scheduler)[0] for _ in range(9)]
+    assert order == [("small", index) for index in range(1, 9)] + [("large", 8)]
+    assert (small.inbox.dropped, large.inbox.dropped) == (0, 7)
+
+
+def test_an_idle_stream_saves_up_no_credit(scheduler):
+    busy, late = open_lane(scheduler, "busy", frames=1), open_lane(scheduler, "late")
+    for _ in range(50):
+        take(scheduler)
+        scheduler.put(busy, frame(0))
+    for index in range(4):
+        scheduler.put(late, frame(index))
+    assert "busy" in [take(scheduler)[0][0] for _ in range(3)]
+
+
+def test_a_batch_holds_only_streams_of_one_size_and_keeps_each_in_order(scheduler):
+    for name, size in (("a", HD), ("odd", SMALL), ("b", HD)):
+        open_lane(scheduler, name, size, batch_size=4, frames=2)
+    assert take(scheduler) == [("a", 0), ("b", 0), ("a", 1), ("b", 1)]
+    assert take(scheduler) == [("odd", 0), ("odd", 1)]
+    assert take(scheduler) is None
+
+
+def test_a_sequential_stream_has_one_frame_in_flight(scheduler):
+    lane = open_lane(scheduler, "gated", sequential=True, batch_size=4, frames=3)
+    assert take(scheduler, finish=False) == [("gated", 0)]
+    assert take(scheduler) is None
+    scheduler.done([lane])
+    assert take(scheduler) == [("gated", 1)]
+
+
+def test_a_camera_that_outruns_the_device_gets_its_newest_frame(scheduler):
+    lane = open_lane(scheduler, "camera", live=True, frames=10)
+    assert take(scheduler) == [("camera", 9)]
+    assert lane.inbox.dropped == 9
+
+
+def test_a_burst_loses_nothing_but_is_bounded(scheduler, monkeypatch):
+    monkeypatch.setattr("hogd.service.inbox.PATIENCE", 1000)
+    lane = open_lane(scheduler, "camera", live=True, frames=LIVE_DEPTH + 5)
+    assert lane.inbox.dropped == 5
+    assert take(scheduler) == [("camera", 5)]
+
+
+def test_a_recording_waits_for_room_and_a_stop_releases_it(scheduler):
+    lane = open_lane(scheduler, "file", frames=RECORDING_DEPTH)
+    reader = threading.Thread(target=lambda: [scheduler.put(lane, frame(index)) for index in range(4, 100)])
+    reader.start()
+    taken = []
+    while len(taken) < 20:
+        taken += [frame.index for _, frame in scheduler.take(wait=True).frames]
+    assert reader.is_alive()
+    scheduler.close(lane, discard=True)
+    reader.join()
+    assert (taken, lane.inbox.dropped) == (list(range(20)), 0)
+
+
+def test_a_break_waits_for_the_frames_before_it_and_survives_drops(scheduler):
+    lane = open_lane(scheduler, "camera", live=True, frames=1)
+    take(scheduler, finish=False)
+    for index in (1, 2, 3):
+        scheduler.interrupt(lane)
+        scheduler.put(lane, frame(index))
+    assert take(scheduler) is None
+    scheduler.done([lane])
+    assert take(scheduler) == Marked(lane, Mark.BREAK)
+    assert take(scheduler) == [("camera", 3)]
+    assert take(scheduler) is None
+
+
+def test_a_stream_ends_once_and_its_pipeline_is_freed(scheduler):
+    ending, _ = open_lane(scheduler, "ending", UHD, frames=1), open_lane(scheduler, "staying", HD)
+    scheduler.close(ending, discard=False)
+    scheduler.close(ending, discard=False)
+    assert take(scheduler) == [("ending", 0)]
+    assert take(scheduler) == Marked(ending, Mark.END)
+    scheduler.close(ending, discard=True)
+    assert take(scheduler) == Retain({(SETTINGS, HD)})
+    assert take(scheduler) is None
