@@ -1,4 +1,4 @@
-"""A decoded picture as it is meant to be seen: upright, with square pixels, from black at 0 to white at 255."""
+"""A decoded picture as it is meant to be seen: upright, with square pixels, from black 0 to white 255."""
 
 from __future__ import annotations
 

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import Self
 
 import av
@@ -17,6 +18,9 @@ from hogd.config.stream import StreamConfig
 from hogd.values import Frame, Pixels
 
 DEFAULT_RATE = 25.0
+
+ColourFrame = tuple[Frame, Callable[[], Pixels]]
+"""A frame with a function that gives its picture in BGR."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +37,9 @@ class Source(ABC):
     frame_count: int | None = None
     """Before thinning, and as far as the container tells."""
     rate: float | None = None
+    live = False
+    images: Sequence[Path] = ()
+    """The file of each frame, for an image or a folder."""
 
     def __init__(self, config: StreamConfig, timeline: Timeline) -> None:
         self._config = config
@@ -50,8 +57,7 @@ class Source(ABC):
         """Ends when a recording does, or when a camera hangs up. Any other end is a SourceError."""
         return (frame for frame, _ in self.frames_with_colour())
 
-    def frames_with_colour(self) -> Iterator[tuple[Frame, Callable[[], Pixels]]]:
-        """Each frame with a function that gives its picture in BGR."""
+    def frames_with_colour(self) -> Iterator[ColourFrame]:
         for decoded in self._decode():
             if self._timeline.is_due(self._config.max_fps):
                 now = time.time()

@@ -71,8 +71,8 @@ class StillsSource(Source):
     def __init__(self, config: StreamConfig, timeline: Timeline) -> None:
         super().__init__(config, timeline)
         path = Path(config.source)
-        self.paths = list_images(path) if path.is_dir() else [path]
-        self.frame_count = len(self.paths)
+        self.images = list_images(path) if path.is_dir() else [path]
+        self.frame_count = len(self.images)
         self.rate = config.frame_rate or DEFAULT_RATE
         self._step = 1 / self.rate
         self._only = _decode_image(path) if self.frame_count == 1 and not path.is_dir() else None
@@ -82,7 +82,7 @@ class StillsSource(Source):
 
     def _decode(self) -> Iterator[Decoded]:
         unreadable = 0
-        for number, path in enumerate(self.paths):
+        for number, path in enumerate(self.images):
             # An unreadable image keeps its number, so that the others still match their labels.
             index, pts = self._timeline.advance(number * self._step, self._step)
             try:
@@ -92,5 +92,5 @@ class StillsSource(Source):
                 unreadable += 1
             else:
                 yield Decoded(picture, View(picture), index, pts)
-        if unreadable == len(self.paths):
+        if unreadable == len(self.images):
             raise SourceError(self._name, "none of the folder's images can be read")

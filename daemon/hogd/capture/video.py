@@ -29,16 +29,17 @@ _MOST_READ_ERRORS = 100
 class VideoSource(Source):
     def __init__(self, config: StreamConfig, timeline: Timeline) -> None:
         super().__init__(config, timeline)
-        self._live = config.live
         self._patience = config.read_timeout
         if config.is_url:
             self._container, self._patience = open_url(config)
         else:
-            self._container = open_camera_device(config) if self._live else open_file(Path(config.source))
+            self._container = open_camera_device(config) if config.live else open_file(Path(config.source))
+        # Whatever its name, a download that has a length is a recording.
+        self.live = config.live and not (config.source.startswith("http") and self._container.duration)
         try:
             self._stream = video_stream(self._container, self._name)
             self._decoder = Decoder(
-                self._stream, self._name, live=self._live, hardware=config.hardware_decoding
+                self._stream, self._name, live=self.live, hardware=config.hardware_decoding
             )
         except BaseException:
             self.close()
@@ -48,7 +49,7 @@ class VideoSource(Source):
         self._timed = not flags & av.format.Flags.no_timestamps.value
         self._longest_gap = _SPLICE if flags & av.format.Flags.ts_discont.value else math.inf
         self.rate = self._find_rate()
-        self.frame_count = None if self._live else self._count_frames()
+        self.frame_count = None if self.live else self._count_frames()
         self._pictures = 0
         self._last_picture = time.monotonic()
         self._packets_end = 0.0
@@ -77,14 +78,14 @@ class VideoSource(Source):
             if view is None or not view.fits(picture):
                 view = self._view(picture, first=view is None)
             self._pictures += 1
-            self._last_picture = time.monotonic()
             index, pts = self._timeline.advance(
                 clock.read(picture),
                 step,
-                arrival=self._last_picture if self._live else None,
+                arrival=time.monotonic() if self.live else None,
                 longest_gap=max(self._longest_gap, 10 * step),
             )
             yield Decoded(picture, view, index, pts)
+            self._last_picture = time.monotonic()
         self._report_end()
 
     def _view(self, picture: av.VideoFrame, *, first: bool) -> View:
@@ -100,7 +101,7 @@ class VideoSource(Source):
             error = yield from self._read()
             if error is None:
                 return
-            if self._config.is_url or self._live:
+            if self._config.is_url or self.live:
                 raise SourceError(self._name, self._cause(error))
             self._decoder.damaged = True
 
@@ -120,7 +121,7 @@ class VideoSource(Source):
 
     def _note(self, packet: av.Packet) -> None:
         limit = self._config.open_timeout + self._config.read_timeout
-        if self._live and packet.size and time.monotonic() - self._last_picture > limit:
+        if self.live and packet.size and time.monotonic() - self._last_picture > limit:
             raise SourceError(self._name, f"sends data, but no picture that can be decoded for {limit:g} s")
         if packet.pts is not None and packet.time_base:
             end = (packet.pts + (packet.duration or 0)) * float(packet.time_base)
@@ -136,10 +137,10 @@ class VideoSource(Source):
 
     def _report_end(self) -> None:
         if not self._pictures:
-            if self._live:
+            if self.live:
                 raise SourceError(self._name, "the stream ended before its first picture")
             raise SourceError(self._name, f"no picture can be decoded: damaged, or larger than {SIZE_LIMIT}")
-        if not self._live and (self._decoder.damaged or self._ends_early()):
+        if not self.live and (self._decoder.damaged or self._ends_early()):
             log.warning("%s is damaged or cut short; %d frames could be decoded", self._name, self._pictures)
 
     def _ends_early(self) -> bool:

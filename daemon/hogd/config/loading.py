@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 
@@ -24,24 +25,40 @@ class _Expanded(str):
     """Text that came from the environment, and may therefore be a secret."""
 
 
+class ChosenStream(NamedTuple):
+    name: str
+    config: StreamConfig
+    device: str
+
+
 def load_config(path: str | Path) -> Config:
     file = _ConfigFile(Path(path))
     return file.validate(file.expand(file.root, ()))
 
 
-def load_stream(path: str | Path, name: str | None, source: str) -> tuple[str, StreamConfig]:
-    """One stream's name and settings, applied to another source. `name` may be None if there is one stream.
+def load_stream(path: str | Path, name: str | None, source: str | None = None) -> ChosenStream:
+    """One stream of the file, on another `source` if that is given. `name` may be None if there is only one.
 
-    The rest of the file is not expanded, so the secrets of the daemon and its cameras need not be at hand.
+    The rest of the file is not expanded, so the secrets of the daemon and of other cameras need not be set.
     """
     file = _ConfigFile(Path(path))
     name, node = file.stream(name)
-    if isinstance(node.value, dict):
-        node = Node({key: value for key, value in node.value.items() if key not in _SOURCE_KEYS}, node.line)
-    keys = file.expand(node, ("streams", name)) or {}
-    # The source is not relative to the file, and a fault in it is not the file's.
-    config = file.validate({"streams": {name: keys | {"source": "-"} if isinstance(keys, dict) else keys}})
-    return name, make_stream(config.streams[name], source=source)
+    if source and isinstance(node.value, dict):
+        # A stand-in: the new source is not relative to the file, and a fault in it is not the file's.
+        kept = {key: value for key, value in node.value.items() if key not in _SOURCE_KEYS}
+        node = Node(kept | {"source": Node("-", node.line)}, node.line)
+    wanted = {"streams": Node({name: node}, node.line), "device": file.sections.get("device", Node(None, 1))}
+    config = file.validate(file.expand(Node(wanted, 1), ()))
+    return ChosenStream(name, make_stream(config.streams[name], source=source or None), config.device)
+
+
+@contextmanager
+def located(path: Path, *keys: str) -> Iterator[None]:
+    """Adds the file, line and key to a fault in what a valid setting refers to, such as a missing model."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{path}:{read_tree(path).line_of(keys)}: {Problem(keys, str(error))}") from None
 
 
 def make_stream(base: StreamConfig | None = None, **keys: Any) -> StreamConfig:
@@ -63,17 +80,17 @@ class _ConfigFile:
             raise InputError(f"{path}: the file is empty; a configuration needs at least `streams`")
         if not isinstance(self.root.value, dict):
             raise self._error(Problem((), "not a configuration: expected `key: value` lines"))
-        self._sections = self.root.value
-        for key, node in list(self._sections.items()):
+        self.sections = self.root.value
+        for key, node in list(self.sections.items()):
             # Such keys only hold settings that streams share through an alias.
             if key not in keys_of(Config) and (key.startswith("x-") or node.aliased):
-                del self._sections[key]
+                del self.sections[key]
 
     def _error(self, problem: Problem) -> InputError:
         return InputError(f"{self._path}:{self.root.line_of(problem.keys)}: {problem}")
 
     def stream(self, name: str | None) -> tuple[str, Node]:
-        section = self._sections.get("streams")
+        section = self.sections.get("streams")
         if not (section and isinstance(section.value, dict) and section.value):
             self.validate(self.expand(self.root, ()))
             raise AssertionError("a configuration without streams was accepted")

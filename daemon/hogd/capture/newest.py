@@ -1,0 +1,57 @@
+"""Reads a camera in a thread of its own, for a consumer that may be slower than it."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Iterator
+
+from hogd.capture.source import ColourFrame, Source
+
+_STOP_CHECK = 0.2
+
+
+class NewestFrames:
+    """Takes `source` over, and closes it. Only the newest frame waits; `dropped` counts the others."""
+
+    def __init__(self, source: Source, stop: threading.Event) -> None:
+        self.dropped = 0
+        self.error: Exception | None = None
+        """What ended the stream, if it was neither the camera's goodbye nor `stop`."""
+        self._stop = stop
+        self._waiting: ColourFrame | None = None
+        self._ended = False
+        self._changed = threading.Condition()
+        self._thread = threading.Thread(target=self._read, args=(source,), name="read camera", daemon=True)
+        self._thread.start()
+
+    def __iter__(self) -> Iterator[ColourFrame]:
+        while not self._stop.is_set():
+            with self._changed:
+                self._changed.wait_for(lambda: self._waiting or self._ended, _STOP_CHECK)
+                newest, self._waiting, ended = self._waiting, None, self._ended
+            if newest:
+                yield newest
+            elif ended:
+                return
+
+    def close(self) -> None:
+        """Does not wait long for a camera that hangs."""
+        self._ended = True
+        self._thread.join(1)
+
+    def _read(self, source: Source) -> None:
+        try:
+            with source:
+                for frame in source.frames_with_colour():
+                    if self._ended:
+                        return
+                    with self._changed:
+                        self.dropped += self._waiting is not None
+                        self._waiting = frame
+                        self._changed.notify()
+        except Exception as error:
+            self.error = error
+        finally:
+            with self._changed:
+                self._ended = True
+                self._changed.notify()

@@ -1,0 +1,94 @@
+"""`hogd check`: everything that can be known about a configuration without starting it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from hogd.errors import InputError
+
+if TYPE_CHECKING:
+    from hogd.config.daemon import Config
+    from hogd.config.stream import StreamConfig
+
+_SWITCHES = {
+    "track": "tracking",
+    "health": "camera health",
+    "motion_gate": "motion gate",
+    "hardware_decoding": "hardware decoding",
+}
+
+
+@click.command()
+@click.argument("path", metavar="CONFIG", type=click.Path(path_type=Path, readable=False))
+def command(path: Path) -> None:
+    """Validate CONFIG and say what would run.
+
+    Loads the models, decodes a frame of each recording and looks for the device. It contacts no camera and
+    binds no port, so it is safe beside a running daemon.
+    """
+    from hogd.config.loading import load_config, located
+    from hogd.ops.device import matching_devices
+
+    config = load_config(path)
+    with located(path, "device"):
+        devices = matching_devices(config.device)
+    rows = [("device", ", ".join(device.name for device in devices)), *_outputs(config)]
+    for name, stream in config.streams.items():
+        with located(path, "streams", name, "source"):
+            rows += [("stream", name), ("  source", _source(stream))]
+        with located(path, "streams", name, "model"):
+            rows.append(("  finds", _finds(stream)))
+        rows += _analytics(stream)
+    click.echo("".join(f"{label:<10}{text}\n" for label, text in rows) + f"{path} is valid")
+
+
+def _outputs(config: Config) -> Iterator[tuple[str, str]]:
+    publish = config.publish
+    secured = f"encrypted, allowed keys: {len(publish.curve.clients)}" if publish.curve else "not encrypted"
+    waits = f", subscribers awaited: {publish.wait_for_subscribers}" if publish.wait_for_subscribers else ""
+    yield "publish", f"{publish.bind}, replay on {publish.replay}, {secured}{waits}"
+    if store := config.store:
+        snapshots = f", up to {store.snapshots_mb:g} MiB of snapshots" if store.snapshots else ""
+        yield "store", f"{store.path}, kept for {store.retention_days:g} days{snapshots}"
+    if web := config.web:
+        yield "web", f"http://{web.bind}/" + (", with a token" if web.token else "")
+
+
+def _source(stream: StreamConfig) -> str:
+    from hogd.capture.opening import check_file
+    from hogd.capture.sources import open_source
+
+    facts = ["live" if stream.live else f"pace {stream.pace}" + (", looped" if stream.loop else "")]
+    if stream.is_url:
+        facts += ["with a password"] if stream.password else []
+    elif stream.live:
+        try:
+            check_file(Path(stream.source))
+        except InputError:
+            facts.append("NOT PRESENT: the daemon would wait for it")
+    else:
+        with open_source(stream) as source:
+            facts.append(str(next(source.frames()).size))
+            facts += [f"{source.frame_count} frames"] if source.frame_count else []
+    facts += [f"at most {stream.max_fps:g} frames/s"] if stream.max_fps else []
+    return f"{stream.shown_source} ({', '.join(facts)})"
+
+
+def _finds(stream: StreamConfig) -> str:
+    tallest = f" to {stream.max_height:g}" if stream.max_height else ""
+    return "; ".join(
+        f"{model.label} ({name}) from {stream.min_height or model.object_height:.0f}{tallest} px tall, "
+        f"scoring {model.min_score if stream.min_score is None else stream.min_score:g} or more"
+        for name, model in zip(stream.model, stream.detector_settings().models, strict=True)
+    )
+
+
+def _analytics(stream: StreamConfig) -> Iterator[tuple[str, str]]:
+    features = [words for key, words in _SWITCHES.items() if getattr(stream, key)]
+    features += ["perspective"] if stream.perspective != "off" else []
+    listed = {"with": features, "lines": stream.lines, "zones": stream.zones, "masks": stream.masks}
+    return ((f"  {label}", ", ".join(names)) for label, names in listed.items() if names)

@@ -1,0 +1,51 @@
+"""Files that appear whole or not at all."""
+
+from __future__ import annotations
+
+import os
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from hogd.errors import InputError
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Gives a path to write to, which takes the place of `path` if the block ends without an error.
+
+    A pipe or a device, such as /dev/null, is written to directly.
+    """
+    if path.is_dir():
+        raise InputError(f"cannot write {path}: it is a folder")
+    if path.exists() and not path.is_file():
+        yield path
+        return
+    target = Path(os.path.realpath(path))
+    partial = target.with_name(f".{target.name[:40]}.{secrets.token_hex(4)}.partial")
+    if target.exists() and not os.access(target, os.W_OK):
+        raise InputError(f"cannot write {path}: it is read-only")
+    try:
+        partial.touch(exist_ok=False)
+    except FileNotFoundError:
+        raise InputError(f"cannot write {path}: there is no folder {target.parent}") from None
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from None
+    try:
+        if target.exists():
+            shutil.copymode(target, partial)
+        yield partial
+        with partial.open("rb") as written:
+            os.fsync(written.fileno())
+        partial.replace(target)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def same_file(first: Path, second: Path) -> bool:
+    """Also through links, and for files that are yet to be written."""
+    if first.exists() and second.exists():
+        return first.is_file() and first.samefile(second)
+    return os.path.realpath(first) == os.path.realpath(second)
