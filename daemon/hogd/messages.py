@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
+import orjson
 
-from hogd.values import Analysed, Detections, Event
+if TYPE_CHECKING:  # A subscriber imports this module, and has no use for NumPy.
+    from hogd.values import Analysed, Detections, Event
 
 VERSION = 1
 
 Message = dict[str, Any]
+
+
+def encode(message: Message) -> bytes:
+    return orjson.dumps(message, option=orjson.OPT_SERIALIZE_NUMPY)
 
 
 def frame_message(stream: str, analysed: Analysed, *, timed: bool = True) -> Message:
@@ -38,8 +43,8 @@ def event_message(stream: str, event: Event, time: float | None) -> Message:
 
 
 def _detection_entries(found: Detections) -> list[Message]:
-    boxes = found.boxes.astype(np.float64).round(2).tolist()
-    scores = found.scores.astype(np.float64).round(6).tolist()
+    boxes = found.boxes.astype(float).round(2).tolist()
+    scores = found.scores.astype(float).round(6).tolist()
     entries: list[Message] = [
         {"box": box, "score": score, "label": label}
         for box, score, label in zip(boxes, scores, found.labels, strict=True)

@@ -2,68 +2,54 @@
 
 from __future__ import annotations
 
-import re
+from pathlib import Path
 from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, ValidationInfo, model_validator
 
-from hogd.config.fields import LocalPath, Secret, Section, is_loopback, read_secret, refusal, resolve_path
-
-_ADDRESS = re.compile(r"(?P<host>\[[0-9A-Fa-f:.]+\]|[\w.*-]+):(?P<port>[0-9]{1,5})")
-_Z85_KEY = re.compile(r"[0-9a-zA-Z.\-:+=^!/*?&<>()\[\]{}@%$#]{40}")
-_LAST_PORT = 65535
-
-
-def split_address(address: str) -> tuple[str, int]:
-    """The host and port of `HOST:PORT`. An IPv6 host keeps its brackets."""
-    match = _ADDRESS.fullmatch(address)
-    if not match or not 1 <= int(match["port"]) <= _LAST_PORT:
-        raise ValueError(f"needs a host and a port from 1 to {_LAST_PORT}, such as 127.0.0.1:5555")
-    return match["host"], int(match["port"])
+from hogd.addresses import (
+    DEFAULT_ENDPOINT,
+    IPC,
+    Address,
+    checked_endpoint,
+    default_replay_endpoint,
+    is_local,
+    is_loopback,
+)
+from hogd.config.fields import LocalPath, Secret, Section, refusal, resolve_path
+from hogd.keys import is_key, read_key
 
 
-def _check_endpoint(endpoint: str) -> str:
-    scheme, _, address = endpoint.partition("://")
-    if scheme not in ("tcp", "ipc") or not address:
-        raise ValueError("must be tcp://HOST:PORT or ipc://PATH")
-    if scheme == "tcp":
-        split_address(address)
+def _check_endpoint(endpoint: str, info: ValidationInfo) -> str:
+    endpoint = checked_endpoint(endpoint)
+    if endpoint.startswith(IPC) and not endpoint.startswith(IPC + "@"):
+        return IPC + str(resolve_path(endpoint.removeprefix(IPC), info).absolute())
     return endpoint
 
 
 def _check_address(address: str) -> str:
-    split_address(address)
-    return address
-
-
-def _is_local(endpoint: str) -> bool:
-    scheme, _, address = endpoint.partition("://")
-    return scheme == "ipc" or is_loopback(split_address(address)[0])
-
-
-def next_endpoint(endpoint: str) -> str:
-    """Where the replay socket is, unless it is configured."""
-    scheme, _, address = endpoint.partition("://")
-    if scheme != "tcp":
-        return f"{endpoint}.replay"
-    host, port = split_address(address)
-    return f"tcp://{host}:{port + 1}"
+    """A port alone is on loopback, and an address copied from a browser will do."""
+    address = address.removeprefix("http://").removesuffix("/")
+    host, port = Address.parse(f"127.0.0.1:{address}" if address.isdigit() else address)
+    return str(Address("0.0.0.0" if host == "*" else host, port))
 
 
 def _check_secret_key(key: SecretStr) -> SecretStr:
-    if not _Z85_KEY.fullmatch(key.get_secret_value()):
+    text = key.get_secret_value().strip()
+    if not is_key(text):
         raise ValueError("is not a CURVE key of 40 characters; `hogd keygen` makes one")
-    return key
+    return SecretStr(text)
+
+
+def _check_token(token: SecretStr) -> SecretStr:
+    text = token.get_secret_value().strip()
+    if not text or not text.isprintable():
+        raise ValueError("must be one line of text")
+    return SecretStr(text)
 
 
 def _public_key(key_or_file: str, info: ValidationInfo) -> str:
-    path = resolve_path(key_or_file, info)
-    if _Z85_KEY.fullmatch(key_or_file) and not path.is_file():
-        return key_or_file
-    key = read_secret(path).strip()
-    if not _Z85_KEY.fullmatch(key):
-        raise ValueError(f"{path} does not hold a CURVE key of 40 characters")
-    return key
+    return read_key(key_or_file, resolve_path(Path(), info))
 
 
 Endpoint = Annotated[str, AfterValidator(_check_endpoint)]
@@ -88,14 +74,15 @@ class CurveConfig(Section):
 class PublishConfig(Section):
     significant_when_empty = ("curve",)
 
-    bind: Endpoint = Field("tcp://127.0.0.1:5555", description="Where messages are published.")
+    bind: Endpoint = Field(DEFAULT_ENDPOINT, description="Where messages are published.")
     replay: Endpoint = Field(
-        "tcp://127.0.0.1:5556", description="Where missed messages are served; by default the next port."
+        default_replay_endpoint(DEFAULT_ENDPOINT),
+        description="Where missed messages are served; by default the next port.",
     )
     wait_for_subscribers: int = Field(
         0, ge=0, le=1000, description="Read no frame until this many have subscribed."
     )
-    buffer_mb: float = Field(64, gt=0, le=65536, description="Recent messages kept for replay, in MiB.")
+    buffer_mb: float = Field(32, gt=0, le=4096, description="Recent messages kept for replay, in MiB.")
     insecure: bool = Field(False, description="Allow an address other than loopback without `curve`.")
     curve: CurveConfig | None = Field(None, description="Encrypts both sockets and admits listed clients.")
 
@@ -104,7 +91,7 @@ class PublishConfig(Section):
         if not isinstance(keys.get("bind"), str):
             return keys
         try:
-            return {"replay": next_endpoint(_check_endpoint(keys["bind"])), **keys}
+            return {"replay": default_replay_endpoint(_check_endpoint(keys["bind"], info)), **keys}
         except ValueError as error:
             raise refusal("bind", str(error)) from None
 
@@ -113,7 +100,7 @@ class PublishConfig(Section):
         if self.replay == self.bind:
             raise refusal("replay", "must differ from bind")
         for key in ("bind", "replay"):
-            if not (self.curve or self.insecure or _is_local(getattr(self, key))):
+            if not (self.curve or self.insecure or is_local(getattr(self, key))):
                 raise refusal(key, "is open to the network; add `curve`, or `insecure: true` to allow that")
         return self
 
@@ -131,16 +118,18 @@ class WebConfig(Section):
     bind: Annotated[str, AfterValidator(_check_address)] = Field(
         "127.0.0.1:8080", description="HOST:PORT of the page, /metrics and /healthz."
     )
-    token: Secret | None = Field(None, description="Asked of every visitor. Needed off loopback.")
+    token: Annotated[Secret, AfterValidator(_check_token)] | None = Field(
+        None, description="Asked of every visitor. Needed off loopback."
+    )
     token_file: LocalPath | None = Field(None, description="A file that holds `token`.")
 
     @property
     def host(self) -> str:
-        return split_address(self.bind)[0].strip("[]").replace("*", "0.0.0.0")
+        return Address.parse(self.bind).host
 
     @property
     def port(self) -> int:
-        return split_address(self.bind)[1]
+        return Address.parse(self.bind).port
 
     @model_validator(mode="after")
     def _check_exposure(self) -> Self:

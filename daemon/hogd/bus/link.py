@@ -1,0 +1,121 @@
+"""A subscriber's two sockets to one daemon."""
+
+from __future__ import annotations
+
+import contextlib
+import time
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import orjson
+import zmq
+
+from hogd.addresses import TCP, Address, checked_endpoint, default_replay_endpoint, tcp_address
+from hogd.bus.protocol import Position, new_socket
+from hogd.errors import HogdError, InputError
+from hogd.messages import VERSION, Message
+
+_PATIENCE = 5.0
+_SHORT_PATIENCE = 0.2
+"""While the replay socket does not answer, each further hole costs only this much."""
+
+
+class ClientKeys(NamedTuple):
+    server_key: str
+    secret_key: str
+
+
+class Link:
+    def __init__(
+        self,
+        context: zmq.Context,
+        endpoint: str,
+        prefixes: Iterable[str],
+        keys: ClientKeys | None,
+        replay_endpoint: str | None,
+    ) -> None:
+        self.endpoint = endpoint
+        self._context = context
+        self._keys = keys
+        self._given_replay = replay_endpoint
+        self._replay_endpoint = replay_endpoint or default_replay_endpoint(endpoint)
+        self._replay: zmq.Socket | None = None
+        self._patience = _PATIENCE
+        self.socket = self._new_socket(zmq.SUB, endpoint)
+        for prefix in prefixes:
+            self.socket.subscribe(prefix)
+        self._connect(self.socket, endpoint)
+
+    def receive(self, wait: float = 0.0) -> tuple[str, Message] | None:
+        if wait > 0 and not self.socket.poll(round(wait * 1000)):
+            return None
+        try:
+            frames = self.socket.recv_multipart(zmq.DONTWAIT)
+        except zmq.Again:
+            return None
+        with contextlib.suppress(ValueError):
+            topic, body = frames
+            match orjson.loads(body):
+                case {"v": version, "run": str(), "seq": int()} as message if version == VERSION:
+                    return topic.decode(), dict(message)
+        raise HogdError(f"{self.endpoint} sent something other than a hogd message of version {VERSION}")
+
+    def learn_replay_endpoint(self, announced: str) -> None:
+        """Takes only the port from the daemon, which cannot know the name that it is reached by."""
+        if self._given_replay:
+            return
+        ours, theirs = tcp_address(self.endpoint), tcp_address(checked_endpoint(announced))
+        endpoint = TCP + str(Address(ours.host, theirs.port)) if ours and theirs else announced
+        if endpoint != self._replay_endpoint:
+            self._replay_endpoint = endpoint
+            self._drop_replay_socket()
+
+    def ask(self, topic: str, start: Position, *, briefly: bool = False) -> Message | None:
+        """The replay socket's reply, or None if there is none in time."""
+        deadline = time.monotonic() + (_SHORT_PATIENCE if briefly else self._patience)
+        request = orjson.dumps({"topic": topic, **start._asdict()})
+        # A request is lost with its connection, so it is repeated, each time with a longer wait.
+        wait = 1.0
+        while (left := deadline - time.monotonic()) > 0:
+            if self._replay is None:
+                self._replay = self._new_socket(zmq.REQ, self._replay_endpoint)
+                self._connect(self._replay, self._replay_endpoint)
+            with contextlib.suppress(zmq.Again, ValueError):
+                self._replay.send(request, zmq.DONTWAIT)
+                if self._replay.poll(round(min(wait, left) * 1000)):
+                    reply = orjson.loads(self._replay.recv_multipart()[-1])
+                    self._patience = _PATIENCE
+                    return reply if isinstance(reply, dict) and "messages" in reply else None
+            self._drop_replay_socket()
+            wait *= 3
+        if not briefly:
+            self._patience = _SHORT_PATIENCE
+        return None
+
+    def expect_answers(self) -> None:
+        self._patience = _PATIENCE
+
+    def close(self) -> None:
+        self.socket.close()
+        self._drop_replay_socket()
+
+    def _drop_replay_socket(self) -> None:
+        if self._replay is not None:
+            self._replay.close()
+            self._replay = None
+
+    def _new_socket(self, kind: int, endpoint: str) -> zmq.Socket:
+        socket = new_socket(self._context, kind, endpoint)
+        if self._keys is not None:
+            socket.curve_serverkey = self._keys.server_key.encode()
+            socket.curve_secretkey = self._keys.secret_key.encode()
+            socket.curve_publickey = zmq.curve_public(self._keys.secret_key.encode())
+        return socket
+
+    @staticmethod
+    def _connect(socket: zmq.Socket, endpoint: str) -> None:
+        try:
+            socket.connect(endpoint)
+        except zmq.ZMQError as error:
+            socket.close()
+            raise InputError(f"cannot connect to {endpoint}: {zmq.strerror(error.errno or 0)}") from None

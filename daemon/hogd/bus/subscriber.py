@@ -1,0 +1,216 @@
+"""`hogd.Subscriber`: the messages of one or more daemons, each once and in order."""
+
+from __future__ import annotations
+
+import logging
+import time
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any, Self
+
+import zmq
+
+from hogd.addresses import DEFAULT_ENDPOINT, checked_endpoint
+from hogd.bus.feed import NOTICES, Feed, Item
+from hogd.bus.link import ClientKeys, Link
+from hogd.bus.protocol import STATUS, Position, events_topic, frames_topic, kind_of
+from hogd.errors import InputError
+from hogd.keys import read_key
+
+log = logging.getLogger(__name__)
+
+KINDS = ("frames", "events", "status", "notices")
+
+_NOTICE_TEXTS = {
+    "lost": "{endpoint}: messages {first} to {last} of {topic} were missed and cannot be had any more",
+    "restarted": "{endpoint}: the daemon has restarted",
+    "silent": "{endpoint}: no heartbeat. The daemon is down or out of reach, or the keys do not match",
+    "heard": "{endpoint}: the daemon is there",
+}
+_LONGEST_WAIT = 0.5
+"""How soon a waiting subscriber sees that another thread has called `stop`."""
+
+Names = str | Iterable[str]
+Key = str | bytes | Path
+
+
+class Received(dict[str, Any]):
+    """A message, which also knows how it came."""
+
+    __slots__ = ("endpoint", "topic")
+    endpoint: str
+    topic: str
+
+    @property
+    def kind(self) -> str:
+        """`frames`, `events`, `status` or `notices`."""
+        return kind_of(self.topic)
+
+
+class Subscriber:
+    """Iterates over the messages of hogd daemons, as dicts.
+
+    Each topic's messages come once and in order: whatever the connection drops is fetched again from the
+    daemon's replay socket. What cannot be had is counted in `lost` and logged as a warning, as are a restart
+    and a daemon that falls silent.
+
+    Args:
+        endpoints: One or more, such as "tcp://127.0.0.1:5555".
+        topics: Any of "frames", "events", "status" and "notices", or whole topics such as "events/door/".
+            With "notices", the warnings above are yielded instead of logged.
+        streams: Take the frames and events of these streams only.
+        catch_up: Begin with what the daemon still has of its present run, not with the next message.
+        after: Messages handled before, of which each topic's last counts. Those topics go on from there.
+        timeout: Raise TimeoutError after so many seconds with nothing to yield. Iteration may go on after it.
+        until_finished: End when every daemon has said that all its sources have ended.
+        server_key: The daemon's public key, or its file.
+        secret_key: This client's secret key, or its file.
+        replay: Each endpoint's replay socket, if it is not reached at the port that the daemon announces.
+    """
+
+    def __init__(
+        self,
+        endpoints: Names = DEFAULT_ENDPOINT,
+        *more_endpoints: str,
+        topics: Names = ("frames", "events"),
+        streams: Names | None = None,
+        catch_up: bool = True,
+        after: Iterable[Mapping[str, Any]] = (),
+        timeout: float | None = None,
+        until_finished: bool = False,
+        server_key: Key | None = None,
+        secret_key: Key | None = None,
+        replay: Names | None = None,
+    ) -> None:
+        self.lost = 0
+        """How many messages were missed for good."""
+        self._timeout = float("inf") if timeout is None else timeout
+        self._until_finished = until_finished
+        self._prefixes = _prefixes(_listed(topics), None if streams is None else _listed(streams))
+        self._stopped = False
+        self._items: Iterator[Item] = iter(())
+        self._feeds: deque[Feed] = deque()
+        pairs = _endpoint_pairs([*_listed(endpoints), *more_endpoints], replay)
+        keys, resume = _client_keys(server_key, secret_key), _positions_after(after)
+        self._context = zmq.Context()
+        self._poller = zmq.Poller()
+        # Status comes last: once it has been received, the daemon has seen the other subscriptions too.
+        subscriptions = [*(prefix for prefix in self._prefixes if prefix not in (NOTICES, STATUS)), STATUS]
+        try:
+            for endpoint, replay_endpoint in pairs.items():
+                link = Link(self._context, endpoint, subscriptions, keys, replay_endpoint)
+                self._poller.register(link.socket, zmq.POLLIN)
+                self._feeds.append(Feed(link, self._prefixes, catch_up, resume))
+        except BaseException:
+            self.close()
+            raise
+
+    def __iter__(self) -> Self:
+        return self
+
+    def __next__(self) -> Received:
+        deadline = time.monotonic() + self._timeout
+        while not self._stopped:
+            for topic, message in self._items:
+                if topic != NOTICES or self._note(message):
+                    received = Received(message)
+                    received.topic, received.endpoint = topic, self._feeds[0].link.endpoint
+                    return received
+            if self._until_finished and all(feed.finished for feed in self._feeds):
+                break
+            if not self._take_turn():
+                self._wait(deadline)
+        raise StopIteration
+
+    def stop(self) -> None:
+        """Ends the iteration. This alone may be called from another thread or a signal handler."""
+        self._stopped = True
+
+    def close(self) -> None:
+        self.stop()
+        for feed in self._feeds:
+            feed.link.close()
+        self._context.term()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def _take_turn(self) -> bool:
+        """Brings the next feed that has anything to do to the front."""
+        for _ in self._feeds.copy():
+            self._feeds.rotate()
+            feed = self._feeds[0]
+            if item := feed.receive():
+                self._items = feed.process(*item)
+                return True
+            if time.monotonic() >= feed.silent_at:
+                self._items = feed.check_silence()
+                return True
+        return False
+
+    def _wait(self, deadline: float) -> None:
+        now = time.monotonic()
+        if now >= deadline:
+            raise TimeoutError(f"no message within {self._timeout:g} s")
+        until = min(deadline, now + _LONGEST_WAIT, *(feed.silent_at for feed in self._feeds))
+        self._poller.poll(max(round((until - now) * 1000), 1))
+
+    def _note(self, notice: Mapping[str, Any]) -> bool:
+        """Returns whether the caller wants to see it."""
+        if notice["notice"] == "lost":
+            self.lost += notice["last"] - notice["first"] + 1
+        if NOTICES in self._prefixes:
+            return True
+        log.warning("%s", _NOTICE_TEXTS[notice["notice"]].format_map(notice))
+        return False
+
+
+def _listed(names: Names) -> list[str]:
+    return [names] if isinstance(names, str) else list(names)
+
+
+def _prefixes(topics: list[str], streams: list[str] | None) -> tuple[str, ...]:
+    prefixes = []
+    for topic in topics:
+        kind, _, stream = topic.removesuffix("/").partition("/")
+        if kind not in KINDS or (stream and kind not in ("frames", "events")):
+            raise InputError(f"unknown topic {topic!r}: choose from {', '.join(KINDS)}, or frames/STREAM/")
+        if stream:
+            prefixes.append(f"{kind}/{stream}/")
+        elif streams is not None and kind in ("frames", "events"):
+            prefixes += [f"{kind}/{name}/" for name in streams]
+        else:
+            prefixes.append(f"{kind}/")
+    return tuple(dict.fromkeys(prefixes))
+
+
+def _endpoint_pairs(endpoints: list[str], replay: Names | None) -> dict[str, str | None]:
+    if not endpoints:
+        raise InputError("give at least one endpoint")
+    if replay is None:
+        return dict.fromkeys(map(checked_endpoint, endpoints))
+    replays = _listed(replay)
+    if len(replays) != len(endpoints):
+        raise InputError(f"give one replay endpoint for each endpoint: {len(endpoints)}, not {len(replays)}")
+    return dict(zip(map(checked_endpoint, endpoints), map(checked_endpoint, replays), strict=True))
+
+
+def _client_keys(server_key: Key | None, secret_key: Key | None) -> ClientKeys | None:
+    if server_key is None and secret_key is None:
+        return None
+    if server_key is None or secret_key is None:
+        raise InputError("encryption needs both the daemon's public key and this client's secret key")
+    return ClientKeys(read_key(server_key), read_key(secret_key))
+
+
+def _positions_after(messages: Iterable[Mapping[str, Any]]) -> dict[str, Position]:
+    positions = {}
+    for message in messages:
+        if "stream" in message:
+            topic = (events_topic if "type" in message else frames_topic)(message["stream"])
+            positions[topic] = Position(message["run"], message["seq"] + 1)
+    return positions

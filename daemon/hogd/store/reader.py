@@ -1,0 +1,136 @@
+"""Queries of the store. They need no write access, and do not hold up a running daemon."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+import sqlite3
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+import orjson
+
+from hogd.errors import InputError
+from hogd.messages import Message
+from hogd.store import schema
+from hogd.store.counting import CountKey
+
+_PAGE = 2000
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Empty fields select everything. `since` is included and `until` is not."""
+
+    streams: Sequence[str] = ()
+    types: Sequence[str] = ()
+    names: Sequence[str] = ()
+    directions: Sequence[str] = ()
+    since: float = -math.inf
+    until: float = math.inf
+
+    def key_condition(self) -> tuple[str, list[Any]]:
+        wanted = zip(CountKey._fields, (self.streams, self.types, self.names, self.directions), strict=True)
+        tests, arguments = ["1"], list[Any]()
+        for column, values in wanted:
+            if values:
+                # The plus keeps SQLite on the index by time, which the pages are ordered by.
+                tests.append(f"+{column} IN ({', '.join('?' * len(values))})")
+                arguments += values
+        return " AND ".join(tests), arguments
+
+
+class StoredEvent(NamedTuple):
+    message: Message
+    snapshot_id: int | None
+
+
+class StoreReader:
+    """For one thread."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        try:
+            # Opening and closing the file here would drop the locks of a writer in this process.
+            path.stat()
+        except OSError as error:
+            raise InputError(f"cannot read {path}: {error.strerror}") from None
+        with self._explained():
+            self._database = sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)
+            try:
+                schema.check_schema(self._database, path)
+            except BaseException:
+                self._database.close()
+                raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._database.close()
+
+    def events(self, selection: Selection) -> Iterator[StoredEvent]:
+        """Oldest first. Read in pages, so that a caller who dawdles holds no lock."""
+        condition, arguments = selection.key_condition()
+        query = f"""
+            SELECT time, id, message, snapshot_id FROM events
+            WHERE time >= ?1 AND (time > ?1 OR id > ?2) AND time < ?3 AND {condition}
+            ORDER BY time, id LIMIT {_PAGE}"""
+        after = (selection.since, -1)
+        while rows := self._rows(query, *after, selection.until, *arguments):
+            yield from (StoredEvent(orjson.loads(message), snapshot) for _, _, message, snapshot in rows)
+            after = rows[-1][:2]
+
+    def latest(self, selection: Selection, count: int) -> list[StoredEvent]:
+        """Oldest first."""
+        condition, arguments = selection.key_condition()
+        query = f"""
+            SELECT message, snapshot_id FROM events WHERE time >= ? AND time < ? AND {condition}
+            ORDER BY time DESC, id DESC LIMIT ?"""
+        rows = self._rows(query, selection.since, selection.until, *arguments, count)
+        return [StoredEvent(orjson.loads(message), snapshot) for message, snapshot in reversed(rows)]
+
+    def counts(self, selection: Selection, step: int) -> Iterator[tuple[int, CountKey, int]]:
+        """In steps of so many seconds: the Unix time at which one starts, what was counted, and how many."""
+        condition, arguments = selection.key_condition()
+        query = f"""
+            SELECT CAST(time / {step} AS INTEGER) * {step} AS start, stream, type, name, direction, count(*)
+            FROM events WHERE time >= ? AND time < ? AND {condition} GROUP BY 1, 2, 3, 4, 5 ORDER BY start"""
+        for start, *key, count in self._rows(query, selection.since, selection.until, *arguments):
+            yield start, CountKey(*key), count
+
+    def totals(self, selection: Selection) -> Counter[CountKey]:
+        """Of all time, with the events that retention has deleted."""
+        condition, arguments = selection.key_condition()
+        query = f"SELECT stream, type, name, direction, count FROM totals WHERE {condition}"
+        return Counter({CountKey(*key): count for *key, count in self._rows(query, *arguments)})
+
+    def snapshot(self, snapshot_id: int) -> bytes | None:
+        rows = self._rows("SELECT jpeg FROM snapshots WHERE id = ?", snapshot_id)
+        return rows[0][0] if rows else None
+
+    def between(self, stream: str, start: tuple[str, int], end: tuple[str, int], limit: int) -> list[bytes]:
+        """A stream's messages from one (run, seq) up to another. An unknown first run means the last one."""
+        run_ids = dict(self._rows("SELECT run, id FROM runs WHERE run IN (?, ?)", start[0], end[0]))
+        if end[0] not in run_ids:
+            return []
+        last = (run_ids[end[0]], end[1])
+        first = (run_ids[start[0]], start[1]) if start[0] in run_ids else (last[0], 0)
+        query = """
+            SELECT message FROM events WHERE stream = ? AND (run_id, seq) >= (?, ?) AND (run_id, seq) < (?, ?)
+            ORDER BY run_id, seq LIMIT ?"""
+        return [message.encode() for (message,) in self._rows(query, stream, *first, *last, limit)]
+
+    def _rows(self, query: str, *arguments: object) -> list[Any]:
+        with self._explained():
+            return self._database.execute(query, arguments).fetchall()
+
+    @contextlib.contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.Error as error:
+            raise InputError(f"cannot read {self._path} as an event store: {error}") from None

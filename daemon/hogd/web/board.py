@@ -1,0 +1,89 @@
+"""What the page shows. The daemon's threads leave references here, and do no work for viewers."""
+
+from __future__ import annotations
+
+import math
+import threading
+import time
+from collections import Counter, defaultdict, deque
+from pathlib import Path
+
+from hogd.config.daemon import Config
+from hogd.messages import Message
+from hogd.store.counting import CountKey
+from hogd.store.reader import Selection, StoreReader
+from hogd.values import Analysed
+
+CHARTED_TYPES = ("line_crossed", "zone_entered")
+CHARTED_MINUTES = 24 * 60
+
+_RECENT_EVENTS = 50
+
+
+class Board:
+    def __init__(self, config: Config, store_path: Path | None) -> None:
+        self.config = config
+        self.store_path = store_path
+        self.frames: dict[str, Analysed] = {}
+        self.status: Message = {}
+        self._status_at = -math.inf
+        self._lock = threading.Lock()
+        self._events: deque[Message] = deque(maxlen=_RECENT_EVENTS)
+        self._minutes: defaultdict[int, Counter[CountKey]] = defaultdict(Counter)
+        self._recall_until: float | None = time.time()
+
+    def reconfigure(self, config: Config) -> None:
+        self.config = config
+        shown = config.streams if config.web else ()
+        self.frames = {name: frame for name, frame in self.frames.copy().items() if name in shown}
+
+    def show_frame(self, stream: str, analysed: Analysed) -> None:
+        self.frames[stream] = analysed
+
+    def show_status(self, status: Message) -> None:
+        self.status, self._status_at = status, time.monotonic()
+
+    def show_event(self, event: Message) -> None:
+        with self._lock:
+            self._events.append(event)
+            if event["type"] in CHARTED_TYPES:
+                self._count(int(event["time"] // 60), CountKey.of(event), 1)
+
+    @property
+    def status_age(self) -> float:
+        return time.monotonic() - self._status_at
+
+    def recent_events(self) -> list[Message]:
+        """Newest first."""
+        with self._lock:
+            return list(reversed(self._events))
+
+    def counts(self, bars: int, minutes_each: int) -> Message:
+        """The last bar is the one that is filling now."""
+        first = (int(time.time() // 60) // minutes_each - bars + 1) * minutes_each
+        series: defaultdict[CountKey, list[int]] = defaultdict(lambda: [0] * bars)
+        for offset in range(bars * minutes_each):
+            with self._lock:
+                for key, count in self._minutes.get(first + offset, Counter()).items():
+                    series[key][offset // minutes_each] += count
+        rows = [{**key._asdict(), "counts": counts} for key, counts in sorted(series.items())]
+        return {"start": first * 60, "step": minutes_each * 60, "series": rows}
+
+    def recall(self) -> None:
+        """Adds, once, what the store knows of the time before this run."""
+        until, self._recall_until = self._recall_until, None
+        if until is None or self.store_path is None:
+            return
+        with StoreReader(self.store_path) as reader:
+            earlier = [event.message for event in reader.latest(Selection(until=until), _RECENT_EVENTS)]
+            charted = Selection(types=CHARTED_TYPES, since=until - CHARTED_MINUTES * 60, until=until)
+            for start, key, count in reader.counts(charted, 60):
+                with self._lock:
+                    self._count(start // 60, key, count)
+        with self._lock:
+            self._events = deque([*earlier, *self._events], _RECENT_EVENTS)
+
+    def _count(self, minute: int, key: CountKey, count: int) -> None:
+        self._minutes[minute][key] += count
+        if len(self._minutes) > CHARTED_MINUTES + 1:
+            del self._minutes[min(self._minutes)]

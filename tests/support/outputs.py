@@ -1,0 +1,133 @@
+"""The daemon's real outputs on free ports, fed with made-up results."""
+
+import contextlib
+import random
+import socket
+import threading
+import time
+
+import numpy as np
+import orjson
+import zmq
+
+from hogd.config.daemon import Config
+from hogd.service.outputs import Outputs
+from hogd.values import Analysed, Detections, Event, Frame
+
+DEADLINE = 30
+CAMERA = {"source": "rtsp://127.0.0.1:1/never-opened"}
+RECORDING = {"source": "never-opened.mp4"}
+IMAGE = np.tile(np.linspace(40, 200, 320).astype(np.uint8), (240, 1))
+
+
+def unused_port():
+    """With the next one free too, and below the range that the kernel hands to outgoing connections."""
+    while True:
+        port = random.SystemRandom().randrange(10_000, 32_000)
+        with contextlib.suppress(OSError), contextlib.ExitStack() as stack:
+            for offset in (0, 1):
+                stack.enter_context(socket.socket()).bind(("127.0.0.1", port + offset))
+            return port
+
+
+def tcp_endpoint():
+    return f"tcp://127.0.0.1:{unused_port()}"
+
+
+def config_for(endpoint, streams=None, publish=None, **sections):
+    keys = {"publish": {"bind": endpoint, "buffer_mb": 8, **(publish or {})}, **sections}
+    return Config.model_validate({"streams": streams or {"door": CAMERA}, **keys})
+
+
+def analysed(index, people=1, events=(), at=None, image=IMAGE):
+    boxes = np.array([[10 + (index + 7 * n) % 250, 60, 40, 100] for n in range(people)], np.float32)
+    scores, tracks = np.full(people, 0.9, np.float32), np.arange(1, people + 1)
+    found = Detections(boxes.reshape(-1, 4), scores, ("person",) * people, tracks)
+    return Analysed(Frame(image, index, index / 10, at or time.time()), found, tuple(events))
+
+
+def crossing(track=1, line="gate", direction="left"):
+    return Event(
+        "line_crossed", 0.0, {"line": line, "direction": direction, "track": track, "label": "person"}
+    )
+
+
+def entry(zone, track=1):
+    return Event("zone_entered", 0.0, {"zone": zone, "track": track, "label": "person", "occupancy": 1})
+
+
+def stream_status(**changes):
+    counts = {"decoded": 120, "analysed": 118, "dropped": 2, "reconnects": 0}
+    rates = {"input_fps": 10.0, "analysed_fps": 9.8, "latency_ms": 12.5}
+    return {
+        "state": "running",
+        "cause": None,
+        "source": "camera",
+        "occupancy": {},
+        **counts,
+        **rates,
+        **changes,
+    }
+
+
+def beat(outputs, streams=None):
+    streams = {"door": stream_status()} if streams is None else streams
+    outputs.publish_status({"state": "running", "devices": ["test device"], "streams": streams})
+
+
+@contextlib.contextmanager
+def beating(config, interval=0.05):
+    """Outputs with a heartbeat, a quick one so that tests need not wait."""
+    streams, done = {name: stream_status() for name in config.streams}, threading.Event()
+
+    def keep_beating():
+        while not done.wait(interval):
+            beat(outputs, streams)
+
+    with Outputs(config) as outputs:
+        beat(outputs, streams)
+        heart = threading.Thread(target=keep_beating)
+        heart.start()
+        try:
+            yield outputs
+        finally:
+            done.set()
+            heart.join()
+
+
+def eventually(probe, deadline=DEADLINE):
+    end = time.monotonic() + deadline
+    while not (result := probe()):
+        assert time.monotonic() < end, "it did not happen in time"
+        time.sleep(0.02)
+    return result
+
+
+@contextlib.contextmanager
+def plain_socket(endpoint, *topics, kind=zmq.SUB, **options):
+    """A socket as any ZeroMQ program would open it."""
+    with zmq.Context() as context, context.socket(kind) as plain:
+        for name, value in {"linger": 0, "rcvtimeo": DEADLINE * 1000, **options}.items():
+            setattr(plain, name, value)
+        for topic in topics:
+            plain.subscribe(topic)
+        plain.connect(endpoint)
+        yield plain
+
+
+def receive(plain):
+    topic, body = plain.recv_multipart()
+    return topic.decode(), orjson.loads(body)
+
+
+def status_where(endpoint, condition, **options):
+    """The first heartbeat that meets the condition. The socket that hears it counts as a subscriber."""
+    end = time.monotonic() + DEADLINE
+    with plain_socket(endpoint, "status/", **options) as plain:
+        while not condition(status := receive(plain)[1]):
+            assert time.monotonic() < end, status
+    return status
+
+
+def await_subscribers(endpoint, count, **options):
+    status_where(endpoint, lambda status: status["subscribers"] == count + 1, **options)
