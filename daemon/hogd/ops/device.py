@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import re
 import threading
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from importlib.resources import files
 from typing import Any
 
@@ -93,9 +94,22 @@ class Device:
     def _build(self, name: str, source: str) -> cl.Program:
         try:
             with warnings.catch_warnings(action="ignore", category=cl.CompilerWarning):
-                return cl.Program(self.context, source).build(["-cl-std=CL1.2"])
+                return cl.Program(self.context, source).build(["-cl-std=CL1.2", "-w"])
         except cl.Error as error:
             raise DeviceError(f"the compiler of {self.name} failed on {name}.cl: {error}") from error
+
+
+@contextlib.contextmanager
+def device_errors(device: Device) -> Iterator[None]:
+    """Turns what the driver raises into an error for the user."""
+    try:
+        yield
+    except cl.MemoryError as error:
+        raise DeviceError(
+            f"{device.name} is out of memory; raise min_height or use smaller frames"
+        ) from error
+    except cl.Error as error:
+        raise DeviceError(f"{device.name} has failed: {error}") from error
 
 
 def _literal(value: Define) -> str:

@@ -20,11 +20,16 @@ class Launch:
     ) -> None:
         self.name = name
         self._kernel = cl.Kernel(program, name)
-        self._arguments = [_typed(argument) for argument in arguments]  # A kernel does not own its buffers.
-        for position, argument in enumerate(self._arguments):
-            self._kernel.set_arg(position, argument)
+        self._arguments = list(arguments)  # A kernel does not own its buffers.
+        self.rebind(*arguments)
         self._items = tuple(round_up(max(count, 1), size) for count, size in zip(items, group, strict=True))
         self._group = (*group, 1)
+
+    def rebind(self, *arguments: Any) -> None:
+        """Replaces the first arguments."""
+        for position, argument in enumerate(map(_typed, arguments)):
+            self._arguments[position] = argument
+            self._kernel.set_arg(position, argument)
 
     def enqueue(self, queue: cl.CommandQueue, frames: int = 1) -> cl.Event:
         return cl.enqueue_nd_range_kernel(queue, self._kernel, (*self._items, frames), self._group)

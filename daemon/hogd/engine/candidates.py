@@ -1,0 +1,32 @@
+"""The windows that the engine would hand to a refining head, for training one."""
+
+from __future__ import annotations
+
+import functools
+
+from hogd.engine.pipeline import check_frame_size
+from hogd.engine.search import Search
+from hogd.engine.settings import DetectorSettings
+from hogd.engine.slot import Slot, Stages, Upload
+from hogd.ops.device import Device, device_errors
+from hogd.values import Floats, Pixels, Size
+
+
+class CandidateFinder:
+    def __init__(self, settings: DetectorSettings, device: Device, count: int, thinning: float) -> None:
+        def configure(upload: Upload) -> Stages:
+            search = Search(upload, settings)
+            return Stages(search.operators, [search.candidates(settings.models[0], count, thinning)])
+
+        self._device = device
+        self._slot_for = functools.lru_cache(8)(lambda shape: Slot(device, shape, 1, configure))
+
+    def find(self, image: Pixels) -> tuple[Floats, Floats]:
+        """Windows as left, top, right and bottom, which may reach past the image, and their linear scores."""
+        check_frame_size(Size.of(image))
+        with device_errors(self._device):
+            slot = self._slot_for(image.shape)
+            slot.images[0] = image
+            slot.start(1)
+            (rows,) = slot.finish()
+        return rows.boxes[0, : rows.counts[0]].copy(), rows.scores[0, : rows.counts[0]].copy()

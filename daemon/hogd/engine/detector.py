@@ -1,0 +1,101 @@
+"""The library's way in: images to detections."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from types import TracebackType
+from typing import Self
+
+import numpy as np
+
+from hogd.engine.engine import Engine, Job
+from hogd.engine.self_test import first_working_device
+from hogd.engine.settings import DetectorSettings, PyramidKind, SuppressionKind
+from hogd.errors import HogdError, InputError
+from hogd.models.files import load_model
+from hogd.models.model import Model
+from hogd.ops.device import Device
+from hogd.values import Detections, Pixels
+
+ModelChoice = str | Path | Model
+
+
+class Detector:
+    """Finds objects in grey or BGR images of any size.
+
+    `model` is a bundled name, a path or a list of those. `device` is auto, cpu, gpu or part of a device's
+    name. The other arguments are the stream settings of the same names in docs/config.md.
+    """
+
+    def __init__(
+        self,
+        model: ModelChoice | Sequence[ModelChoice] = "people",
+        device: str | Device = "auto",
+        *,
+        min_height: float | None = None,
+        max_height: float | None = None,
+        min_score: float | None = None,
+        pyramid: PyramidKind = "linear",
+        scale_step: float | None = None,
+        suppression: SuppressionKind = "overlap",
+        min_distance: float = 1.0,
+    ) -> None:
+        choices = [model] if isinstance(model, str | os.PathLike | Model) else model
+        models = tuple(choice if isinstance(choice, Model) else load_model(choice) for choice in choices)
+        self._settings = DetectorSettings(
+            models, min_height, max_height, min_score, pyramid, scale_step, suppression, min_distance
+        )
+        self._engine: Engine | None = Engine(
+            first_working_device(device) if isinstance(device, str) else device
+        )
+        self._detecting = threading.Lock()
+
+    @property
+    def device_name(self) -> str:
+        return self._open_engine().device.name
+
+    def detect(self, image: Pixels) -> Detections:
+        """Threads may share a detector; their calls take turns."""
+        job = _job(image)
+        with self._detecting:
+            (found,) = self._open_engine().stream(self._settings, [job])
+        return found
+
+    def stream(self, images: Iterable[Pixels]) -> Iterator[Detections]:
+        """One result for each image, in order. Reads a few images ahead, to keep the device busy."""
+        return self._open_engine().stream(self._settings, map(_job, images))
+
+    def close(self) -> None:
+        """Frees the device's memory."""
+        self._engine = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        self.close()
+
+    def _open_engine(self) -> Engine:
+        if self._engine is None:
+            raise HogdError("this detector has been closed")
+        return self._engine
+
+
+def _job(image: Pixels) -> Job:
+    if image is None:
+        raise InputError("the image is None, which is what cv2.imread gives for a file that it cannot read")
+    image = np.asarray(image)
+    if image.dtype != np.uint8:
+        raise InputError(f"the image's type is {image.dtype}; it must be uint8")
+    if image.ndim == 3 and image.shape[2] in (1, 3, 4):
+        return Job(image[..., 0] if image.shape[2] == 1 else image[..., :3])
+    if image.ndim != 2:
+        raise InputError(
+            f"the image's shape is {image.shape}; it must be (height, width) or (height, width, 3)"
+        )
+    return Job(image)

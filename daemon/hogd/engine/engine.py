@@ -1,0 +1,135 @@
+"""Keeps several batches of frames in flight on one device, and gives their results back in order."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections import OrderedDict, deque
+from collections.abc import Collection, Iterable, Iterator, Sequence
+
+from hogd.engine.pipeline import Batch, Job, Pipeline
+from hogd.engine.settings import DetectorSettings
+from hogd.errors import InputError
+from hogd.ops.device import Device, device_errors
+from hogd.values import Detections, Size
+
+__all__ = ["Engine", "Job"]
+
+_Key = tuple[DetectorSettings, tuple[int, ...]]
+
+_UNPREPARED_PIPELINES = 4
+_PATIENCE_SECONDS = 0.004
+"""How long a stream's batch waits to be filled, so that a slow source's frames are not held back."""
+
+
+class Engine:
+    """For one thread, except that any may `prepare`. Results depend on neither `slots` nor `batch`."""
+
+    def __init__(self, device: Device, slots: int | None = None, batch: int | None = None) -> None:
+        if slots is not None and slots < 1:
+            raise InputError(f"slots is {slots}; it must be at least 1")
+        self.device = device
+        self.slots = slots or (2 if device.is_cpu else 4)
+        self._batch = batch
+        self._prepared: dict[_Key, Pipeline] = {}
+        self._recent: OrderedDict[_Key, Pipeline] = OrderedDict()
+        self._changing = threading.Lock()
+        self._flying: deque[Batch] = deque()
+
+    def prepare(self, settings: DetectorSettings, size: Size) -> None:
+        """Builds all that grey frames of this size need, and keeps it until `retain` leaves it out."""
+        key = (settings, (size.height, size.width))
+        if key not in self._prepared:
+            with device_errors(self.device):
+                pipeline = Pipeline(self.device, *key, self._batch)
+                pipeline.warm_up(self.slots)
+            with self._changing:
+                self._prepared.setdefault(key, pipeline)
+
+    def retain(self, keys: Collection[tuple[DetectorSettings, Size]]) -> None:
+        wanted = {(settings, (size.height, size.width)) for settings, size in keys}
+        with self._changing:
+            for pipelines in (self._prepared, self._recent):
+                for key in pipelines.keys() - wanted:
+                    del pipelines[key]
+
+    def batch_size(self, settings: DetectorSettings, size: Size) -> int:
+        return self._pipeline(settings, (size.height, size.width)).batch
+
+    @property
+    def in_flight(self) -> int:
+        return len(self._flying)
+
+    @property
+    def full(self) -> bool:
+        return len(self._flying) >= self.slots
+
+    def submit(self, settings: DetectorSettings, jobs: Sequence[Job]) -> None:
+        """Starts on at most `batch_size` images of one shape, without waiting."""
+        with device_errors(self.device):
+            batch = Batch(self._pipeline(settings, jobs[0].image.shape))
+            for job in jobs:
+                batch.add(job)
+            batch.start()
+        self._flying.append(batch)
+
+    def collect(self) -> list[Detections]:
+        """Waits for the oldest submission."""
+        with device_errors(self.device):
+            return self._flying.popleft().finish()
+
+    def stream(self, settings: DetectorSettings, jobs: Iterable[Job]) -> Iterator[Detections]:
+        """Has slots of its own, so the engine may be used between its results. If `jobs` raises an error,
+        the results of the jobs before it come first.
+        """
+        flying: deque[Batch] = deque()
+        batches = self._batches(settings, jobs)
+        with device_errors(self.device):
+            while True:
+                try:
+                    batch = next(batches, None)
+                except Exception:
+                    yield from _drain(flying)
+                    raise
+                if batch is None:
+                    yield from _drain(flying)
+                    return
+                batch.start()
+                flying.append(batch)
+                while flying and (len(flying) >= self.slots or flying[0].slot.done):
+                    yield from flying.popleft().finish()
+
+    def _batches(self, settings: DetectorSettings, jobs: Iterable[Job]) -> Iterator[Batch]:
+        batch = None
+        began = time.monotonic()
+        try:
+            for job in jobs:
+                if batch and batch.pipeline.shape != job.image.shape:
+                    yield batch
+                    batch = None
+                batch = batch or Batch(self._pipeline(settings, job.image.shape))
+                batch.add(job)
+                if batch.full or time.monotonic() - began > _PATIENCE_SECONDS:
+                    yield batch
+                    batch, began = None, time.monotonic()
+        except Exception:
+            if batch:
+                yield batch
+            raise
+        if batch:
+            yield batch
+
+    def _pipeline(self, settings: DetectorSettings, shape: tuple[int, ...]) -> Pipeline:
+        key = (settings, shape)
+        if pipeline := self._prepared.get(key):
+            return pipeline
+        pipeline = self._recent.pop(key, None) or Pipeline(self.device, settings, shape, self._batch)
+        self._recent[key] = pipeline
+        if len(self._recent) > _UNPREPARED_PIPELINES:
+            self._recent.popitem(last=False)
+        return pipeline
+
+
+def _drain(flying: deque[Batch]) -> Iterator[Detections]:
+    while flying:
+        yield from flying.popleft().finish()

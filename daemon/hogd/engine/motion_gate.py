@@ -1,0 +1,37 @@
+"""What a stream looked like when each of its tiles was last scanned."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from hogd.engine.slot import Upload
+from hogd.engine.tiles import Tiles
+from hogd.ops.focus import FOCUS
+from hogd.ops.launch import Launch
+from hogd.values import Size
+
+
+class MotionGate:
+    """One for each gated stream. Pass it with every grey frame, and keep one frame in flight at most."""
+
+    def __init__(self) -> None:
+        self._made_for: tuple[object, Size] | None = None
+        self._launch: Launch
+
+    def bind(self, upload: Upload, frame: int, tiles: Tiles, compare: bool) -> tuple[Launch, bool]:
+        """The launch for this frame, and whether it compares. If not, it takes the frame as the reference."""
+        device, frames = upload.device, upload.frames
+        if self._made_for != (device, frames.size):
+            self._made_for, compare = (device, frames.size), False
+            self._launch = Launch(
+                device.program("changed_tiles"),
+                "changed_tiles",
+                *(frames.buffer, np.zeros(4, np.int32)),
+                *(device.allocate(frames.frame_stride), *frames.size, tiles.side),
+                items=(tiles.grid.width, tiles.grid.height),
+                group=(min(64, device.max_group), 1),
+            )
+        active = frame * FOCUS.itemsize + FOCUS.fields["active"][1]  # type: ignore[index]
+        request = np.array([frames.offset + frame * frames.frame_stride, active, compare, 0], np.int32)
+        self._launch.rebind(frames.buffer, request)
+        return self._launch, compare

@@ -1,0 +1,106 @@
+"""The first half of detection: from uploaded frames to each model's best windows."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+
+from hogd.engine.scales import Scale, scales_for
+from hogd.engine.settings import DetectorSettings
+from hogd.engine.slot import Upload
+from hogd.models.descriptors import CellHog
+from hogd.models.model import Model
+from hogd.ops.best_windows import BestWindows
+from hogd.ops.box_list import BoxList
+from hogd.ops.colour import ConvertColour
+from hogd.ops.focus import probe_of
+from hogd.ops.hog_blocks import HogBlocks
+from hogd.ops.hog_forms import block_defines
+from hogd.ops.hog_levels import Level
+from hogd.ops.launch import Operator
+from hogd.ops.pyramid import GaussianPyramid
+from hogd.ops.suppression import Suppression
+from hogd.ops.window_scores import WindowScores
+
+WINDOWS_PER_CANDIDATE = 16
+
+
+class Search:
+    """Configures operators in the order in which they must run. Models share the pyramid, and those whose
+    blocks are the same share their features.
+    """
+
+    def __init__(self, upload: Upload, settings: DetectorSettings) -> None:
+        self.operators: list[Operator] = []
+        self.frames = upload.frames
+        self._upload = upload
+        if upload.channels == 3:
+            grey = ConvertColour(upload.device, upload.frames, 1, upload.batch)
+            self.operators.append(grey)
+            self.frames = grey.images
+
+        self._scales = scales_for(settings, self.frames.size)
+        self._sources = [self.frames]
+        deepest = max((scale.source for scales in self._scales.values() for scale in scales), default=0)
+        if deepest:
+            pyramid = GaussianPyramid(
+                upload.device, self.frames, deepest + 1, settings.pyramid, batch=upload.batch
+            )
+            self.operators.append(pyramid)
+            self._sources = pyramid.levels
+
+        families = defaultdict(list)
+        for model, scales in self._scales.items():
+            if scales:
+                families[model.padding, *block_defines(model.descriptor).values()].append(model)
+        self._blocks: dict[Model, tuple[HogBlocks, list[Scale]]] = {}
+        for family in families.values():
+            self._blocks |= dict.fromkeys(family, self._add_blocks(family))
+
+    def best_windows(self, model: Model, capacity: int, threshold: float = -math.inf) -> BoxList:
+        device = self._upload.device
+        windows = BoxList(device, capacity, self._upload.batch)
+        if model in self._blocks:
+            blocks, scales = self._blocks[model]
+            scores = WindowScores(
+                *(device, blocks, model.descriptor, model.weights, model.bias),
+                max(threshold, model.window_threshold),
+                levels={scales.index(scale) for scale in self._scales[model]},
+                probe=probe_of(model.descriptor, model.object_box),
+            )
+            self.operators += [scores, BestWindows(device, scores, windows)]
+        return windows
+
+    def candidates(self, model: Model, count: int, thinning: float) -> BoxList:
+        """The best windows that are not near copies of a better one."""
+        windows = self.best_windows(model, WINDOWS_PER_CANDIDATE * count)
+        thinned = BoxList(self._upload.device, count, self._upload.batch)
+        self.operators.append(
+            Suppression(self._upload.device, windows, thinned, max_overlap=thinning, report_full=True)
+        )
+        return thinned
+
+    def _add_blocks(self, family: Sequence[Model]) -> tuple[HogBlocks, list[Scale]]:
+        scales = sorted({scale for model in family for scale in self._scales[model]})
+        blocks = HogBlocks(
+            self._upload.device,
+            family[0].descriptor,
+            self.frames,
+            [self._level(scale, family[0]) for scale in scales],
+            batch=self._upload.batch,
+            foci=self._upload.frames.buffer,
+            probes=[probe_of(model.descriptor, model.object_box) for model in family],
+        )
+        self.operators.append(blocks)
+        return blocks, scales
+
+    def _level(self, scale: Scale, model: Model) -> Level:
+        frame = self.frames.size
+        return Level(
+            self._sources[scale.source],
+            scale.size,
+            (frame.width / scale.size.width, frame.height / scale.size.height),
+            (model.padding, model.padding),
+            "replicate" if model.padding or isinstance(model.descriptor, CellHog) else "reflect",
+        )

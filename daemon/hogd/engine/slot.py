@@ -1,0 +1,108 @@
+"""One batch of frames on its way through the device."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyopencl as cl
+from numpy.typing import NDArray
+
+from hogd.ops.box_list import BoxList, BoxRows
+from hogd.ops.device import Device
+from hogd.ops.focus import FOCUS
+from hogd.ops.images import SLACK, Images
+from hogd.ops.launch import Launch, Operator, round_up
+from hogd.values import Size
+
+_POLL_SECONDS = 20e-6
+_SLOWEST_POLL_SECONDS = 5e-3
+
+
+@dataclass(frozen=True)
+class Upload:
+    """A slot's input on the device: a FOCUS record for each frame, then the frames, in one buffer."""
+
+    device: Device
+    frames: Images
+    channels: int
+    batch: int
+
+
+@dataclass(frozen=True)
+class Stages:
+    operators: Sequence[Operator]
+    outputs: Sequence[BoxList]
+
+
+class Slot:
+    """Has its own queue, pinned memory and buffers, so one slot's transfers overlap another's kernels.
+
+    Fill `images` and `foci`, `start`, and later `finish`. Only `finish` waits.
+    """
+
+    def __init__(
+        self,
+        device: Device,
+        shape: tuple[int, ...],
+        batch: int,
+        configure: Callable[[Upload], Stages],
+        *,
+        profiling: bool = False,
+    ) -> None:
+        self._device = device
+        self._queue = device.queue(profiling=profiling)
+        frame_bytes, header = int(np.prod(shape)), round_up(batch * FOCUS.itemsize, 256)
+        buffer = device.allocate(header + batch * frame_bytes + SLACK)
+        frames = Images(buffer, Size(shape[1], shape[0]), frame_bytes, header)
+        self.upload = Upload(device, frames, shape[2] if len(shape) == 3 else 1, batch)
+        stages = configure(self.upload)
+        self.launches = [launch for operator in stages.operators for launch in operator.launches]
+        self._operators = stages.operators
+
+        self._staging = self._pinned(header + batch * frame_bytes)
+        self.foci = self._staging[: batch * FOCUS.itemsize].view(FOCUS)
+        self.foci[:] = np.zeros((), FOCUS)
+        self.images = self._staging[header:].reshape(batch, *shape)
+        self._downloads = [(self._pinned(boxes.size_in_bytes), boxes.buffer) for boxes in stages.outputs]
+        self._results = [
+            boxes.view(memory) for boxes, (memory, _) in zip(stages.outputs, self._downloads, strict=True)
+        ]
+        self.events: list[cl.Event] = []
+        """Of the upload, each launch and each download. Dropping a transfer's event would wait for it."""
+
+    def start(self, count: int, gates: Sequence[Launch] = ()) -> None:
+        """Enqueues the work for the first `count` frames."""
+        queue, frames = self._queue, self.upload.frames
+        used = self._staging[: frames.offset + count * frames.frame_stride]
+        self.events = events = [cl.enqueue_copy(queue, frames.buffer, used, is_blocking=False)]
+        for gate in gates:
+            gate.enqueue(queue)
+        events += [launch.enqueue(queue, count) for launch in self.launches]
+        events += [
+            cl.enqueue_copy(queue, host, source, is_blocking=False) for host, source in self._downloads
+        ]
+        queue.flush()
+
+    @property
+    def done(self) -> bool:
+        return bool(self.events[-1].command_execution_status <= cl.command_execution_status.COMPLETE)
+
+    def finish(self) -> list[BoxRows]:
+        """The outputs, which the next `start` overwrites."""
+        if not self._device.is_cpu:
+            # GPU drivers spin a core while they wait. Sleeps grow with the wait, so they add little to it.
+            began = time.monotonic()
+            while not self.done:
+                time.sleep(min(max(_POLL_SECONDS, (time.monotonic() - began) / 20), _SLOWEST_POLL_SECONDS))
+        self.events[-1].wait()
+        return self._results
+
+    def _pinned(self, size: int) -> NDArray[np.uint8]:
+        flags = cl.mem_flags.READ_WRITE | cl.mem_flags.ALLOC_HOST_PTR
+        buffer = cl.Buffer(self._device.context, flags, size)
+        access = cl.map_flags.READ | cl.map_flags.WRITE
+        memory, _ = cl.enqueue_map_buffer(self._queue, buffer, access, 0, (size,), np.uint8)
+        return np.asarray(memory)

@@ -1,0 +1,27 @@
+"""Colour frames to what the HOG kernels read."""
+
+from __future__ import annotations
+
+from hogd.ops.device import Device
+from hogd.ops.images import SLACK, Images
+from hogd.ops.launch import Launch, Operator
+
+_CPU_RUN = 4096
+
+
+class ConvertColour(Operator):
+    """From packed BGR frames to `.images`: grey if `planes` is 1, or a plane for each channel if it is 3."""
+
+    def __init__(self, device: Device, source: Images, planes: int, batch: int = 1) -> None:
+        pixels = source.size.width * source.size.height
+        self.images = Images(device.allocate(batch * planes * pixels + SLACK), source.size, planes * pixels)
+        run = _CPU_RUN if device.lanes > 1 else 1
+        self.launches = [
+            Launch(
+                device.program("colour", PLANES=planes, RUN=run),
+                "convert_colour",
+                *(source.buffer, source.offset, pixels, self.images.buffer),
+                items=(-(-pixels // run),),
+                group=(device.group,),
+            )
+        ]

@@ -1,0 +1,40 @@
+"""The records that tell kernels which windows to skip. kernels/focus.h is the other half."""
+
+from __future__ import annotations
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hogd.models.descriptors import Descriptor
+
+TILES = 64
+
+FOCUS = np.dtype(
+    [
+        ("narrowed", np.int32),
+        ("tiles_per_pixel", np.float32),
+        ("last_tile", np.int32, 2),
+        ("band", np.float32, 4),
+        ("active", np.uint64, TILES),
+        ("unmasked", np.uint64, TILES),
+    ]
+)
+
+PROBE = np.dtype(
+    [
+        ("core", np.float32, 4),
+        ("foot", np.float32, 2),
+        ("blocks", np.int32, 2),
+        ("height", np.float32),
+        ("unused", np.int32),
+    ]
+)
+
+
+def probe_of(
+    descriptor: Descriptor, object_box: tuple[float, float, float, float] = (0, 0, 1, 1)
+) -> NDArray[np.void]:
+    """The core is the middle half of the object's height: its edges show change even if its clothes do not."""
+    x, y, width, height = np.multiply(object_box, [*descriptor.window, *descriptor.window])
+    core = (x, y + height / 4, x + width, y + height * 3 / 4)
+    return np.array([(core, (x + width / 2, y + height), descriptor.blocks_per_window, height, 0)], PROBE)

@@ -1,0 +1,120 @@
+"""Normalised HOG blocks of every level of a pyramid, in one launch."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyopencl as cl
+from numpy.typing import NDArray
+
+from hogd.errors import InputError
+from hogd.models.descriptors import CellHog, Descriptor
+from hogd.ops.device import Device
+from hogd.ops.focus import FOCUS, probe_of
+from hogd.ops.hog_forms import Form, block_defines, choose_form, phase_table
+from hogd.ops.hog_levels import Level, level_tables
+from hogd.ops.images import Images
+from hogd.ops.launch import Launch, Operator, download, round_up
+from hogd.values import Floats, Size
+
+SPARE_ROWS = 16
+"""Of blocks after the last level, which the scorer reads and ignores."""
+
+_MAX_FEATURE_BYTES = 4 << 30
+
+
+class HogBlocks(Operator):
+    """The levels' sources are `frames` and at most one other buffer. Each level must hold a block.
+
+    With `foci`, a buffer of FOCUS records, blocks that no window of the `probes` wants are left as they were.
+    """
+
+    def __init__(
+        self,
+        device: Device,
+        descriptor: Descriptor,
+        frames: Images,
+        levels: Sequence[Level],
+        *,
+        channels: int = 1,
+        batch: int = 1,
+        foci: cl.Buffer | None = None,
+        probes: Sequence[NDArray[np.void]] = (),
+    ) -> None:
+        self.descriptor, self.levels, self.batch = descriptor, tuple(levels), batch
+        self.foci = foci or device.upload(np.zeros(batch, FOCUS))
+        form = choose_form(device, descriptor, channels)
+        blocks = [level.blocks(descriptor) for level in levels]
+        pitches = [_pitch(form, size.width) for size in blocks]
+        rows = sum(size.height * pitch for size, pitch in zip(blocks, pitches, strict=True))
+        self.features_per_frame = rows * descriptor.block_length
+        spare = SPARE_ROWS * max(pitches) * descriptor.block_length + 64
+        self.features = _allocate_features(device, 4 * (batch * self.features_per_frame + spare))
+
+        self.records, taps = level_tables(levels, descriptor, frames, pitches)
+        self.level_buffer = device.upload(self.records)
+        jobs = np.concatenate([_jobs(form, index, size) for index, size in enumerate(blocks)])
+        phases = phase_table(descriptor.signed) if isinstance(descriptor, CellHog) else np.zeros(0)
+        probes = probes or [probe_of(descriptor)]
+        defines = block_defines(descriptor) | {
+            "LANES": form.lanes,
+            "GROUP": form.group,
+            "CHANNELS": channels,
+            "CONSTANT_BORDER": any(level.border == "constant" for level in levels),
+        }
+        others = (level.source.buffer for level in levels if level.source.buffer is not frames.buffer)
+        self.launches = [
+            Launch(
+                device.program(form.kernel, **defines),
+                form.kernel,
+                *(self.level_buffer, device.upload(taps), frames.buffer, next(others, frames.buffer)),
+                *(device.upload(phases), self.foci, device.upload(np.concatenate(probes)), len(probes)),
+                *(device.upload(jobs), self.features, self.features_per_frame),
+                items=(len(jobs) * form.group,),
+                group=(form.group,),
+            )
+        ]
+
+    def read(self, queue: cl.CommandQueue) -> list[Floats]:
+        """The first frame's blocks: for each level [row][column][value], in the descriptor's own order."""
+        features = download(queue, self.features, self.features_per_frame, np.float32)
+        length, order = self.descriptor.block_length, np.argsort(value_order(self.descriptor))
+        result = []
+        for record in self.records:
+            (columns, rows), start, pitch = record["blocks"], record["features"], record["pitch"]
+            planes = features[start : start + rows * length * pitch].reshape(rows, length, pitch)
+            result.append(np.ascontiguousarray(planes[:, order, :columns].transpose(0, 2, 1)))
+        return result
+
+
+def value_order(descriptor: Descriptor) -> NDArray[np.intp]:
+    """For each value of a block on the device, where cells run row by row: its place in the descriptor."""
+    across, down = descriptor.cells_per_block
+    places = np.arange(descriptor.block_length)
+    if isinstance(descriptor, CellHog):
+        return places
+    return places.reshape(across, down, descriptor.bins).transpose(1, 0, 2).ravel()
+
+
+def _pitch(form: Form, columns: int) -> int:
+    if form.lanes == 1:
+        return round_up(columns, 8)
+    return round_up(columns, form.columns) | 1  # Odd, so that the rows of a window share no cache set.
+
+
+def _jobs(form: Form, level: int, blocks: Size) -> NDArray[np.int32]:
+    bounds = np.linspace(0, blocks.height, -(-blocks.height // form.rows) + 1).astype(np.int32)
+    columns = np.arange(0, blocks.width, form.columns)
+    fields = np.broadcast_arrays(level, columns, bounds[:-1, None], np.diff(bounds)[:, None])
+    return np.stack(fields, axis=-1).reshape(-1, 4).astype(np.int32)
+
+
+def _allocate_features(device: Device, size: int) -> cl.Buffer:
+    limit = min(_MAX_FEATURE_BYTES, device.handle.max_mem_alloc_size, device.handle.global_mem_size // 4)
+    if size > limit:
+        raise InputError(
+            f"the pyramid needs {size >> 20} MiB, and the limit on {device.name} is {limit >> 20} MiB; "
+            "raise min_height or scale_step, or use smaller frames"
+        )
+    return device.allocate(size)

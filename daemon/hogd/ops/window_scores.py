@@ -1,0 +1,88 @@
+"""Scores every window of a pyramid's blocks with a linear model, and lists the hits."""
+
+from __future__ import annotations
+
+from collections.abc import Container
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hogd.models.descriptors import CellHog, Descriptor
+from hogd.ops.device import Device
+from hogd.ops.focus import probe_of
+from hogd.ops.hog_blocks import SPARE_ROWS, HogBlocks, value_order
+from hogd.ops.hog_forms import layout_defines
+from hogd.ops.launch import Launch, Operator, round_up
+from hogd.values import Floats
+
+_GPU_SLICES = 4
+
+
+class WindowScores(Operator):
+    """`descriptor` may differ from that of `blocks` in its window. BestWindows must follow every run.
+
+    A hit reaches the threshold for OpenCV's descriptor, and exceeds it for the cell descriptor.
+    `levels` picks levels by position; all are scored by default.
+    """
+
+    def __init__(
+        self,
+        device: Device,
+        blocks: HogBlocks,
+        descriptor: Descriptor,
+        weights: Floats,
+        bias: float,
+        threshold: float,
+        *,
+        levels: Container[int] | None = None,
+        probe: NDArray[np.void] | None = None,
+    ) -> None:
+        self.blocks, self.descriptor = blocks, descriptor
+        rows = (
+            SPARE_ROWS if device.lanes in (1, 16) else SPARE_ROWS // 2
+        )  # Narrower vectors, fewer registers.
+        group = min(device.group, 128, _power_of_two_below(device.local_memory // (8 * rows)))
+        slices = min(_GPU_SLICES, group)
+        jobs, self.window_count = [np.zeros((0, 2), np.int64)], 0
+        for index, level in enumerate(blocks.levels):
+            if levels is None or index in levels:
+                across, down = level.windows(descriptor)
+                firsts = np.arange(0, -(-across // device.lanes) * -(-down // rows), group // slices)
+                jobs.append(np.stack(np.broadcast_arrays(index, firsts), axis=1))
+                self.window_count += across * down
+        job_table = np.concatenate(jobs).astype(np.int32)
+        self.hits = device.allocate(8 * self.window_count * blocks.batch)
+        self.hit_counts = device.upload(np.zeros(blocks.batch, np.int32))
+
+        lowest = np.float32(np.clip(threshold, -3e38, 3e38))
+        if isinstance(descriptor, CellHog):
+            # Not the next float after 0, which a GPU may flush.
+            lowest = np.nextafter(lowest, np.float32(np.inf)) if lowest else np.finfo(np.float32).tiny
+        across, down = descriptor.blocks_per_window
+        defines = {"GROUP": group, "SLICES": slices, "ROWS": rows, "WINDOW_X": across, "WINDOW_Y": down}
+        launch = Launch(
+            device.program("window_scores", **layout_defines(descriptor), **defines),
+            "window_scores",
+            *(blocks.level_buffer, device.upload(job_table), blocks.features, blocks.features_per_frame),
+            *(device.upload(_weight_columns(descriptor, weights)), float(bias), float(lowest)),
+            *(blocks.foci, device.upload(probe_of(descriptor) if probe is None else probe)),
+            *(self.hits, self.window_count, self.hit_counts),
+            items=(len(job_table) * group,),
+            group=(group,),
+        )
+        self.launches = [launch] if self.window_count else []
+
+
+def _weight_columns(descriptor: Descriptor, weights: Floats) -> Floats:
+    across, down = descriptor.blocks_per_window
+    if isinstance(descriptor, CellHog):
+        by_column = np.reshape(weights, (down, across, -1)).transpose(1, 0, 2)
+    else:
+        by_column = np.reshape(weights, (across, down, -1))
+    columns = np.zeros((descriptor.block_length, across, round_up(down, 4)), np.float32)
+    columns[:, :, :down] = by_column[:, :, value_order(descriptor)].transpose(2, 0, 1)
+    return columns
+
+
+def _power_of_two_below(limit: int) -> int:
+    return 1 << (limit.bit_length() - 1)

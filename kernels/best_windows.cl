@@ -1,0 +1,89 @@
+// Turns a frame's unordered hits into its best windows, best first. The order in which the hits came has no
+// effect, because no two are equal.
+
+#include "box_list.h"
+#include "hits.h"
+
+#define DIGITS 256
+
+typedef struct {
+    float2 window;  // In pixels of the frame.
+    int first_block, columns;
+    int lefts, tops;  // Where the level's entries in `edges` start.
+} Placement;
+
+// One group a frame. A radix selection finds the lowest hit that fits; hit_counts is left cleared.
+KERNEL __attribute__((reqd_work_group_size(GROUP, 1, 1))) void choose_hits(
+    __global const Hit *restrict hits, int hits_per_frame, __global int *restrict hit_counts,
+    __global Hit *restrict chosen, BOX_LIST_PARAMETERS(best))
+{
+    __local int histogram[DIGITS];
+    __local int room, taken;
+    __local Hit cutoff;
+    const int frame = get_global_id(1), item = get_local_id(0);
+    const BoxList best = BOX_LIST(best, frame);
+    const int count = hit_counts[frame];
+    hits += (size_t)frame * hits_per_frame;
+    if (item == 0) {
+        room = count > best.capacity ? best.capacity : 0;
+        taken = 0;
+        cutoff = 0;
+    }
+    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+
+    // `room` is how many of the hits that start with the cutoff's digits so far still fit; 0 once all do.
+    for (int shift = 56; shift >= 0 && room > 0; shift -= 8) {
+        for (int digit = item; digit < DIGITS; digit += GROUP)
+            histogram[digit] = 0;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        const Hit prefix = cutoff >> shift;
+        for (int index = item; index < count; index += GROUP) {
+            const Hit digit = (hits[index] >> shift) ^ prefix;
+            if (digit < DIGITS)
+                GROUP > 1 ? atomic_inc(histogram + digit) : histogram[digit]++;
+        }
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (item == 0) {
+            int digit = DIGITS - 1, left = room;
+            while (histogram[digit] < left)
+                left -= histogram[digit--];
+            cutoff |= (Hit)digit << shift;
+            room = histogram[digit] == left ? 0 : left;
+        }
+        barrier(CLK_LOCAL_MEM_FENCE);
+    }
+
+    for (int index = item; index < count; index += GROUP)
+        if (hits[index] >= cutoff)
+            chosen[frame * best.capacity + (GROUP > 1 ? atomic_inc(&taken) : taken++)] = hits[index];
+    if (item == 0) {
+        best.tally->count = min(count, best.capacity);
+        best.tally->overflowed = count > best.capacity;
+        hit_counts[frame] = 0;
+    }
+}
+
+// One item a chosen hit. Its place is the number of better ones.
+KERNEL void place_windows(__global const Hit *restrict chosen, __global const Placement *restrict levels,
+                          int level_count, __global const float *restrict edges, BOX_LIST_PARAMETERS(best))
+{
+    const int frame = get_global_id(1), index = get_global_id(0);
+    const BoxList best = BOX_LIST(best, frame);
+    const int count = best.tally->count;
+    if (index >= count)
+        return;
+    chosen += frame * best.capacity;
+    const Hit hit = chosen[index];
+    int place = 0;
+    for (int other = 0; other < count; other++)
+        place += chosen[other] > hit;
+
+    int found = 0;
+    for (int later = 1; later < level_count; later++)
+        found += levels[later].first_block <= window_of(hit);
+    const Placement level = levels[found];
+    const int block = window_of(hit) - level.first_block;
+    const float2 start = (float2)(edges[level.lefts + block % level.columns], edges[level.tops + block / level.columns]);
+    best.boxes[place] = (float4)(start, start + level.window);
+    best.scores[place] = score_of(hit);
+}

@@ -1,0 +1,127 @@
+// From pixels to normalised histograms, for both descriptors. Define HISTOGRAM_SPACE before including this.
+//
+// Blocks overlap, so the level is cut into patches of one block stride. A block is PARTS_X by PARTS_Y patches.
+// A pixel's weight in a cell is a column weight times a row weight, both indexed [pixel of the block][cell].
+
+#include "vectors.h"
+#include "hog_levels.h"
+#include "focus.h"
+
+#define BLOCK_PARAMETERS \
+    LEVEL_PARAMETERS, __global const uchar *restrict phases, __global const Focus *restrict foci, \
+    __global const Probe *restrict probes, int probe_count, __global const BlockJob *restrict jobs, \
+    __global float *restrict features, int features_per_frame
+
+#define INLINE static inline __attribute__((always_inline))
+
+// A CPU has exact instructions for these, and PoCL 3.0 cannot compile native_sqrt for vectors.
+#if LANES == 1
+#define quick_sqrt native_sqrt
+#define quick_divide native_divide
+#else
+#define quick_sqrt sqrt
+#define quick_divide(a, b) ((a) / (b))
+#endif
+
+typedef struct {
+    int level, column, row, rows;  // In blocks.
+} BlockJob;
+
+typedef struct {
+    floatv x, y;
+} Gradient;
+
+typedef struct {
+    floatv magnitude;
+    floatv position;  // In 0..BINS. Bin k peaks at k, and bin 0 again at BINS.
+} Vote;
+
+__constant float column_weights[PARTS_X * STRIDE_X * CELLS_X] = COLUMN_WEIGHTS;
+__constant float row_weights[PARTS_Y * STRIDE_Y * CELLS_Y] = ROW_WEIGHTS;
+
+INLINE floatv intensity(intv pixel)
+{
+    const floatv value = convert_floatv(pixel);
+#if !GAMMA
+    return value;
+#elif CHANNELS == 1 || LANES > 1
+    return quick_sqrt(value);
+#else
+    // Colour channels tie only if roots are rounded as on a CPU, which takes a GPU one Newton step.
+    const floatv root = quick_sqrt(value);
+    return fma(fma(-root, root, value), quick_divide(0.5f, max(root, 1.0f)), root);
+#endif
+}
+
+INLINE Gradient stronger(Gradient earlier, Gradient later, intv later_wins_ties)
+{
+#pragma OPENCL FP_CONTRACT OFF
+    const floatv first = earlier.x * earlier.x + earlier.y * earlier.y;
+    const floatv second = later.x * later.x + later.y * later.y;
+    const intv take = (second > first) | ((second == first) & later_wins_ties);
+    const Gradient result = {take ? later.x : earlier.x, take ? later.y : earlier.y};
+    return result;
+}
+
+#if CELL_HOG
+
+// `phases` has the whole-number phase of every gradient, because no device's arctangent is exact.
+INLINE Vote vote_of(Gradient gradient, __global const uchar *phases)
+{
+    int entries[LANES];
+    store_lanes(convert_intv((gradient.y + 255.0f) * 511.0f + gradient.x + 255.0f), entries);
+    for (int lane = 0; lane < LANES; lane++)
+        entries[lane] = phases[entries[lane]];
+    const floatv position = convert_floatv(load_lanes(entries)) * (BINS / (SIGNED ? 255.0f : 180.0f)) + 0.5f;
+    const floatv length = quick_sqrt(gradient.x * gradient.x + gradient.y * gradient.y);
+    const Vote vote = {convert_floatv(convert_intv(length + 0.5f)), position >= BINS ? position - BINS : position};
+    return vote;
+}
+
+#else
+
+// OpenCV's polynomial for the arctangent, in bins instead of radians.
+INLINE Vote vote_of(Gradient gradient, __global const uchar *phases)
+{
+    const float half_turn = SIGNED ? 0.5f * BINS : BINS, unit = half_turn / M_PI_F;
+    const floatv across = fabs(gradient.x), down = fabs(gradient.y);
+    const intv steep = down > across;
+    const floatv z = quick_divide(steep ? across : down, (steep ? down : across) + 2.22e-16f), z2 = z * z;
+    floatv angle = z * (0.99978784f * unit
+                        + z2 * (-0.32580840f * unit + z2 * (0.15557865f * unit + z2 * (-0.04432656f * unit))));
+    angle = steep ? 0.5f * half_turn - angle : angle;
+#if SIGNED
+    angle = gradient.x < 0.0f ? half_turn - angle : angle;
+    angle = gradient.y < 0.0f ? 2.0f * half_turn - angle : angle;
+#else
+    angle = gradient.x * gradient.y < 0.0f ? half_turn - angle : angle;
+#endif
+    const Vote vote = {quick_sqrt(gradient.x * gradient.x + gradient.y * gradient.y),
+                       angle + (angle < 0.5f ? (floatv)(BINS - 0.5f) : (floatv)(-0.5f))};
+    return vote;
+}
+
+#endif
+
+#define NORM_L2 0
+#define NORM_L2HYS 1
+#define NORM_L1 2
+
+INLINE void normalise(HISTOGRAM_SPACE floatv *histogram, int stride)
+{
+    floatv total = 0.0f;
+    for (int e = 0; e < BLOCK_LENGTH; e++)
+        total += NORM == NORM_L1 ? histogram[e * stride] : histogram[e * stride] * histogram[e * stride];
+    floatv gain = quick_divide(1.0f, quick_sqrt(total) + 0.1f * BLOCK_LENGTH);
+#if NORM == NORM_L2HYS
+    total = 0.0f;
+    for (int e = 0; e < BLOCK_LENGTH; e++) {
+        const floatv scaled = histogram[e * stride] * gain, clipped = scaled < CLIP ? scaled : (floatv)CLIP;
+        histogram[e * stride] = clipped;
+        total += clipped * clipped;
+    }
+    gain = quick_divide(1.0f, quick_sqrt(total) + 0.001f);
+#endif
+    for (int e = 0; e < BLOCK_LENGTH; e++)
+        histogram[e * stride] *= gain;
+}

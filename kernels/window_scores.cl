@@ -1,0 +1,93 @@
+// The linear score of every window. Those that reach the threshold are appended to the frame's hits, in no
+// particular order; there is room for every window.
+//
+// An item scores LANES windows across and ROWS down, so that each feature that it loads feeds up to WINDOW_Y
+// multiply-adds. On a GPU, SLICES items share those windows, each with a part of the block's values.
+// Weights are [value of the block][block column][block row]. Features have ROWS spare rows at their end.
+
+#include "vectors.h"
+#include "hog_levels.h"
+#include "focus.h"
+#include "hits.h"
+
+#define TEAM (GROUP / SLICES)
+
+typedef struct {
+    int level, first_item;
+} ScoreJob;
+
+typedef struct {
+    float of_row[WINDOW_Y];
+} __attribute__((aligned(16))) WeightColumn;
+
+static inline __attribute__((always_inline)) void add_column(floatv *scores, __global const float *features,
+                                                             int row_stride, __global const WeightColumn *weights)
+{
+#if WINDOW_Y <= 32
+#pragma unroll
+#endif
+    for (int row = 0; row < ROWS + WINDOW_Y - 1; row++) {
+        const floatv feature = load_lanes(features + row * row_stride);
+#pragma unroll
+        for (int window = 0; window < ROWS; window++)
+            if (row >= window && row - window < WINDOW_Y)
+                scores[window] += weights->of_row[row - window] * feature;
+    }
+}
+
+KERNEL __attribute__((reqd_work_group_size(GROUP, 1, 1))) void window_scores(
+    __global const Level *restrict levels, __global const ScoreJob *restrict jobs,
+    __global const float *restrict features, int features_per_frame,
+    __global const WeightColumn *restrict weights, float bias, float threshold,
+    __global const Focus *restrict foci, __global const Probe *restrict probe,
+    __global Hit *restrict hits, int hits_per_frame, __global int *hit_counts)
+{
+    const int frame = get_global_id(1), member = get_local_id(0) % TEAM, slice = get_local_id(0) / TEAM;
+    const ScoreJob job = jobs[get_group_id(0)];
+    __global const Level *level = levels + job.level;
+    __global const Focus *focus = foci + frame;
+    const int2 windows = level->blocks - (int2)(WINDOW_X - 1, WINDOW_Y - 1);
+    const int items_across = (windows.x + LANES - 1) / LANES, item = job.first_item + member;
+    const int2 first = (int2)(item % items_across * LANES, item / items_across * ROWS);
+    const bool wanted = first.y < windows.y
+                     && any_range_wanted(focus, probe, level, first, first + (int2)(LANES - 1, ROWS - 1));
+
+    floatv scores[ROWS];
+#pragma unroll
+    for (int row = 0; row < ROWS; row++)
+        scores[row] = slice ? 0.0f : bias;
+    if (wanted) {
+        const int pitch = level->pitch;
+        features += (size_t)frame * features_per_frame + level->features + first.y * BLOCK_LENGTH * pitch + first.x;
+        for (int e = slice; e < BLOCK_LENGTH; e += SLICES)
+#pragma unroll 1
+            for (int column = 0; column < WINDOW_X; column++)
+                add_column(scores, features + e * pitch + column, BLOCK_LENGTH * pitch, weights + e * WINDOW_X + column);
+    }
+
+#if SLICES > 1
+    __local float parts[SLICES][ROWS][TEAM];
+#pragma unroll
+    for (int row = 0; row < ROWS; row++)
+        parts[slice][row][member] = scores[row];
+    barrier(CLK_LOCAL_MEM_FENCE);
+#else
+    float parts[1][ROWS][LANES];
+#pragma unroll
+    for (int row = 0; row < ROWS; row++)
+        store_lanes(scores[row], parts[0][row]);
+#endif
+    if (!wanted)
+        return;
+    for (int row = slice; row < min(ROWS, windows.y - first.y); row += SLICES)
+        for (int lane = 0; lane < min(LANES, windows.x - first.x); lane++) {
+            float score = 0.0f;
+            for (int part = 0; part < SLICES; part++)
+                score += parts[part][row][SLICES > 1 ? member : lane];
+            const int2 at = first + (int2)(lane, row);
+            if (score >= threshold && at.x % level->step.x == 0 && at.y % level->step.y == 0
+                && (!focus->narrowed || any_window_wanted(focus, probe, level, convert_float2(at), convert_float2(at))))
+                hits[(size_t)frame * hits_per_frame + atomic_inc(hit_counts + frame)] =
+                    hit_of(score, level->first_block + at.y * level->blocks.x + at.x);
+        }
+}
