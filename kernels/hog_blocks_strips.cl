@@ -57,14 +57,14 @@ INLINE void resize_row(float *pixels, __global const uchar *source, const Level 
     __global const uchar *upper = source + (row.index * level.source_width + columns->first);
     __global const uchar *lower = upper + (row.weight > 0 ? level.source_width : 0);
     for (int x = 0; x < columns->length; x += 16)
-        *(ushort16 *)(blended + x) = convert_ushort16(vload16(0, upper + x)) * (ushort)(256 - row.weight)
-                                   + convert_ushort16(vload16(0, lower + x)) * (ushort)row.weight;
+        *(ushort16 *)(blended + x) = convert_ushort16(load_vector(16, upper + x)) * (ushort)(256 - row.weight)
+                                   + convert_ushort16(load_vector(16, lower + x)) * (ushort)row.weight;
 
     for (int place = 0; place < ROW_LENGTH; place += LANES) {
         uint gathered[LANES];
 #pragma unroll
         for (int lane = 0; lane < LANES; lane++)
-            gathered[lane] = as_uint(vload2(0, blended + columns->offsets[place + lane]));
+            gathered[lane] = as_uint(load_vector(2, blended + columns->offsets[place + lane]));
         const uintv pairs = load_lanes(gathered);
         const intv left = convert_intv(pairs & 0xffffu), right = convert_intv(pairs >> 16);
         const intv weight = load_lanes(columns->weights + place);

@@ -3,14 +3,25 @@
 #define PASTE_(a, b) a##b
 #define PASTE(a, b) PASTE_(a, b)
 
+// As vload and vstore, which PoCL compiles piece by piece where one unaligned move would do.
+#if LANES > 1 && defined(__clang__)
+#define load_vector(length, pointer) ({ \
+    __typeof__(PASTE(vload, length)(0, pointer)) loaded_; __builtin_memcpy(&loaded_, pointer, sizeof loaded_); loaded_; })
+#define store_vector(length, value, pointer) ({ \
+    __typeof__(PASTE(vload, length)(0, pointer)) stored_ = (value); __builtin_memcpy(pointer, &stored_, sizeof stored_); })
+#else
+#define load_vector(length, pointer) PASTE(vload, length)(0, pointer)
+#define store_vector(length, value, pointer) PASTE(vstore, length)(value, 0, pointer)
+#endif
+
 #if LANES == 1
 #define WIDE(name) name
 #define load_lanes(pointer) (*(pointer))
 #define store_lanes(value, pointer) (*(pointer) = (value))
 #else
 #define WIDE(name) PASTE(name, LANES)
-#define load_lanes(pointer) WIDE(vload)(0, pointer)
-#define store_lanes(value, pointer) WIDE(vstore)(value, 0, pointer)
+#define load_lanes(pointer) load_vector(LANES, pointer)
+#define store_lanes(value, pointer) store_vector(LANES, value, pointer)
 #endif
 
 typedef WIDE(float) floatv;
