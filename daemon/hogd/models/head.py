@@ -2,9 +2,30 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
+import numpy as np
+
+from hogd.errors import InputError
 from hogd.values import Floats, Size
+
+OUTPUTS = 5
+"""A logit, then dx, dy, dw and dh."""
+CONTRAST_FLOOR = 4.0
+"""A crop is divided by the root of its variance plus this squared, so that a flat one stays flat."""
+
+MAX_CROP_SIDE = 64
+MAX_LAYERS = 16
+MAX_CANDIDATES = 1024
+MAX_ACTIVATIONS = 1 << 16
+
+
+class Shape(NamedTuple):
+    channels: int
+    height: int
+    width: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,6 +37,24 @@ class Layer:
     bias: Floats
     stride: int = 1
     padding: int = 0
+
+    def __post_init__(self) -> None:
+        if self.weights.ndim != 4 or not self.weights.size or self.bias.shape != self.weights.shape[:1]:
+            raise InputError(
+                f"a layer has weights of shape {self.weights.shape} and biases of shape {self.bias.shape}; "
+                "they must be (outputs, inputs, height, width) and (outputs,)"
+            )
+        if not (np.isfinite(self.weights).all() and np.isfinite(self.bias).all()):
+            raise InputError("a layer's weights hold NaN or infinity")
+        _require_between("a layer's stride", self.stride, 1, MAX_CROP_SIDE)
+        _require_between("a layer's padding", self.padding, 0, min(self.weights.shape[2:]) - 1)
+
+    def output_shape(self, source: Shape) -> Shape:
+        outputs, inputs, *kernel = self.weights.shape
+        spare = [side + 2 * self.padding - taps for side, taps in zip(source[1:], kernel, strict=True)]
+        if inputs != source.channels or min(spare) < 0:
+            raise InputError(f"a layer of shape {self.weights.shape} does not fit its input, {tuple(source)}")
+        return Shape(outputs, *(side // self.stride + 1 for side in spare))
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,3 +70,28 @@ class Head:
     """How many windows of a frame are refined."""
     thinning: float = 0.65
     """A window that overlaps a better one by more than this is no candidate."""
+
+    def __post_init__(self) -> None:
+        for side in self.crop:
+            _require_between("a side of the head's crop", side, 1, MAX_CROP_SIDE)
+        _require_between("the head's number of layers", len(self.layers), 1, MAX_LAYERS)
+        _require_between("the head's number of candidates", self.candidates, 1, MAX_CANDIDATES)
+        _require_between("the head's thinning", self.thinning, 0, 1)
+        _require_between("the head's linear gain", self.linear_gain, -100, 100)
+        for shape in self.shapes:
+            _require_between("the number of values that a layer gives", math.prod(shape), 1, MAX_ACTIVATIONS)
+        if self.shapes[-1] != (OUTPUTS, 1, 1):
+            raise InputError(f"the head gives {tuple(self.shapes[-1])}; it must give ({OUTPUTS}, 1, 1)")
+
+    @property
+    def shapes(self) -> list[Shape]:
+        """Of the crop, then of each layer's output."""
+        shapes = [Shape(1, self.crop.height, self.crop.width)]
+        for layer in self.layers:
+            shapes.append(layer.output_shape(shapes[-1]))
+        return shapes
+
+
+def _require_between(name: str, value: float, low: float, high: float) -> None:
+    if not low <= value <= high:
+        raise InputError(f"{name} is {value}; it must be between {low} and {high}")
