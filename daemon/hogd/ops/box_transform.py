@@ -29,9 +29,9 @@ class Quantisation(NamedTuple):
 
 
 class BoxTransform(Operator):
-    """`rows` counts one frame's boxes, and frames lie one after another. With one class, `output` may be `boxes`.
+    """`rows` counts one frame's boxes; frames lie one after another. With one class, `output` may be `boxes`.
 
-    In the `quantised` encoding, corners are uint16 eighths of a pixel and deltas are bytes under `quantisation`.
+    When `quantised`, corners are uint16 eighths of a pixel, and deltas are bytes under `quantisation`.
     """
 
     def __init__(

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import numpy as np
+import pyopencl as cl
 
 from hogd.errors import InputError
 from hogd.ops.checks import check_choice, whole_number
 from hogd.ops.images import Images
-from hogd.values import Size
+from hogd.values import Pixels, Size
 
 MAX_IMAGE_SIDE = 16384
 BORDERS = ("replicate", "constant", "undefined")
@@ -29,3 +30,10 @@ def border_fill(border: str, constant: int) -> int:
     check_choice("border", border, BORDERS)
     constant = whole_number("constant", constant, 0, 255)
     return constant if border == "constant" else REPLICATE
+
+
+def download_image(queue: cl.CommandQueue, images: Images, frame: int = 0) -> Pixels:
+    """Waits for the queue and returns one frame."""
+    image = np.empty((images.size.height, images.size.width), np.uint8)
+    cl.enqueue_copy(queue, image, images.buffer, src_offset=images.offset + frame * images.frame_stride)
+    return image
