@@ -105,9 +105,9 @@ def level_tables(
     tap_count = feature_count = block_count = 0
     for index, (level, pitch) in enumerate(zip(levels, pitches, strict=True)):
         source, blocks = level.source, level.blocks(descriptor)
-        # A block may end inside its last patch, whose other pixels are read but have no weight.
+        # Kernels read to the end of a block's last patch, and look one patch ahead.
         columns, rows = (
-            level.taps(axis, blocks[axis] * descriptor.block_stride[axis] + descriptor.block[axis])
+            level.taps(axis, (blocks[axis] + 1) * descriptor.block_stride[axis] + descriptor.block[axis])
             for axis in (0, 1)
         )
         records[index] = (
