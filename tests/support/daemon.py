@@ -34,9 +34,9 @@ def wait_until(condition, what, timeout=PATIENCE):
 
 
 class Daemon(contextlib.AbstractContextManager):
-    """`prelude` is Python that runs in the daemon's process first, to plant a fault or drop privileges."""
+    """`prelude` is Python that the daemon's process runs first, to plant a fault. `wrapper` starts it."""
 
-    def __init__(self, folder, streams, *, env=None, prelude=None, **sections):
+    def __init__(self, folder, streams, *, env=None, prelude=None, wrapper=(), **sections):
         self.config = Path(folder) / "hogd.yaml"
         self._log = Path(folder) / "hogd.log"
         self.endpoint = f"tcp://127.0.0.1:{free_port()}"
@@ -46,7 +46,7 @@ class Daemon(contextlib.AbstractContextManager):
         start = ["-c", f"{prelude}\nfrom hogd.cli.main import main\nmain()"] if prelude else ["-m", "hogd"]
         environment = {key: value for key, value in (os.environ | (env or {})).items() if value is not None}
         with self._log.open("wb") as log:
-            command = [sys.executable, *start, "run", str(self.config)]
+            command = [*wrapper, sys.executable, *start, "run", str(self.config)]
             self.process = subprocess.Popen(command, stdout=log, stderr=log, env=environment)
 
     def configure(self, streams, **sections):
@@ -151,3 +151,8 @@ class Listener(contextlib.AbstractContextManager):
         self._subscriber.stop()
         self._thread.join()
         self._subscriber.close()
+
+
+def stream(source, **keys):
+    """A stream that is cheap to analyse."""
+    return {"source": str(source), "model": "opencv-people", "health": False, **keys}

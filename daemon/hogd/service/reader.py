@@ -122,5 +122,5 @@ class Reader:
     def _wait_for_subscribers_to_catch_up(self) -> None:
         hold = 0.005
         while not self._outputs.has_room() and not self.stream.stopping.wait(hold):
-            self.stream.report("running", "held back by a slow subscriber")
+            self.stream.report("running", "held back by a slow subscriber or event store")
             hold = min(2 * hold, _LONGEST_HOLD)

@@ -76,8 +76,7 @@ class Stream:
         self._scheduler.close(self.lane, discard=discard)
 
     def job(self, frame: Frame) -> Job:
-        with self._analysing:
-            return self._analysis.job(frame)
+        return self._analysis.job(frame)
 
     def finish(self, frame: Frame, detections: Detections) -> None:
         with self._analysing:
@@ -96,7 +95,7 @@ class Stream:
             self._close_zones()
 
     def end(self) -> None:
-        # The time-out matters only when a stop gives up on a device that hangs inside `job`.
+        # The time-out matters only when a stop gives up on a device that hangs inside `finish`.
         if self._analysing.acquire(timeout=0.1):
             try:
                 self._close_zones()

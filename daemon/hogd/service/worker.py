@@ -11,13 +11,13 @@ import threading
 from collections import deque
 from collections.abc import Callable
 
+from hogd.engine.edge_monitor import EdgeMonitor
 from hogd.engine.engine import Engine, Job
 from hogd.errors import DeviceError, InputError
 from hogd.ops.device import Device
 from hogd.service.inbox import Mark
 from hogd.service.scheduler import Batch, Lane, Marked, Retain, Scheduler
 from hogd.service.stream import Stream
-from hogd.service.stream_analysis import StreamAnalysis
 from hogd.service.threads import Step, start_thread
 from hogd.values import Detections, Frame
 
@@ -55,8 +55,10 @@ class Worker:
             if not stream.stopping.is_set():
                 self._engine.prepare(*key)
                 stream.lane.batch_size = self._engine.batch_size(*key)
-                # The camera's health checks build their kernels on their first frame.
-                StreamAnalysis(stream.config, self.device).job(frame)
+                if stream.config.health:
+                    EdgeMonitor(self.device).observe(
+                        frame
+                    )  # Builds the kernels that the stream's own will use.
         if stream.stopping.is_set():
             self.scheduler.tidy()
 
@@ -93,8 +95,6 @@ class Worker:
             try:
                 jobs.append(lane.owner.job(frame))
                 frames.append((lane, frame))
-            except DeviceError:
-                raise
             except Exception as error:
                 self._give_up([(lane, frame)], error)
         if jobs:
@@ -125,8 +125,13 @@ class Worker:
             frames, results = collected
             with self._finishing:
                 for (lane, frame), detections in zip(frames, results, strict=True):
-                    try:
-                        lane.owner.finish(frame, detections)
-                    except Exception as error:
-                        lane.owner.fail(error)
+                    self._finish_frame(lane.owner, frame, detections)
                 self.scheduler.done(lane for lane, _ in frames)
+
+    def _finish_frame(self, stream: Stream, frame: Frame, detections: Detections) -> None:
+        try:
+            stream.finish(frame, detections)
+        except DeviceError as error:
+            self._on_fault(error)
+        except Exception as error:
+            stream.fail(error)

@@ -1,0 +1,1 @@
+"""`hogd demo`: a bundled clip through the real daemon to a real subscriber."""

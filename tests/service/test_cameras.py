@@ -1,0 +1,69 @@
+"""Cameras that fail, against a real RTSP server."""
+
+import json
+from itertools import pairwise
+from urllib.parse import quote
+
+from tests.support.cameras import PASSWORD, USER, RtspServer
+from tests.support.daemon import free_port, stream
+from tests.support.outages import OTHERS, run_outages
+
+
+def assert_no_password(text):
+    assert not any(form in text for form in (PASSWORD, quote(PASSWORD, safe=""), PASSWORD[:4]))
+
+
+def test_a_server_that_is_killed_frozen_and_restarted(find_program, tmp_path):
+    outcome = run_outages(find_program("mediamtx"), tmp_path, rounds=3, read_timeout=4, health=False)
+    listener = outcome.listener
+    for fault, seen in outcome.outages:
+        assert seen[-1][0] == "connecting" and seen[-1][1], fault
+    assert "stalled" in [state for state, _ in dict(outcome.outages)["freeze"]]
+    assert all(a["frame"] < b["frame"] and a["pts"] < b["pts"] for a, b in pairwise(listener.frames["hit"]))
+    for name in OTHERS:
+        status = listener.status(name)
+        assert len(listener.frames[name]) >= status["analysed"] > 0
+        assert max(b["pts"] - a["pts"] for a, b in pairwise(listener.frames[name])) < 3
+    assert max(outcome.threads) <= outcome.threads[0]
+    assert outcome.descriptors[-1] <= outcome.descriptors[0] + 1  # The subscriber may open the replay socket.
+    assert outcome.exit_status == 0
+    assert_no_password(outcome.log + json.dumps(listener.statuses))
+
+
+def test_each_fault_is_named_and_leaves_the_good_camera_alone(
+    start, find_program, tmp_path, clip, listening_port
+):
+    login = {"username": USER, "password": PASSWORD}
+    silent = f"rtsp://127.0.0.1:{listening_port}/live"
+    with RtspServer(find_program("mediamtx"), tmp_path, clip) as server:
+        faults = {
+            "refused": stream(f"rtsp://127.0.0.1:{free_port()}/live", **login),
+            "password": stream(server.url, username=USER, password=PASSWORD + "x"),
+            "no answer": stream(silent, open_timeout=1, **login),
+        }
+        good = stream(server.url.replace("//", f"//{USER}:{quote(PASSWORD, safe='')}@"))
+        hung = stream(silent, open_timeout=1000, read_timeout=1000, **login)
+        streams = {f"bad{index}": keys for index, keys in enumerate(faults.values())}
+        daemon, listener = start({"good": good, "hung": hung, **streams})
+        for name, word in zip(streams, faults, strict=True):
+            status = listener.wait_for_status(name, lambda status: status["reconnects"], "another try")
+            assert status["state"] == "connecting"
+            assert word in status["cause"]
+        listener.wait_for_frames("good", 5)
+        assert daemon.terminate() == 0
+    listener.wait_for_end()
+    assert listener.statuses[-1]["state"] == "stopped"
+    assert_no_password(daemon.output + json.dumps(listener.statuses))
+
+
+def test_a_lost_camera_empties_its_zones(start, cameras):
+    zones = {"all": {"polygon": [[0, 0], [1, 0], [1, 1], [0, 1]]}}
+    daemon, listener = start({"door": stream(cameras.url(lasts=2.5), min_height=48, zones=zones)})
+
+    def inside():
+        types = [event["type"] for event in listener.events["door"]]
+        return types.count("zone_entered") - types.count("zone_left")
+
+    daemon.wait_until(inside, "someone to enter")
+    daemon.wait_until(lambda: not inside() and "closed the connection" in daemon.output, "all to leave")
+    listener.wait_for_frames("door", 3)
