@@ -46,6 +46,8 @@ class Device:
         largest = min(max_group or _LARGEST_GROUP, handle.max_work_group_size, handle.max_work_item_sizes[0])
         self.max_group = 1 << (largest.bit_length() - 1)
         self.local_memory = local_memory or handle.local_mem_size
+        self.allocated = 0
+        """Bytes of all the working buffers that were ever allocated."""
         self._programs: dict[str, cl.Program] = {}
         self._building = threading.Lock()
 
@@ -70,8 +72,9 @@ class Device:
         limit = self.handle.max_mem_alloc_size
         if size > limit:
             raise InputError(
-                f"these settings need a buffer of {size >> 20} MiB; the limit of {self.name} is {limit >> 20} MiB"
+                f"this needs a buffer of {size >> 20} MiB; the limit of {self.name} is {limit >> 20} MiB"
             )
+        self.allocated += size
         return cl.Buffer(self.context, cl.mem_flags.READ_WRITE, max(int(size), 16))
 
     def upload(self, array: NDArray[Any]) -> cl.Buffer:
@@ -83,15 +86,18 @@ class Device:
 
     def program(self, name: str, **defines: Define) -> cl.Program:
         """Builds kernels/`name`.cl, once for each set of defines. LANES and GROUP are always defined."""
+        return self.build(name, _kernel_source(f"{name}.cl"), **defines)
+
+    def build(self, name: str, text: str, **defines: Define) -> cl.Program:
         defines = {"LANES": self.lanes, "GROUP": self.group, **defines}
         source = "".join(f"#define {key} {_literal(value)}\n" for key, value in defines.items())
-        source += _kernel_source("wide_kernels.h") + _kernel_source(f"{name}.cl")
+        source += _kernel_source("wide_kernels.h") + _with_headers(text)
         with self._building:
             if source not in self._programs:
-                self._programs[source] = self._build(name, source)
+                self._programs[source] = self._compile(name, source)
             return self._programs[source]
 
-    def _build(self, name: str, source: str) -> cl.Program:
+    def _compile(self, name: str, source: str) -> cl.Program:
         try:
             with warnings.catch_warnings(action="ignore", category=cl.CompilerWarning):
                 return cl.Program(self.context, source).build(["-cl-std=CL1.2", "-w"])
@@ -124,8 +130,11 @@ def _literal(value: Define) -> str:
 
 @functools.cache
 def _kernel_source(file_name: str) -> str:
+    return _with_headers((files("hogd") / "kernels" / file_name).read_text(encoding="utf-8"))
+
+
+def _with_headers(text: str) -> str:
     # Headers are pasted in: drivers disagree on include paths with spaces, and their caches miss edits.
-    text = (files("hogd") / "kernels" / file_name).read_text(encoding="utf-8")
     return _INCLUDE.sub(lambda include: _kernel_source(include[1]), text)
 
 

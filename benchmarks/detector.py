@@ -1,0 +1,214 @@
+"""Times the detector beside OpenCV and prints the tables of docs/performance.md.
+
+python -m benchmarks.detector [--device D] [--seconds S] [--only PART...]
+"""
+
+from __future__ import annotations
+
+import argparse
+import itertools
+import os
+import subprocess
+import sys
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+import pyopencl as cl
+
+import hogd
+from benchmarks.reference_work import (
+    OPENCV_OPTIONS,
+    ReferenceWork,
+    as_boxes,
+    median_interval,
+    median_seconds,
+    opencv_detector,
+    real_frames,
+)
+from hogd.engine.engine import Engine, Job
+from hogd.engine.settings import DetectorSettings
+from hogd.models.files import load_model
+from hogd.ops.device import Device, resolve_device
+from hogd.ops.launch import Launch
+from hogd.values import Pixels, Size
+
+Row = tuple[str, ...]
+
+FULL_HD = Size(1920, 1080)
+FLOPS_PER_WINDOW = 2 * 3780
+FLOPS_PER_PIXEL = 120
+
+
+def rate(seconds: float) -> str:
+    return f"{seconds * 1e3:.3g} ms ({1 / seconds:,.{1 if seconds > 0.01 else 0}f}/s)"
+
+
+def pipelined(work: ReferenceWork, seconds: float, slots: int | None = None) -> float:
+    with closing(work.stream(slots)) as results:
+        return median_interval(results, seconds, 8 * work.batch)
+
+
+def reference(device: Device, seconds: float) -> Iterator[Row]:
+    columns = [reference_column(device, size, seconds) for size in (FULL_HD, Size(768, 576))]
+    yield "reference work", "1920x1080", "768x576"
+    for name in columns[0]:
+        yield name, *(column[name] for column in columns)
+
+
+def reference_column(device: Device, size: Size, seconds: float) -> dict[str, str]:
+    frames = real_frames(size, 8)
+    work, hog = ReferenceWork(device, frames, Engine(device).slots), opencv_detector()
+    ours = pipelined(work, seconds)
+    found = {}
+    theirs = median_seconds(
+        lambda index: found.update({index: hog.detectMultiScale(frames[index], **OPENCV_OPTIONS)[0]}), range(8), 0
+    )
+    if any(work.boxes(index) != as_boxes(boxes) for index, boxes in found.items()):
+        raise SystemExit(f"hogd's boxes are not OpenCV's at {size}")
+    floor = (FLOPS_PER_WINDOW * work.windows + FLOPS_PER_PIXEL * work.pixels) / peak_flops(device)
+    return {
+        f"hogd, {len(work.slots)} slots": rate(ours),
+        "hogd, one slot (no double buffering)": rate(pipelined(work, seconds, 1)),
+        "hogd, one frame at a time": rate(median_seconds(work.one, range(8), seconds)),
+        f"OpenCV on {cv2.getNumThreads()} cores": rate(theirs),
+        "OpenCV's OpenCL path": opencv_on_opencl(device, frames),
+        "hogd against OpenCV on the CPU": f"{theirs / ours:.1f}x",
+        "floor: arithmetic at the device's peak": f"{floor * 1e3:.3g} ms",
+        "distance from the floor": f"{ours / floor:.1f}x",
+        "frames a launch": str(work.batch),
+        **stages(device, frames),
+    }
+
+
+def opencv_on_opencl(device: Device, frames: Sequence[Pixels]) -> str:
+    # It falls back to the CPU without a word, so the device is checked.
+    if not cv2.ocl.useOpenCL() or cv2.ocl.Device.getDefault().name().strip() != device.name:
+        return "not available"
+    hog = opencv_detector()
+    return rate(median_seconds(lambda frame: hog.detectMultiScale(cv2.UMat(frame), **OPENCV_OPTIONS), frames, 0))
+
+
+def stages(device: Device, frames: Sequence[Pixels]) -> dict[str, str]:
+    """Each stage's time with the device to itself, and how much of the uploads ran under kernels."""
+    work = ReferenceWork(device, frames, Engine(device).slots, profiling=True)
+    names = ["upload", *(launch.name for launch in work.slots[0].launches), "download"]
+    alone = np.array(event_times(work, 1, 8))
+    durations = defaultdict(float)
+    for name, nanoseconds in zip(names, np.median(alone[..., 1] - alone[..., 0], axis=0), strict=True):
+        durations[f"stage: {name}"] += nanoseconds / 1e6 / work.batch
+    together = np.array(event_times(work, len(work.slots), 24))
+    uploads, kernels = together[len(work.slots) :, 0], together[:, 1:-1].reshape(-1, 2)
+    instants = np.linspace(uploads[:, 0], uploads[:, 1], 20).reshape(-1, 1)
+    hidden = ((kernels[:, 0] <= instants) & (instants <= kernels[:, 1])).any(axis=1).mean()
+    rows = {name: f"{milliseconds:.3f} ms" for name, milliseconds in durations.items()}
+    return rows | {"upload time during which kernels ran": f"{hidden:.0%}"}
+
+
+def event_times(work: ReferenceWork, slots: int, batches: int) -> list[list[tuple[int, int]]]:
+    batches_events = []
+    with closing(work.stream(slots)) as results:
+        finished = itertools.islice(results, 0, batches * work.batch, work.batch)
+        for _, slot in zip(finished, itertools.cycle(work.slots[:slots]), strict=False):
+            batches_events.append(slot.events)
+    origin = batches_events[0][0].profile.start
+    return [[(e.profile.start - origin, e.profile.end - origin) for e in events] for events in batches_events]
+
+
+def peak_flops(device: Device) -> float:
+    source = (Path(__file__).parent / "peak.cl").read_text()
+    chains, rounds, items = 12, 20_000, device.handle.max_compute_units * 32 * device.group
+    program = device.build("peak", source, CHAINS=chains, ROUNDS=rounds)
+    launch = Launch(program, "multiply_adds", device.allocate((items + 1) * 64), items=(items,), group=(device.group,))
+    queue = device.queue(profiling=True)
+    events = [launch.enqueue(queue) for _ in range(10)]
+    cl.wait_for_events(events)
+    return 2e9 * chains * rounds * items * device.lanes / min(e.profile.end - e.profile.start for e in events)
+
+
+def people(device: Device, seconds: float) -> Iterator[Row]:
+    """Time and memory, from small frames to large."""
+    yield "`people`, min_height 96", "pipelined", "ns a pixel", "one frame at a time", "device memory a frame"
+    settings = DetectorSettings((load_model("people"),), min_height=96)
+    for size in (Size(640, 480), Size(1280, 720), FULL_HD, Size(3840, 2160)):
+        frames, engine = real_frames(size, 8), Engine(device)
+        before = device.allocated
+        engine.prepare(settings, size)
+        batch = engine.batch_size(settings, size)
+        memory = (device.allocated - before) / engine.slots / batch
+        with hogd.Detector("people", device, min_height=96) as detector:
+            expected = [detector.detect(frame).boxes.tobytes() for frame in frames]
+            single = median_seconds(detector.detect, frames, seconds / 2)
+        results = checked(engine.stream(settings, map(Job, itertools.cycle(frames))), expected)
+        interval = median_interval(results, seconds, 8 * batch)
+        per_pixel = interval * 1e9 / (size.width * size.height)
+        yield str(size), rate(interval), f"{per_pixel:.3g}", rate(single), f"{memory / 1e6:.0f} MB"
+
+
+def checked(results: Iterator[hogd.Detections], expected: Sequence[bytes]) -> Iterator[None]:
+    for found, boxes in zip(results, itertools.cycle(expected), strict=False):
+        if found.boxes.tobytes() != boxes or not any(expected):
+            raise SystemExit("a pipelined frame gave no boxes, or others than it does alone")
+        yield None
+
+
+def drop_in(device: Device, seconds: float) -> Iterator[Row]:
+    yield "`detectMultiScale` on BGR", "hogd.HOGDescriptor", "cv2.HOGDescriptor", "ratio"
+    theirs, ours = opencv_detector(), hogd.HOGDescriptor(device=device)
+    ours.setSVMDetector(ours.getDefaultPeopleDetector())
+    for size in (FULL_HD, Size(768, 576)):
+        frames = real_frames(size, 8, colour=True)
+        (our_time, our_boxes), (their_time, their_boxes) = (time_calls(hog, frames) for hog in (ours, theirs))
+        if our_boxes != their_boxes:
+            raise SystemExit(f"hogd.HOGDescriptor's boxes are not OpenCV's at {size}")
+        yield str(size), rate(our_time), rate(their_time), f"{their_time / our_time:.1f}x"
+
+
+def time_calls(hog: Any, frames: Sequence[Pixels]) -> tuple[float, list[Any]]:
+    results = []
+    seconds = median_seconds(lambda frame: results.append(hog.detectMultiScale(frame)[0]), frames, 0)
+    return seconds, [as_boxes(boxes) for boxes in results]
+
+
+def start_up(device: Device, seconds: float) -> Iterator[Row]:
+    yield "start-up, warm kernel cache", "from process start to the first detection"
+    program = (
+        "import sys, hogd, numpy; frame = numpy.frombuffer(sys.stdin.buffer.read(), 'u1').reshape(1080, 1920);"
+        "print(len(hogd.Detector(device=sys.argv[1]).detect(frame)), flush=True)"
+    )
+    frame, times = real_frames(FULL_HD, 1)[0].tobytes(), []
+    for _ in range(4):
+        began = time.perf_counter()
+        command = [sys.executable, "-c", program, device.name]
+        with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+            process.stdin.write(frame)
+            process.stdin.close()
+            if not int(process.stdout.readline()):
+                raise SystemExit("the first frame gave no detection")
+            times.append(time.perf_counter() - began)
+    yield "`hogd.Detector`, 1920x1080", f"{np.median(times[1:]):.2f} s"
+
+
+PARTS = {"reference": reference, "people": people, "drop-in": drop_in, "start-up": start_up}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--device", default="auto")
+    parser.add_argument("--seconds", type=float, default=2.0, help="for each of hogd's figures")
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
+    options = parser.parse_args()
+    device = resolve_device(options.device)
+    print(f"{device.name} ({device.handle.platform.version}), {os.cpu_count()} cores, OpenCV {cv2.__version__}")
+    for part in options.only:
+        header, *rows = PARTS[part](device, options.seconds)
+        print(*(f"\n| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows)), sep="", flush=True)
+
+
+if __name__ == "__main__":
+    main()
