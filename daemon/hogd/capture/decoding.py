@@ -24,7 +24,7 @@ _MOST_THREADS = 4
 
 
 def video_stream(container: InputContainer, name: str) -> av.VideoStream:
-    """The main video stream, with every other one switched off."""
+    """The main video stream."""
     cover_art = av.stream.Disposition.attached_pic
     videos = [stream for stream in container.streams.video if not stream.disposition & cover_art]
     if not videos:
@@ -95,7 +95,7 @@ class Decoder:
 
     def _hardware_context(self, kind: str) -> VideoCodecContext:
         # On CUDA, one context serves all streams; one each would cost hundreds of megabytes and a time slice.
-        options = {"primary_ctx": "1"} if kind == "cuda" else {}
+        options: dict[str, object] = {"primary_ctx": "1"} if kind == "cuda" else {}
         accelerator = HWAccel(kind, allow_software_fallback=False, options=options)
         context = av.CodecContext.create(self._software.codec, "r", accelerator)
         assert isinstance(context, VideoCodecContext)

@@ -10,7 +10,7 @@ from typing import Any
 import av
 from av.container import InputContainer
 
-from hogd.capture.faults import SourceError, device_cause, file_cause, network_cause, timed_out
+from hogd.capture.faults import SourceError, connection_cause, device_cause, file_cause, timed_out
 from hogd.config.source_url import with_credentials
 from hogd.config.stream import StreamConfig
 
@@ -32,7 +32,7 @@ def open_file(path: Path) -> InputContainer:
     # The prefix and the option keep a : or % in the name from being read as a protocol or a pattern.
     opened = _try_open(f"file:{path.absolute()}", container_options={"pattern_type": "none"})
     if isinstance(opened, av.FFmpegError):
-        raise SourceError(str(path), file_cause(opened))
+        raise SourceError(str(path), file_cause(opened, path))
     return opened
 
 
@@ -65,7 +65,7 @@ def open_url(config: StreamConfig) -> tuple[InputContainer, float]:
             return opened, patience
         # Some protocols report a time-out as bad data or as the end of the stream.
         if not (timed_out(opened) or now - started >= min(patience, deadline - started)):
-            raise SourceError(config.shown_source, network_cause(opened))
+            raise SourceError(config.shown_source, connection_cause(opened, config.source))
         if deadline - now < 0.1:
             raise SourceError(config.shown_source, f"no answer within {config.open_timeout:g} s")
         patience = max(patience, deadline - now)

@@ -8,6 +8,7 @@ from fractions import Fraction
 import av
 import cv2
 import numpy as np
+from av.sidedata.sidedata import SideDataContainer
 from av.video.reformatter import ColorRange, VideoReformatter
 
 from hogd.values import Pixels, Size
@@ -29,7 +30,7 @@ class Orientation:
     def of(cls, picture: av.VideoFrame) -> Orientation:
         """From the display matrix, where FFmpeg puts both a video's rotation and an image's EXIF tag."""
         # Not picture.side_data, which ties the picture into a cycle that only the garbage collector frees.
-        matrix = av.sidedata.sidedata.SideDataContainer(picture).get("DISPLAYMATRIX")
+        matrix = SideDataContainer(picture).get("DISPLAYMATRIX")  # type: ignore[call-arg]
         if matrix is None:
             return cls()
         a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()
@@ -114,6 +115,7 @@ def _first_plane(picture: av.VideoFrame) -> Pixels:
     plane = picture.planes[0]
     if plane.line_size < 0:  # stored bottom-up
         return np.asarray(picture.reformat(format="gray").to_ndarray(), np.uint8)
-    image = np.frombuffer(plane, np.uint8).reshape(plane.height, plane.line_size)[:, : plane.width]
+    rows = np.frombuffer(plane, np.uint8).reshape(plane.height, plane.line_size)  # type: ignore[call-overload]
+    image = rows[:, : plane.width]
     image.flags.writeable = False
     return image

@@ -48,12 +48,12 @@ class Timeline:
         return self.decoded - 1, pts
 
     def _place(self, timestamp: float | None, step: float, longest_gap: float) -> float:
-        stuttered, self._stuttered = self._stuttered, False
         if timestamp is not None and self._anchor is not None:
             pts = round(self._anchor[1] + (timestamp - self._anchor[0]), 9)
             if 0 < pts - self._pts <= longest_gap:
+                self._stuttered = False
                 return pts
-            if -1.5 * max(step, self._gap) <= pts - self._pts <= 0 and not stuttered:
+            if -1.5 * max(step, self._gap) <= pts - self._pts <= 0 and not self._stuttered:
                 # One repeated or swapped timestamp must not shift all that follow.
                 self._stuttered = True
                 return self._pts + _TICK

@@ -11,7 +11,8 @@ from pathlib import Path
 import av
 
 from hogd.capture.decoding import SIZE_LIMIT, Decoder, check_size, video_stream
-from hogd.capture.faults import SourceError, device_cause, network_cause, timed_out
+from hogd.capture.faults import SourceError, device_cause, hung_up, network_cause, timed_out
+from hogd.capture.matroska import MatroskaWatch
 from hogd.capture.opening import open_camera_device, open_file, open_url
 from hogd.capture.pictures import View
 from hogd.capture.source import DEFAULT_RATE, Decoded, Source
@@ -44,15 +45,19 @@ class VideoSource(Source):
         except BaseException:
             self.close()
             raise
-        flags = self._container.format.flags
+        flags = av.format.Flags(self._container.format.flags)
         # For a format with no timestamps, such as an MJPEG camera's, FFmpeg invents them at 25 a second.
-        self._timed = not flags & av.format.Flags.no_timestamps.value
-        self._longest_gap = _SPLICE if flags & av.format.Flags.ts_discont.value else math.inf
+        self._timed = av.format.Flags.no_timestamps not in flags
+        self._longest_gap = _SPLICE if av.format.Flags.ts_discont in flags else math.inf
         self.rate = self._find_rate()
         self.frame_count = None if self.live else self._count_frames()
         self._pictures = 0
         self._last_picture = time.monotonic()
-        self._packets_end = 0.0
+        self._step = 1 / (self.rate or DEFAULT_RATE)
+        self._format = self._container.format.name
+        self._watch = None
+        if self._format.startswith("matroska") and not self.live:
+            self._watch = MatroskaWatch((self._container.duration or 0) / av.time_base, self._step)
 
     def close(self) -> None:
         self._container.close()
@@ -72,21 +77,29 @@ class VideoSource(Source):
 
     def _decode(self) -> Iterator[Decoded]:
         view: View | None = None
-        clock = _PictureClock(float(self._stream.time_base or 0) if self._timed else 0)
-        step = 1 / (self.rate or DEFAULT_RATE)
         for picture in self._decoder.pictures(self._packets()):
             if view is None or not view.fits(picture):
                 view = self._view(picture, first=view is None)
             self._pictures += 1
             index, pts = self._timeline.advance(
-                clock.read(picture),
-                step,
+                self._timestamp(picture),
+                self._step,
                 arrival=time.monotonic() if self.live else None,
-                longest_gap=max(self._longest_gap, 10 * step),
+                longest_gap=max(self._longest_gap, 10 * self._step),
             )
             yield Decoded(picture, view, index, pts)
             self._last_picture = time.monotonic()
         self._report_end()
+
+    def _timestamp(self, picture: av.VideoFrame) -> float | None:
+        # These formats store only decoding times. The others that FFmpeg derives are out of order.
+        ticks = picture.dts if self._format in ("avi", "asf") or picture.pts is None else picture.pts
+        time_base = self._stream.time_base
+        return (
+            ticks * time_base.numerator / time_base.denominator
+            if self._timed and time_base and ticks is not None
+            else None
+        )
 
     def _view(self, picture: av.VideoFrame, *, first: bool) -> View:
         # The container's word overrides the codec's, but it only describes the start.
@@ -99,60 +112,46 @@ class VideoSource(Source):
     def _packets(self) -> Iterator[av.Packet]:
         for _ in range(_MOST_READ_ERRORS):
             error = yield from self._read()
-            if error is None:
+            if error is None or (self.live and self._config.is_url and hung_up(error)):
                 return
-            if self._config.is_url or self.live:
-                raise SourceError(self._name, self._cause(error))
+            if self._config.is_url:
+                cause = self._silence if timed_out(error) else network_cause(error)
+                raise SourceError(self._name, cause)
+            if self.live:
+                raise SourceError(self._name, device_cause(error))
             self._decoder.damaged = True
 
     def _read(self) -> Generator[av.Packet, None, av.FFmpegError | None]:
         """Returns the error, which quotes the password, so that it is never chained to another."""
         asked = time.monotonic()
         try:
-            for packet in self._container.demux(self._stream):
-                if not packet.size and self._config.is_url and time.monotonic() - asked >= self._patience:
-                    raise SourceError(self._name, self._silence())  # a time-out that FFmpeg took for the end
-                self._note(packet)
-                yield packet
+            for packet in self._container.demux():
+                self._check_waits(time.monotonic() - asked)
+                if self._watch:
+                    self._watch.see(packet)
+                if packet.size and packet.stream_index == self._stream.index:
+                    yield packet
                 asked = time.monotonic()
         except av.FFmpegError as error:
             return error.with_traceback(None)
         return None
 
-    def _note(self, packet: av.Packet) -> None:
+    def _check_waits(self, for_packet: float) -> None:
+        # After a time-out FFmpeg may hand over half a picture, or report the end of the stream.
+        if self._config.is_url and for_packet >= self._patience:
+            raise SourceError(self._name, self._silence)
         limit = self._config.open_timeout + self._config.read_timeout
-        if self.live and packet.size and time.monotonic() - self._last_picture > limit:
+        if self.live and time.monotonic() - self._last_picture > limit:
             raise SourceError(self._name, f"sends data, but no picture that can be decoded for {limit:g} s")
-        if packet.pts is not None and packet.time_base:
-            end = (packet.pts + (packet.duration or 0)) * float(packet.time_base)
-            self._packets_end = max(self._packets_end, end)
 
+    @property
     def _silence(self) -> str:
         return f"no data for {self._patience:.3g} s"
-
-    def _cause(self, error: av.FFmpegError) -> str:
-        if not self._config.is_url:
-            return device_cause(error)
-        return self._silence() if timed_out(error) else network_cause(error)
 
     def _report_end(self) -> None:
         if not self._pictures:
             if self.live:
                 raise SourceError(self._name, "the stream ended before its first picture")
             raise SourceError(self._name, f"no picture can be decoded: damaged, or larger than {SIZE_LIMIT}")
-        if not self.live and (self._decoder.damaged or self._ends_early()):
+        if not self.live and (self._decoder.damaged or (self._watch and self._watch.damaged)):
             log.warning("%s is damaged or cut short; %d frames could be decoded", self._name, self._pictures)
-
-    def _ends_early(self) -> bool:
-        return False
-
-
-class _PictureClock:
-    """A picture's timestamp in seconds. In AVI and its like only the decoding times are in order."""
-
-    def __init__(self, time_base: float) -> None:
-        self._time_base = time_base
-
-    def read(self, picture: av.VideoFrame) -> float | None:
-        ticks = picture.pts if picture.pts is not None else picture.dts
-        return ticks * self._time_base if ticks is not None and self._time_base else None

@@ -38,8 +38,9 @@ def command() -> None:
 def _describe(device: Device) -> str:
     handle = device.handle
     kind = f"CPU, vectors of {device.lanes}" if device.is_cpu else f"GPU, groups of {device.group}"
+    memory = handle.global_mem_size / 2**30
     return (
         f"{device.name}\n"
-        f"  kind       {kind}, {handle.max_compute_units} compute units, {handle.global_mem_size / 2**30:.1f} GiB\n"
+        f"  kind       {kind}, {handle.max_compute_units} compute units, {memory:.1f} GiB\n"
         f"  driver     {handle.platform.name.strip()} {handle.driver_version.strip()}"
     )

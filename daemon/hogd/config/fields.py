@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ipaddress
 from pathlib import Path
 from typing import Annotated, Any, ClassVar
 
@@ -51,13 +50,6 @@ def read_secret(path: Path) -> str:
     if not text.strip():
         raise ValueError(f"{path} is empty")
     return text.rstrip("\r\n")
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host.strip("[]")).is_loopback
-    except ValueError:
-        return host.lower() in ("localhost", "lo")
 
 
 def _check_name(name: str) -> str:

@@ -62,7 +62,9 @@ def _split_at_host(rest: str) -> tuple[str, str]:
 
 def with_credentials(address: str, username: str, password: str) -> str:
     scheme, _, location = address.partition("://")
-    return f"{scheme}://{quote(username, safe='')}:{quote(password, safe='')}@{location}"
+    # FFmpeg keeps only 127 bytes of an RTSP login, so nothing is encoded that need not be.
+    login = ":".join(quote(part, safe="!$&'()*,;=^{|}") for part in (username, password))
+    return f"{scheme}://{login}@{location}"
 
 
 def shown_url(address: str, *, secret_path: bool = False) -> str:

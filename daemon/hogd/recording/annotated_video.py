@@ -97,7 +97,7 @@ def annotated_video(path: Path, config: StreamConfig, rate: float | None) -> Ite
 
 
 def annotate_recording(config: StreamConfig, messages: Iterable[Message], path: Path) -> None:
-    """Decodes a recording again and draws its stream's messages on it. Frames with no message are left out."""
+    """Decodes a recording again and draws its messages on it. Frames with no message are left out."""
     frames: dict[int, Message] = {}
     events: dict[float, list[Message]] = defaultdict(list)
     for message in messages:

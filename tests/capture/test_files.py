@@ -1,0 +1,190 @@
+"""Odd paths, folders, and files that are damaged or no video at all."""
+
+import os
+import struct
+import zlib
+
+import av
+import numpy as np
+import pytest
+
+from hogd.capture.sources import SourceError, open_source
+from hogd.config.stream import StreamConfig
+from tests.support.footage import difference, grey, read_frames, small, write_image, write_sound, write_video
+
+ODD_NAMES = [
+    "my clip",
+    "été 駅",
+    "100%",
+    "shot%03d",
+    "12:30:00",
+    "concat:a",
+    "[a]*?#",
+    "-x",
+    os.fsdecode(b"caf\xe9"),
+]
+
+
+def refusal(path):
+    with pytest.raises(SourceError) as caught:
+        read_frames(path)
+    assert str(caught.value) == f"{path}: {caught.value.cause}"
+    return caught.value.cause
+
+
+def shades(frames):
+    return [round(frame.image.mean()) for frame in frames]
+
+
+def flat(shade, size=(16, 16)):
+    return np.full(size[::-1], shade, np.uint8)
+
+
+@pytest.mark.parametrize("name", ODD_NAMES, ids=ascii)
+def test_odd_names(tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / name).mkdir()
+    write_video(tmp_path / f"{name}.mp4", small(2))
+    write_image(tmp_path / name / f"{name}.jpg", flat(9))
+    assert len(read_frames(f"{name}.mp4")) == 2
+    assert shades(read_frames(name)) == shades(read_frames(f"{name}/{name}.jpg")) == [9]
+
+
+def test_a_folder_is_read_in_natural_order_without_its_clutter(tmp_path):
+    for shade, name in enumerate(
+        ["img.png", "img1.png", "IMG2.JPG", "img03.bmp", "img10.jpeg", "img10b.png"]
+    ):
+        write_image(tmp_path / name, flat(shade * 10, (16 + shade, 16)))
+    for clutter in ("Thumbs.db", ".DS_Store", "._img1.png", "notes.txt"):
+        (tmp_path / clutter).write_bytes(b"\0\5\26\7")
+    (tmp_path / "older.png").mkdir()
+    frames = read_frames(tmp_path)
+    assert shades(frames) == [0, 10, 20, 30, 40, 50]
+    assert [frame.index for frame in frames] == list(range(6))
+
+
+def test_an_unreadable_image_is_named_and_keeps_its_number(tmp_path, caplog):
+    for number in range(4):
+        write_image(tmp_path / f"{number}.png", flat(number))
+    (tmp_path / "1.png").write_bytes(b"")
+    (tmp_path / "2.png").write_text("<html>Not found</html>")
+    assert [(frame.index, frame.pts) for frame in read_frames(tmp_path)] == [(0, 0), (3, 0.12)]
+    assert "1.png: the file is empty" in caplog.text
+    assert "2.png: not" in caplog.text
+
+
+def test_folders_with_nothing_to_read(tmp_path):
+    assert "no images" in refusal(tmp_path)
+    (tmp_path / "a.jpg").write_text("text")
+    assert refusal(tmp_path) == "none of the folder's images can be read"
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("a.mp4", None, "No such file"),
+        ("a.mp4", b"", "is empty"),
+        ("a.mp4", b"hello\n" * 99, "not a video"),
+        ("a.txt", b"hello\n" * 999, "not a video"),
+        ("a.yaml", b"streams: {}\n", "not a video"),
+        ("a.srt", b"1\n00:00:01,000 --> 00:00:02,000\nHello\n", "has no video"),
+        ("a.jpg", b"hello\n" * 99, "not an image"),
+        ("a.h264", bytes(999), "not a video"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_files_that_are_no_video(tmp_path, name, content, cause):
+    if content is not None:
+        (tmp_path / name).write_bytes(content)
+    assert cause in refusal(tmp_path / name)
+
+
+def test_sound_alone(tmp_path):
+    assert refusal(write_sound(tmp_path / "a.m4a")) == "has sound but no video"
+
+
+def test_an_mp4_whose_recording_never_ended(tmp_path):
+    path = write_video(tmp_path / "a.mp4", small(10))
+    path.write_bytes(path.read_bytes()[:-2000])
+    assert "its index is missing" in refusal(path)
+
+
+def test_a_camera_device_that_is_absent():
+    config = StreamConfig(source="/dev/v4l/by-id/no-such-camera")
+    assert config.live
+    with pytest.raises(SourceError, match="No such file"):
+        open_source(config)
+
+
+@pytest.mark.parametrize("suffix", [".mp4", ".mkv", ".ts", ".avi", ".h264", ".flv"])
+def test_a_truncated_recording_gives_what_it_has(tmp_path, caplog, suffix):
+    options = {"g": "1", "qp": "5"}
+    muxing = {"movflags": "faststart"} if suffix == ".mp4" else None
+    path = write_video(tmp_path / f"a{suffix}", small(1) * 20, options=options, muxing=muxing)
+    assert len(read_frames(path)) == 20
+    assert not caplog.records
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 21 // 40])
+    assert len(read_frames(path)) in (10, 11)
+    assert f"{path} is damaged or cut short" in caplog.text
+
+
+@pytest.mark.parametrize("suffix", [".mp4", ".mkv", ".ts", ".avi"])
+def test_reading_goes_on_after_a_damaged_stretch(tmp_path, caplog, suffix):
+    path = write_video(tmp_path / f"a{suffix}", small(30), options={"g": "5", "qp": "5", "bf": "0"})
+    content = bytearray(path.read_bytes())
+    middle, length = len(content) // 2, len(content) // 15
+    content[middle : middle + length] = np.random.default_rng(0).bytes(length)
+    path.write_bytes(content)
+    frames = read_frames(path)
+    assert len(frames) >= 20
+    assert difference(frames[-1].image, grey(small(30)[-1])) < 1.5
+    assert f"{path} is damaged or cut short" in caplog.text
+    assert all(np.array_equal(a.image, b.image) for a, b in zip(frames, read_frames(path), strict=True))
+
+
+def test_sound_that_outlasts_the_video_is_no_damage(tmp_path, caplog):
+    parts = write_video(tmp_path / "v.mkv", small(2)), write_sound(tmp_path / "a.m4a")
+    with (
+        av.open(str(tmp_path / "both.mkv"), "w") as both,
+        av.open(parts[0]) as video,
+        av.open(parts[1]) as sound,
+    ):
+        copies = [(part, both.add_stream_from_template(part.streams[0])) for part in (sound, video)]
+        for part, stream in copies:
+            for packet in filter(lambda packet: packet.size, part.demux()):
+                packet.stream = stream
+                both.mux(packet)
+    assert len(read_frames(tmp_path / "both.mkv")) == 2
+    assert not caplog.records
+
+
+def test_the_largest_frame_is_read_and_a_larger_one_refused(tmp_path):
+    assert read_frames(write_image(tmp_path / "a.png", flat(7, (8192, 2))))[0].size == (8192, 2)
+    assert "8193x2 is over the limit of 8192x8192" in refusal(
+        write_image(tmp_path / "a.png", flat(7, (8193, 2)))
+    )
+    tall = write_video(tmp_path / "a.mkv", [np.zeros((8200, 16, 3), np.uint8)], codec="ffv1")
+    assert "16x8200 is over the limit of 8192x8192" in refusal(tall)
+
+
+@pytest.mark.parametrize("side", [12_000, 100_000])
+def test_a_header_that_claims_a_huge_frame(tmp_path, side):
+    content = write_image(tmp_path / "a.png", flat(0)).read_bytes()
+    header = b"IHDR" + struct.pack(">II", side, side) + content[24:29]
+    (tmp_path / "a.png").write_bytes(content[:12] + header + zlib.crc32(header).to_bytes(4) + content[33:])
+    assert "8192x8192" in refusal(tmp_path / "a.png")
+
+
+def test_hardware_decoding_gives_the_same_frames_or_says_why_it_is_not_used(tmp_path, caplog):
+    caplog.set_level("INFO")
+    path = write_video(tmp_path / "a.mp4", small(9), options={"crf": "20"})
+    pairs = zip(read_frames(path), read_frames(path, hardware_decoding=True), strict=True)
+    assert all(a.pts == b.pts and np.array_equal(a.image, b.image) for a, b in pairs)
+    assert "decoding in hardware" in caplog.text or "decoding in software instead (" in caplog.text
+
+
+@pytest.mark.parametrize(("codec", "pixels"), [("ffv1", "yuv420p"), ("libx264", "yuv444p10le")])
+def test_what_no_gpu_decodes_falls_back_with_no_frame_lost(tmp_path, caplog, codec, pixels):
+    path = write_video(tmp_path / "a.mkv", small(4), codec=codec, pixels=pixels)
+    assert len(read_frames(path, hardware_decoding=True)) == 4
+    assert "decoding in software instead (" in caplog.text

@@ -1,0 +1,164 @@
+"""However a picture is stored, the same upright grey frame comes out."""
+
+import gc
+from fractions import Fraction
+
+import av
+import cv2
+import numpy as np
+import pytest
+
+from hogd.capture.sources import open_source
+from hogd.config.stream import StreamConfig
+from tests.support.footage import difference, grey, read_frames, small, write_image, write_video
+
+
+def first_in_both(path):
+    with open_source(StreamConfig(source=str(path))) as source:
+        frame, colour = next(source.frames_with_colour())
+        return frame.image, colour()
+
+
+def assert_shows(path, picture, within=1.0):
+    luma, colour = first_in_both(path)
+    assert luma.dtype == np.uint8
+    assert luma.strides[1] == 1
+    assert difference(luma, grey(picture)) < within
+    assert difference(colour, picture) < within + 4
+
+
+@pytest.mark.parametrize("size", [(192, 144), (191, 143)], ids=["even", "odd"])
+@pytest.mark.parametrize(
+    ("codec", "pixels", "full_range"),
+    [
+        ("ffv1", "yuv420p", False),
+        ("ffv1", "yuv420p", True),
+        ("ffv1", "yuv422p", False),
+        ("ffv1", "yuv444p", True),
+        ("ffv1", "yuva420p", False),
+        ("ffv1", "yuv420p10le", False),
+        ("ffv1", "yuv422p10le", True),
+        ("ffv1", "gray", True),
+        ("ffv1", "gray16le", True),
+        ("ffv1", "bgr0", True),
+        ("rawvideo", "nv12", False),
+    ],
+)
+def test_pixel_formats_and_ranges(tmp_path, codec, pixels, full_range, size):
+    (picture,) = small(size=size)
+    if "gray" in pixels:
+        picture = cv2.cvtColor(grey(picture), cv2.COLOR_GRAY2BGR)
+    path = tmp_path / ("a.nut" if codec == "rawvideo" else "a.mkv")
+    assert_shows(write_video(path, [picture], codec=codec, pixels=pixels, full_range=full_range), picture)
+
+
+@pytest.mark.parametrize("pixels", ["yuyv422", "uyvy422"])
+def test_the_packed_formats_of_webcams(tmp_path, pixels):
+    assert_shows(write_video(tmp_path / "a.nut", small(), codec="rawvideo", pixels=pixels), small()[0])
+
+
+@pytest.mark.parametrize("full_range", [False, True])
+def test_h264_in_either_range(tmp_path, full_range):
+    assert_shows(write_video(tmp_path / "a.mp4", small(), full_range=full_range), small()[0])
+
+
+@pytest.mark.parametrize("suffix", [".png", ".bmp", ".tif", ".ppm", ".webp", ".jpg", ".JPG"])
+def test_image_formats(tmp_path, suffix):
+    (picture,) = small(size=(191, 143))
+    assert_shows(write_image(tmp_path / f"a{suffix}", picture), picture, 2 if "j" in suffix.lower() else 1)
+
+
+def test_png_with_alpha_or_sixteen_bits(tmp_path):
+    (picture,) = small()
+    assert_shows(write_image(tmp_path / "a.png", cv2.cvtColor(picture, cv2.COLOR_BGR2BGRA)), picture)
+    assert_shows(write_image(tmp_path / "b.png", picture.astype(np.uint16) * 257), picture)
+
+
+def test_png_with_a_palette(tmp_path):
+    luma = grey(small()[0])
+    palette = np.stack([np.full(256, 255), *[255 - np.arange(256)] * 3], axis=1).astype(np.uint8)
+    encoder = av.CodecContext.create("png", "w")
+    encoder.height, encoder.width, encoder.pix_fmt = *luma.shape, "pal8"
+    (packet,) = encoder.encode(av.VideoFrame.from_ndarray((255 - luma, palette), "pal8"))
+    (tmp_path / "a.png").write_bytes(bytes(packet))
+    assert_shows(tmp_path / "a.png", cv2.cvtColor(luma, cv2.COLOR_GRAY2BGR))
+
+
+def test_a_grey_image_is_read_exactly(tmp_path):
+    luma = grey(small(size=(101, 77))[0])
+    assert np.array_equal(read_frames(write_image(tmp_path / "a.png", luma))[0].image, luma)
+
+
+def test_an_image_under_the_wrong_suffix(tmp_path):
+    path = write_image(tmp_path / "a.png", small()[0]).rename(tmp_path / "a.jpg")
+    assert_shows(path, small()[0])
+
+
+@pytest.mark.parametrize("turns", [1, 2, 3])
+def test_a_phone_video_is_turned_upright(tmp_path, turns):
+    stored = [np.rot90(picture, -turns) for picture in small(3)]
+    path = write_video(
+        tmp_path / "a.mp4", stored, prepare=lambda stream: stream.set_display_rotation(90 * turns)
+    )
+    for frame, picture in zip(read_frames(path), small(3), strict=True):
+        assert difference(frame.image, grey(picture)) < 1
+    assert_shows(path, small()[0])
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_exif_orientation_is_applied_as_opencv_does(tmp_path, orientation):
+    path = write_image(tmp_path / "a.jpg", small()[0], orientation)
+    assert_shows(path, cv2.imread(str(path)))
+
+
+@pytest.mark.parametrize("turns", [0, 1])
+def test_non_square_pixels_are_made_square(tmp_path, turns):
+    def prepare(stream):
+        stream.codec_context.sample_aspect_ratio = Fraction(4, 3)
+        stream.set_display_rotation(90 * turns)
+
+    picture = cv2.GaussianBlur(small()[0], (0, 0), 1.5)
+    stored = np.rot90(picture, -turns)
+    squeezed = cv2.resize(stored, None, fx=3 / 4, fy=1, interpolation=cv2.INTER_AREA)
+    assert_shows(write_video(tmp_path / "a.mp4", [squeezed], prepare=prepare), picture, 1.5)
+
+
+def test_size_format_and_range_may_change_mid_stream(tmp_path):
+    parts = [((192, 144), "yuv420p", False), ((128, 96), "yuv444p", True), ((192, 144), "yuv420p10le", False)]
+    content, expected = b"", []
+
+    def state_the_range(stream):
+        stream.codec_context.colorspace = 6
+
+    for size, pixels, full_range in parts:
+        expected += small(3, size)
+        content += write_video(
+            tmp_path / "a.ts", expected[-3:], pixels=pixels, full_range=full_range, prepare=state_the_range
+        ).read_bytes()
+    (tmp_path / "a.ts").write_bytes(content)
+    frames = read_frames(tmp_path / "a.ts")
+    assert all(difference(f.image, grey(picture)) < 1 for f, picture in zip(frames, expected, strict=True))
+    assert [frame.pts for frame in frames] == pytest.approx(np.arange(9) / 10)
+
+
+def test_a_full_range_plane_is_not_copied_and_outlives_its_source(tmp_path):
+    frames = read_frames(write_video(tmp_path / "a.mp4", small(8, (190, 144)), full_range=True))
+    assert frames[0].image.strides[0] > 190
+    assert not frames[0].image.flags.writeable
+    assert all(difference(f.image, grey(p)) < 1 for f, p in zip(frames, small(8, (190, 144)), strict=True))
+
+
+def test_decoded_pictures_are_freed_without_the_garbage_collector(tmp_path):
+    def pictures_alive():
+        return sum(type(thing) is av.VideoFrame for thing in gc.get_objects())
+
+    for number in range(10):
+        write_image(tmp_path / f"{number}.jpg", small()[0], orientation=6)
+    gc.collect()
+    gc.disable()
+    try:
+        before = pictures_alive()
+        assert len(read_frames(tmp_path)) == 10
+        assert pictures_alive() == before
+    finally:
+        gc.enable()

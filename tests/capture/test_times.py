@@ -1,0 +1,128 @@
+import itertools
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from hogd.capture.timeline import Timeline
+from tests.support.footage import read_frames, small, write_image, write_video
+
+B_FRAMES = {"bf": "3", "b_strategy": "0", "preset": "veryfast"}
+
+
+def times_of(path, **keys):
+    return [frame.pts for frame in read_frames(path, **keys)]
+
+
+@pytest.mark.parametrize("suffix", [".mp4", ".mkv", ".ts"])
+def test_a_variable_rate_and_a_late_start(tmp_path, suffix):
+    path = write_video(tmp_path / f"a{suffix}", small(6), times=[7000, 7040, 7050, 7300, 9300, 9333])
+    assert times_of(path) == pytest.approx([0, 0.04, 0.05, 0.3, 2.3, 2.333])
+
+
+@pytest.mark.parametrize(
+    ("name", "codec", "options"),
+    [
+        *[(f"a.{suffix}", "libx264", B_FRAMES) for suffix in ("mp4", "mkv", "ts", "avi", "flv", "h264")],
+        ("a.avi", "mpeg4", {"bf": "2"}),
+        ("a.hevc", "libx265", {"x265-params": "log-level=none", "preset": "ultrafast"}),
+    ],
+)
+def test_reordered_frames_get_even_times(tmp_path, name, codec, options, caplog):
+    path = write_video(tmp_path / name, small(12), codec=codec, options=options, rate=8)
+    assert times_of(path) == pytest.approx(np.arange(12) / 8, abs=1e-3)
+    assert not caplog.records
+
+
+def test_frame_rate_serves_where_there_are_no_timestamps(tmp_path):
+    raw = write_video(tmp_path / "a.mjpeg", small(3), codec="mjpeg", pixels="yuvj420p", full_range=True)
+    for number, picture in enumerate(small(3)):
+        write_image(tmp_path / f"{number}.png", picture)
+    for source in (raw, tmp_path):
+        assert times_of(source) == pytest.approx([0, 0.04, 0.08])
+        assert times_of(source, frame_rate=2) == pytest.approx([0, 0.5, 1])
+    assert times_of(write_video(tmp_path / "a.mp4", small(3)), frame_rate=2) == pytest.approx([0, 0.1, 0.2])
+
+
+def test_jumps_in_a_spliced_recording_are_closed_up(tmp_path):
+    parts = [
+        write_video(tmp_path / "a.ts", small(4), times=[start + 100 * n for n in range(4)]).read_bytes()
+        for start in (50_000, 3_600_000, 20_000)
+    ]
+    (tmp_path / "a.ts").write_bytes(b"".join(parts))
+    assert times_of(tmp_path / "a.ts") == pytest.approx(np.arange(12) / 10)
+
+
+def test_a_pause_in_a_motion_triggered_recording_is_kept(tmp_path):
+    path = write_video(tmp_path / "a.mkv", small(4), times=[0, 100, 600_000, 600_100])
+    assert times_of(path) == pytest.approx([0, 0.1, 600, 600.1])
+
+
+def test_a_loop_carries_on(tmp_path):
+    path, timeline = write_video(tmp_path / "a.mp4", small(3)), Timeline()
+    frames = read_frames(path, timeline) + read_frames(path, timeline)
+    assert [frame.index for frame in frames] == list(range(6))
+    assert [frame.pts for frame in frames] == pytest.approx(np.arange(6) / 10)
+
+
+def test_max_fps_keeps_the_numbers_and_times_of_the_frames(tmp_path):
+    frames = read_frames(write_video(tmp_path / "a.mkv", small(10), rate=30), max_fps=10)
+    assert [(frame.index, frame.pts) for frame in frames] == [(0, 0), (3, 0.1), (6, 0.2), (9, 0.3)]
+
+
+@pytest.mark.parametrize(("rate", "max_fps"), [(25, 20), (30, 7), (60, 0.5), (15, 15), (10, 25)])
+def test_thinning_gives_the_rate_asked_for_despite_jitter(rate, max_fps):
+    timeline, kept = Timeline(), 0
+    for time in np.arange(60 * rate) / rate + np.random.default_rng(1).uniform(0, 0.2 / rate, 60 * rate):
+        timeline.advance(time, 1 / rate)
+        kept += timeline.is_due(max_fps)
+    assert kept == pytest.approx(60 * min(rate, max_fps), abs=1)
+
+
+def test_a_pause_earns_no_burst_of_frames():
+    timeline, kept = Timeline(), []
+    for time in [0, *(100 + np.arange(20) / 10)]:
+        _, pts = timeline.advance(time, 0.1)
+        kept += [pts] if timeline.is_due(1) else []
+    assert kept == pytest.approx([0, 100, 101])
+
+
+def live_times(*frames):
+    """From (timestamp, arrival) pairs; None is a reconnect."""
+    timeline, times = Timeline(), []
+    for frame in frames:
+        if frame is None:
+            timeline.restart()
+        else:
+            times.append(timeline.advance(frame[0], 0.04, arrival=frame[1])[1])
+    return pytest.approx(times)
+
+
+def test_a_camera_is_timed_by_its_timestamps_and_not_by_the_network():
+    assert live_times((5, 0), (5.1, 0.9), (5.2, 0.9), (5.3, 0.91)) == [0, 0.1, 0.2, 0.3]
+
+
+def test_a_reconnect_takes_as_long_as_the_outage():
+    assert live_times((5, 0), (5.1, 0.1), None, (0, 30.1), (0.1, 30.2)) == [0, 0.1, 30.1, 30.2]
+
+
+@pytest.mark.parametrize("jump", [3600, -3600])
+def test_setting_the_cameras_clock_adds_no_time(jump):
+    assert live_times((5, 0), (5.1, 0.1), (jump, 0.2), (jump + 0.1, 0.3)) == [0, 0.1, 0.2, 0.3]
+
+
+def test_one_repeated_timestamp_shifts_no_other():
+    assert live_times((0, 0), (0.1, 0.1), (0.1, 0.2), (0.3, 0.3)) == [0, 0.1, 0.101, 0.3]
+
+
+def test_a_camera_whose_timestamp_is_stuck_follows_the_clock():
+    assert live_times(*[(7, n / 10) for n in range(50)]).expected[-1] == pytest.approx(4.9, abs=0.15)
+
+
+@given(st.lists(st.none() | st.floats(-1e6, 1e6), min_size=2), st.booleans())
+def test_time_always_advances(timestamps, live):
+    timeline = Timeline()
+    stamps = [timeline.advance(t, 0.04, arrival=n / 7 if live else None) for n, t in enumerate(timestamps)]
+    assert stamps[0] == (0, 0)
+    assert all(b[0] == a[0] + 1 and b[1] > a[1] for a, b in itertools.pairwise(stamps))

@@ -1,0 +1,98 @@
+"""Writes videos and images in the many forms that users have them in, and reads them back."""
+
+import functools
+import itertools
+from fractions import Fraction
+from importlib.resources import files
+
+import av
+import cv2
+import numpy as np
+from av.video.reformatter import ColorRange
+
+from hogd.capture.sources import open_source
+from hogd.config.stream import StreamConfig
+
+PLAZA = str(files("hogd") / "demo" / "plaza.mp4")
+
+
+@functools.cache
+def plaza(count=1):
+    """The bundled clip's first frames, in BGR."""
+    with av.open(PLAZA) as container:
+        return [
+            frame.to_ndarray(format="bgr24") for frame in itertools.islice(container.decode(video=0), count)
+        ]
+
+
+def small(count=1, size=(192, 144)):
+    return [cv2.resize(picture, size, interpolation=cv2.INTER_AREA) for picture in plaza(count)]
+
+
+def grey(picture):
+    return cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY)
+
+
+def difference(first, second):
+    assert first.shape == second.shape
+    return np.abs(first.astype(int) - second).mean()
+
+
+def write_video(
+    path,
+    pictures,
+    *,
+    codec="libx264",
+    pixels="yuv420p",
+    full_range=False,
+    rate=10,
+    times=None,
+    prepare=lambda stream: None,
+    options=None,
+    format=None,
+    muxing=None,
+):
+    """Lossless H.264 unless told otherwise. `times` are in milliseconds; `prepare` may set up the stream."""
+    if options is None:
+        options = {"qp": "0", "preset": "ultrafast"} if codec == "libx264" else {}
+    colour_range = ColorRange.JPEG if full_range else ColorRange.MPEG
+    with av.open(f"file:{path}", "w", format, container_options=muxing) as container:
+        stream = container.add_stream(codec, rate, options)
+        stream.height, stream.width = pictures[0].shape[:2]
+        stream.pix_fmt = pixels
+        stream.codec_context.color_range = colour_range
+        stream.codec_context.thread_count = 1
+        time_base = stream.codec_context.time_base = Fraction(1, 1000 if times else rate)
+        prepare(stream)
+        for number, picture in enumerate(pictures):
+            frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(picture), "bgr24")
+            frame = frame.reformat(format=pixels, dst_color_range=colour_range)
+            frame.pts, frame.time_base = times[number] if times else number, time_base
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+    return path
+
+
+def write_image(path, picture, orientation=None):
+    """`orientation` is the EXIF tag of a JPEG."""
+    content = cv2.imencode(path.suffix.lower(), picture)[1].tobytes()
+    if orientation:
+        entry = b"\x01\x12\0\x03\0\0\0\x01" + bytes([0, orientation, 0, 0])
+        exif = b"Exif\0\0MM\0*\0\0\0\x08\0\x01" + entry + bytes(4)
+        content = content[:2] + b"\xff\xe1" + (len(exif) + 2).to_bytes(2) + exif + content[2:]
+    path.write_bytes(content)
+    return path
+
+
+def write_sound(path):
+    with av.open(str(path), "w") as container:
+        stream = container.add_stream("aac", 8000, layout="mono")
+        frame = av.AudioFrame.from_ndarray(np.zeros((1, 8000), np.float32), "fltp", "mono")
+        frame.sample_rate = 8000
+        container.mux([*stream.encode(frame), *stream.encode()])
+    return path
+
+
+def read_frames(source, timeline=None, **keys):
+    with open_source(StreamConfig(source=str(source), **keys), timeline) as opened:
+        return list(opened.frames())

@@ -1,0 +1,89 @@
+"""Loopback servers that follow a script: answer late, ask for a password, stop sending."""
+
+import base64
+import contextlib
+import socketserver
+import threading
+
+import cv2
+
+
+@contextlib.contextmanager
+def scripted_server(script):
+    """Gives HOST:PORT. `script(visit)` runs for each connection."""
+    over = threading.Event()
+
+    class Visit(socketserver.StreamRequestHandler):
+        def handle(self):
+            with contextlib.suppress(OSError):
+                script(self)
+
+        def request_head(self):
+            """The first line, and the headers by their lower-case names."""
+            first, headers = self.rfile.readline().decode(), {}
+            while line := self.rfile.readline().decode().strip():
+                name, _, value = line.partition(": ")
+                headers[name.lower()] = value
+            if not first:
+                raise ConnectionResetError
+            return first, headers
+
+        def send(self, content):
+            self.wfile.write(content.encode() if isinstance(content, str) else content)
+
+        def pause(self, seconds=None):
+            """With no argument, until the test is over."""
+            if over.wait(seconds):
+                raise ConnectionAbortedError
+
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Visit) as server:
+        server.daemon_threads = True
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        try:
+            yield f"127.0.0.1:{server.server_address[1]}"
+        finally:
+            over.set()
+            server.shutdown()
+
+
+def basic_login(headers):
+    return base64.b64decode(headers.get("authorization", "").removeprefix("Basic ")).decode()
+
+
+def send_mjpeg(visit, pictures, interval=0.0):
+    visit.send("HTTP/1.0 200 OK\r\nContent-Type: multipart/x-mixed-replace; boundary=next\r\n\r\n")
+    for picture in pictures:
+        jpeg = cv2.imencode(".jpg", picture)[1].tobytes()
+        visit.send(
+            b"--next\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n%s\r\n" % (len(jpeg), jpeg)
+        )
+        visit.pause(interval)
+
+
+def accept_rtsp_viewer(visit, login=None):
+    """Answers up to PLAY for one H.264 track over TCP."""
+    description = "v=0\r\ns=x\r\nm=video 0 RTP/AVP 96\r\na=rtpmap:96 H264/90000\r\na=control:track\r\n"
+    while True:
+        first, headers = visit.request_head()
+        status, extra, body = "200 OK", "Session: 1", description if first.startswith("DESCRIBE") else ""
+        if login and basic_login(headers) != login:
+            status, extra, body = "401 Unauthorized", 'WWW-Authenticate: Basic realm="camera"', ""
+        elif first.startswith("SETUP"):
+            extra += f"\r\nTransport: {headers['transport']}"
+        head = f"RTSP/1.0 {status}\r\nCSeq: {headers['cseq']}\r\n{extra}\r\nContent-Length: {len(body)}"
+        visit.send(f"{head}\r\n\r\n{body}")
+        if first.startswith("PLAY") and status == "200 OK":
+            return
+
+
+def send_rtp(visit, h264, rate=10):
+    """Each unit of a raw stream as one packet, so the pictures must be small."""
+    frame = 0
+    for sequence, unit in enumerate(h264.split(b"\0\0\1")[1:]):
+        is_picture = unit[0] & 31 in (1, 5)
+        header = (
+            bytes([0x80, 96 | is_picture << 7]) + sequence.to_bytes(2) + (frame * 90000 // rate).to_bytes(4)
+        )
+        packet = header + b"hogd" + unit.rstrip(b"\0")
+        visit.send(b"$\0" + len(packet).to_bytes(2) + packet)
+        frame += is_picture
