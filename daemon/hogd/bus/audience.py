@@ -28,7 +28,7 @@ class Audience:
 
     def update(self) -> None:
         self._note_connections()
-        while self._socket.get(zmq.EVENTS) & zmq.POLLIN:  # type: ignore[operator]
+        while self._socket.poll(0):
             frame = self._socket.recv(copy=False)
             self._note_connections()
             if frame.bytes.startswith(b"\x01") and (descriptor := _descriptor_of(frame)) in self._connected:
@@ -46,7 +46,7 @@ class Audience:
         self.monitor.close(0)
 
     def _note_connections(self) -> None:
-        while self.monitor.get(zmq.EVENTS) & zmq.POLLIN:  # type: ignore[operator]
+        while self.monitor.poll(0):
             report = self.monitor.recv_multipart()[0]
             event, descriptor = (int.from_bytes(part, sys.byteorder) for part in (report[:2], report[2:]))
             self._keys.pop(descriptor, None)

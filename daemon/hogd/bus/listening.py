@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import errno
 import os
+import re
 import socket as posix
 from collections.abc import Collection
 from pathlib import Path
@@ -16,6 +17,7 @@ from hogd.bus.protocol import new_socket
 from hogd.errors import InputError
 
 _LONGEST_REQUEST = 4096
+_EXPANDED = re.compile(r"\$[${]")
 _CURES = {
     errno.EADDRINUSE: "the address is already in use. Stop the program that has it, or change {key}",
     errno.ENODEV: "this machine has no such address or interface. Give one of its IP addresses in {key}",
@@ -41,6 +43,14 @@ class Gate:
 
     def close(self) -> None:
         self._authenticator.stop()
+
+
+def new_key_pair() -> tuple[str, str]:
+    """The public key and the secret one. Either can stand unquoted as a value in a configuration."""
+    while True:
+        public, secret = (key.decode() for key in zmq.curve_keypair())
+        if all(key[0].isalnum() and key[-1] != ":" and not _EXPANDED.search(key) for key in (public, secret)):
+            return public, secret
 
 
 def sender_key(frame: zmq.Frame) -> str | None:

@@ -17,7 +17,7 @@ class CountKey(NamedTuple):
 
     @classmethod
     def of(cls, event: Message) -> CountKey:
-        name = event.get("line", event.get("zone", ""))
+        name = event.get("line") or event.get("zone") or ""
         return cls(event["stream"], event["type"], name, event.get("direction", ""))
 
 

@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import orjson
 
@@ -32,20 +32,18 @@ class Selection:
     since: float = -math.inf
     until: float = math.inf
 
+    def wanted(self) -> dict[str, Sequence[str]]:
+        """By the fields of CountKey, which are also columns."""
+        return {"stream": self.streams, "type": self.types, "name": self.names, "direction": self.directions}
+
     def key_condition(self) -> tuple[str, list[Any]]:
-        wanted = zip(CountKey._fields, (self.streams, self.types, self.names, self.directions), strict=True)
         tests, arguments = ["1"], list[Any]()
-        for column, values in wanted:
+        for column, values in self.wanted().items():
             if values:
                 # The plus keeps SQLite on the index by time, which the pages are ordered by.
                 tests.append(f"+{column} IN ({', '.join('?' * len(values))})")
                 arguments += values
         return " AND ".join(tests), arguments
-
-
-class StoredEvent(NamedTuple):
-    message: Message
-    snapshot_id: int | None
 
 
 class StoreReader:
@@ -72,26 +70,26 @@ class StoreReader:
     def __exit__(self, *exception: object) -> None:
         self._database.close()
 
-    def events(self, selection: Selection) -> Iterator[StoredEvent]:
+    def events(self, selection: Selection) -> Iterator[Message]:
         """Oldest first. Read in pages, so that a caller who dawdles holds no lock."""
         condition, arguments = selection.key_condition()
         query = f"""
-            SELECT time, id, message, snapshot_id FROM events
+            SELECT time, id, message FROM events
             WHERE time >= ?1 AND (time > ?1 OR id > ?2) AND time < ?3 AND {condition}
             ORDER BY time, id LIMIT {_PAGE}"""
         after = (selection.since, -1)
         while rows := self._rows(query, *after, selection.until, *arguments):
-            yield from (StoredEvent(orjson.loads(message), snapshot) for _, _, message, snapshot in rows)
+            yield from (orjson.loads(message) for _, _, message in rows)
             after = rows[-1][:2]
 
-    def latest(self, selection: Selection, count: int) -> list[StoredEvent]:
+    def latest(self, selection: Selection, count: int) -> list[Message]:
         """Oldest first."""
         condition, arguments = selection.key_condition()
         query = f"""
-            SELECT message, snapshot_id FROM events WHERE time >= ? AND time < ? AND {condition}
+            SELECT message FROM events WHERE time >= ? AND time < ? AND {condition}
             ORDER BY time DESC, id DESC LIMIT ?"""
         rows = self._rows(query, selection.since, selection.until, *arguments, count)
-        return [StoredEvent(orjson.loads(message), snapshot) for message, snapshot in reversed(rows)]
+        return [orjson.loads(message) for (message,) in reversed(rows)]
 
     def counts(self, selection: Selection, step: int) -> Iterator[tuple[int, CountKey, int]]:
         """In steps of so many seconds: the Unix time at which one starts, what was counted, and how many."""
@@ -108,8 +106,17 @@ class StoreReader:
         query = f"SELECT stream, type, name, direction, count FROM totals WHERE {condition}"
         return Counter({CountKey(*key): count for *key, count in self._rows(query, *arguments)})
 
-    def snapshot(self, snapshot_id: int) -> bytes | None:
-        rows = self._rows("SELECT jpeg FROM snapshots WHERE id = ?", snapshot_id)
+    def complete_since(self) -> float:
+        """The time before which retention may have deleted events."""
+        query = "SELECT (SELECT total(count) FROM totals) > count(*), min(time) FROM events"
+        [(pruned, oldest)] = self._rows(query)
+        return (math.inf if oldest is None else oldest) if pruned else -math.inf
+
+    def snapshot(self, stream: str, run: str, seq: int) -> bytes | None:
+        query = """
+            SELECT jpeg FROM events JOIN snapshots ON snapshots.id = snapshot_id
+            WHERE stream = ? AND run_id = (SELECT id FROM runs WHERE run = ?) AND seq = ?"""
+        rows = self._rows(query, stream, run, seq)
         return rows[0][0] if rows else None
 
     def between(self, stream: str, start: tuple[str, int], end: tuple[str, int], limit: int) -> list[bytes]:

@@ -75,7 +75,7 @@ class Board:
         if until is None or self.store_path is None:
             return
         with StoreReader(self.store_path) as reader:
-            earlier = [event.message for event in reader.latest(Selection(until=until), _RECENT_EVENTS)]
+            earlier = reader.latest(Selection(until=until), _RECENT_EVENTS)
             charted = Selection(types=CHARTED_TYPES, since=until - CHARTED_MINUTES * 60, until=until)
             for start, key, count in reader.counts(charted, 60):
                 with self._lock:

@@ -1,0 +1,158 @@
+"""`hogd events`."""
+
+from __future__ import annotations
+
+import logging
+import math
+import sys
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import tzinfo
+from difflib import get_close_matches
+from pathlib import Path
+from urllib.parse import quote
+
+import click
+
+from hogd.errors import InputError
+from hogd.messages import Message
+from hogd.store import export
+from hogd.store.calendar import QUARTER_HOUR, local, parse_moment, sum_by, time_zone
+from hogd.store.counting import CountKey, count_rows
+from hogd.store.reader import Selection, StoreReader
+
+log = logging.getLogger(__name__)
+
+_LONGEST_STREAM_PART = 150
+
+
+@click.command("events")
+@click.argument("store", type=click.Path(path_type=Path))
+@click.option(
+    "--stream", "streams", multiple=True, metavar="NAME", help="Only this stream. Filters may repeat."
+)
+@click.option("--type", "types", multiple=True, metavar="TYPE", help="Only this type, such as line_crossed.")
+@click.option("--name", "names", multiple=True, metavar="NAME", help="Only the line or zone of this name.")
+@click.option("--direction", "directions", multiple=True, metavar="SIDE", help="Only crossings to this side.")
+@click.option("--since", metavar="TIME", help="2026-03-29, '2026-03-29 14:30', today, yesterday, 2h or 7d.")
+@click.option("--until", metavar="TIME", help="As --since. A day is included to its end.")
+@click.option("--last", type=click.IntRange(1, 10**9), metavar="N", help="Only the newest N events.")
+@click.option("--by", type=click.Choice(["hour", "day", "total"]), help="Count instead of listing.")
+@click.option("--timezone", metavar="ZONE", help="Such as Europe/Berlin. By default this machine's.")
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["table", "csv", "json", "jsonl"]),
+    default="table",
+    show_default=True,
+)
+@click.option(
+    "--snapshots",
+    type=click.Path(file_okay=False, path_type=Path),
+    metavar="FOLDER",
+    help="Save the listed events' pictures here.",
+)
+def command(
+    store: Path,
+    since: str | None,
+    until: str | None,
+    last: int | None,
+    by: str | None,
+    timezone: str | None,
+    form: str,
+    snapshots: Path | None,
+    **filters: tuple[str, ...],
+) -> None:
+    """List, sum and export the events in STORE, which is the store's file or the daemon's configuration."""
+    if by and (last or snapshots):
+        raise InputError("--last and --snapshots are for lists of events, and do not go with --by")
+    zone = time_zone(timezone) if timezone else None
+    selection = Selection(
+        since=parse_moment(since, zone) if since else -math.inf,
+        until=parse_moment(until, zone, end_of_day=True) if until else math.inf,
+        **filters,
+    )
+    if selection.since >= selection.until:
+        raise InputError("--since must be before --until")
+    with StoreReader(_store_path(store)) as reader:
+        _warn_of_unknown_names(reader, selection)
+        if by:
+            columns = (*([] if by == "total" else [by]), *CountKey._fields, "count")
+            _write(_sums(reader, selection, by, zone), columns, form)
+        else:
+            _list(
+                reader,
+                reader.latest(selection, last) if last else reader.events(selection),
+                form,
+                zone,
+                snapshots,
+            )
+
+
+def _store_path(given: Path) -> Path:
+    if given.suffix.lower() not in (".yaml", ".yml"):
+        return given
+    from hogd.config.loading import load_config
+
+    if store := load_config(given).store:
+        return store.path
+    raise InputError(f"{given} has no `store` section, so the daemon keeps no events")
+
+
+def _warn_of_unknown_names(reader: StoreReader, selection: Selection) -> None:
+    """A misspelt filter would otherwise look like a quiet day."""
+    keys = reader.totals(Selection())
+    for field, values in selection.wanted().items():
+        known = {getattr(key, field) for key in keys}
+        for value in (value for value in values if value not in known):
+            hint = "".join(f"; did you mean {near!r}?" for near in get_close_matches(value, known, 1))
+            log.warning("no event has ever had the %s %r%s", field, value, hint)
+
+
+def _sums(reader: StoreReader, selection: Selection, by: str, zone: tzinfo | None) -> Iterable[Message]:
+    if by == "total" and (selection.since, selection.until) == (-math.inf, math.inf):
+        return count_rows(reader.totals(selection))
+    if selection.since < (oldest := reader.complete_since()):
+        before = "" if oldest == math.inf else f" before {local(oldest, zone):%Y-%m-%d %H:%M}"
+        log.warning("retention has deleted the events%s, so these sums lack them", before)
+    quarters = reader.counts(selection, QUARTER_HOUR)
+    if by != "total":
+        return sum_by(by, quarters, zone)
+    totals: Counter[CountKey] = Counter()
+    for _, key, count in quarters:
+        totals[key] += count
+    return count_rows(totals)
+
+
+def _list(
+    reader: StoreReader, events: Iterable[Message], form: str, zone: tzinfo | None, snapshots: Path | None
+) -> None:
+    columns = [*export.EVENT_COLUMNS, *(export.ORIGIN_COLUMNS if form == "csv" else ())]
+    if snapshots:
+        snapshots.mkdir(parents=True, exist_ok=True)
+        events = _with_snapshots(reader, events, snapshots)
+        columns.append("snapshot")
+    if form in ("table", "csv"):
+        events = (export.event_row(event, zone) for event in events)
+    _write(events, columns, form)
+
+
+def _with_snapshots(reader: StoreReader, events: Iterable[Message], folder: Path) -> Iterator[Message]:
+    for event in events:
+        if jpeg := reader.snapshot(event["stream"], event["run"], event["seq"]):
+            stream = quote(event["stream"], safe="")[:_LONGEST_STREAM_PART]
+            path = folder / f"{event['time']:.3f}-{stream}-{event['seq']}.jpg"
+            path.write_bytes(jpeg)
+            event["snapshot"] = str(path)
+        yield event
+
+
+def _write(rows: Iterable[Message], columns: Sequence[str], form: str) -> None:
+    if form == "table":
+        export.write_table(rows, columns, sys.stdout)
+    elif form == "csv":
+        export.write_csv(rows, columns, sys.stdout)
+    elif form == "json":
+        export.write_json(rows, sys.stdout)
+    else:
+        export.write_json_lines(rows, sys.stdout)

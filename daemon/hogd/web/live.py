@@ -1,0 +1,60 @@
+"""Pictures for viewers. Each is made on request, so a viewer who has gone or stalled costs nothing."""
+
+from __future__ import annotations
+
+import asyncio
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+from hogd.messages import encode, frame_message
+from hogd.pictures import jpeg
+from hogd.values import Analysed
+from hogd.web.board import Board
+
+WIDTHS = (320, 480, 640, 960, 1280, 1920)
+
+_REST_PER_WORK = 3
+"""However many watch, encoding takes at most a quarter of one core."""
+
+
+class LivePictures:
+    def __init__(self, board: Board) -> None:
+        self._board = board
+        self._encoder = ThreadPoolExecutor(1, "jpeg")
+        self._turn = asyncio.Lock()
+        self._rested_at = 0.0
+        self._made: dict[tuple[str, int], tuple[str, bytes]] = {}
+
+    async def newer(self, stream: str, width: int, seen: str | None) -> bytes | None:
+        """A line of JSON with the frame's message and its `stamp`, then its JPEG. None if that was `seen`."""
+        if self._stamp(stream) in (None, seen):
+            return None
+        key = (stream, next((step for step in WIDTHS if step >= width), WIDTHS[-1]))
+        async with self._turn:
+            if key not in self._made or self._made[key][0] != self._stamp(stream):
+                await asyncio.sleep(self._rested_at - time.monotonic())
+                made = await asyncio.get_running_loop().run_in_executor(self._encoder, self._make, *key)
+                if made is None:
+                    return None
+                self._made = {k: v for k, v in self._made.items() if k[0] in self._board.frames} | {key: made}
+            return self._made[key][1]
+
+    def close(self) -> None:
+        self._encoder.shutdown(wait=False)
+
+    def _stamp(self, stream: str) -> str | None:
+        analysed = self._board.frames.get(stream)
+        return _stamp_of(analysed) if analysed else None
+
+    def _make(self, stream: str, width: int) -> tuple[str, bytes] | None:
+        if (analysed := self._board.frames.get(stream)) is None:
+            return None
+        started, stamp = time.thread_time(), _stamp_of(analysed)
+        head = encode({**frame_message(stream, analysed), "stamp": stamp})
+        body = head + b"\n" + jpeg(analysed.frame.image, width)
+        self._rested_at = time.monotonic() + _REST_PER_WORK * (time.thread_time() - started)
+        return stamp, body
+
+
+def _stamp_of(analysed: Analysed) -> str:
+    return f"{analysed.frame.index}-{analysed.frame.time}"

@@ -1,0 +1,139 @@
+"""What the server answers. Only /, /metrics and /healthz are public; the rest serves the page."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+
+from aiohttp import web
+from prometheus_client.exposition import choose_encoder
+
+from hogd.config.stream import StreamConfig
+from hogd.errors import InputError
+from hogd.messages import Message, encode
+from hogd.store.reader import StoreReader
+from hogd.web.board import CHARTED_MINUTES, Board
+from hogd.web.live import WIDTHS, LivePictures
+from hogd.web.metrics import metrics_of
+
+_STATIC = Path(__file__).parent / "static"
+_CONTENT_TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
+_OLDEST_HEARTBEAT = 10.0
+_MOST_BARS = 72
+
+
+class Routes:
+    def __init__(self, board: Board) -> None:
+        self._board = board
+        self._pictures = LivePictures(board)
+        self._metrics = metrics_of(board)
+        self._recalled: asyncio.Future[None] | None = None
+
+    def table(self) -> list[web.RouteDef]:
+        return [
+            web.get("/", _file(_STATIC / "index.html")),
+            *(
+                web.get(f"/static/{path.name}", _file(path))
+                for path in _STATIC.iterdir()
+                if path.suffix in _CONTENT_TYPES
+            ),
+            web.get("/healthz", self._health),
+            web.get("/metrics", self._prometheus),
+            web.get("/api/state", self._state),
+            web.get("/api/counts", self._counts),
+            web.get("/api/frame", self._frame),
+            web.get("/api/snapshot", self._snapshot),
+        ]
+
+    def close(self) -> None:
+        self._pictures.close()
+
+    async def _health(self, request: web.Request) -> web.Response:
+        if self._board.status_age < _OLDEST_HEARTBEAT and self._board.status["state"] == "running":
+            return web.Response(text="ok\n")
+        return web.Response(status=503, text="not running\n")
+
+    async def _prometheus(self, request: web.Request) -> web.Response:
+        write, content_type = choose_encoder(request.headers.get("Accept", ""))
+        return web.Response(body=write(self._metrics), headers={"Content-Type": content_type})
+
+    async def _state(self, request: web.Request) -> web.Response:
+        await self._recall()
+        board, store = self._board, self._board.config.store
+        return _json(
+            {
+                "status": board.status,
+                "streams": [_layout(name, stream) for name, stream in board.config.streams.items()],
+                "events": board.recent_events(),
+                "snapshots": bool(store and store.snapshots),
+            }
+        )
+
+    async def _counts(self, request: web.Request) -> web.Response:
+        await self._recall()
+        minutes, step = (
+            _number(request, "minutes", CHARTED_MINUTES),
+            _number(request, "step", CHARTED_MINUTES),
+        )
+        return _json(self._board.counts(min(minutes // max(step, 1), _MOST_BARS), max(step, 1)))
+
+    async def _frame(self, request: web.Request) -> web.Response:
+        stream, width = request.query.get("stream", ""), _number(request, "width", 16 * WIDTHS[-1])
+        if stream not in self._board.config.streams:
+            raise web.HTTPNotFound(text="no such stream\n")
+        body = await self._pictures.newer(stream, width, request.query.get("seen"))
+        return web.Response(body=body) if body else web.Response(status=204)
+
+    async def _snapshot(self, request: web.Request) -> web.Response:
+        event = (
+            request.query.get("stream", ""),
+            request.query.get("run", ""),
+            _number(request, "seq", 2**62),
+        )
+        if picture := await asyncio.to_thread(self._read_snapshot, *event):
+            return web.Response(body=picture, content_type="image/jpeg")
+        raise web.HTTPNotFound(text="No picture of this event is kept.\n")
+
+    def _read_snapshot(self, stream: str, run: str, seq: int) -> bytes | None:
+        if self._board.store_path:
+            with contextlib.suppress(InputError), StoreReader(self._board.store_path) as reader:
+                return reader.snapshot(stream, run, seq)
+        return None
+
+    async def _recall(self) -> None:
+        self._recalled = self._recalled or asyncio.ensure_future(asyncio.to_thread(self._board.recall))
+        with contextlib.suppress(InputError):  # The status shows a failing store.
+            await asyncio.shield(self._recalled)
+
+
+def _file(path: Path) -> Callable[[web.Request], Awaitable[web.Response]]:
+    """Read once, so that an upgrade under a running daemon does not mix two versions."""
+    body = path.read_bytes()
+
+    async def send(request: web.Request) -> web.Response:
+        return web.Response(body=body, content_type=_CONTENT_TYPES[path.suffix], charset="utf-8")
+
+    return send
+
+
+def _json(value: Message) -> web.Response:
+    return web.Response(body=encode(value), content_type="application/json")
+
+
+def _number(request: web.Request, name: str, largest: int) -> int:
+    with contextlib.suppress(KeyError, ValueError):
+        if 0 <= (number := int(request.query[name])) <= largest:
+            return number
+    raise web.HTTPBadRequest(text=f"{name} must be a whole number from 0 to {largest}\n")
+
+
+def _layout(name: str, stream: StreamConfig) -> Message:
+    """Lists, as a browser would reorder an object whose keys are numbers."""
+    shapes = [
+        *(("mask", key, mask.polygon) for key, mask in stream.masks.items()),
+        *(("zone", key, zone.polygon) for key, zone in stream.zones.items()),
+        *(("line", key, (line.start, line.end)) for key, line in stream.lines.items()),
+    ]
+    return {"name": name, "shapes": [{"kind": kind, "name": key, "points": at} for kind, key, at in shapes]}
