@@ -1,0 +1,122 @@
+"""What one comparison of a camera's picture with its learned view says."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Sums = NDArray[np.int32]
+
+_FEWEST_EDGES = 4
+_FEWEST_TILES = 4
+_DARK_LEVEL = 20
+_DARKENING = 0.15
+_KEPT_EDGES = 0.6
+_KEPT_DETAIL = 0.5
+_INTACT_SHARE = 1 / 3
+_INTACT_SHARE_IN_A_CROWD = 0.1
+_MOTION_OF_A_CROWD = 0.2
+_LEAST_CONTRAST = 0.25
+_LIKENESS = 0.6
+
+
+class View(StrEnum):
+    UNKNOWN = "unknown"
+    """Nothing is learned yet, or the view has too few edges to judge by."""
+    CLEAR = "clear"
+    COVERED = "covered"
+    BLURRED = "blurred"
+    MOVED = "moved"
+
+
+@dataclass(frozen=True, slots=True)
+class EdgeReport:
+    """The shares are of the picture, and compare it with the one of the report before."""
+
+    pts: float
+    view: View
+    noise: float
+    """Changed at all, in a typical tile."""
+    motion: float
+    """Changed clearly."""
+    arrivals: float
+    """Changed clearly, and now shows something other than the learned view."""
+
+
+class TileSums(NamedTuple):
+    """Each field has one sum for each tile. Edges are the learned ones, and `kept` where they still show."""
+
+    pixels: Sums
+    light: Sums
+    learned_light: Sums
+    tone: Sums
+    learned_tone: Sums
+    upright_edges: Sums
+    kept_upright_edges: Sums
+    level_edges: Sums
+    kept_level_edges: Sums
+    learned_detail: Sums
+    kept_detail: Sums
+    edge_detail: Sums
+    """Along the edges of the present picture, wherever they are."""
+    changed: Sums
+    moving: Sums
+    arrived: Sums
+
+    def mean(self, sums: Sums) -> float:
+        return int(sums.sum()) / int(self.pixels.sum())
+
+    def tile_means(self, sums: Sums) -> NDArray[np.float64]:
+        return sums / np.maximum(self.pixels, 1)
+
+
+def report_of(tiles: TileSums, pts: float, view: View) -> EdgeReport:
+    noise = float(np.median(tiles.tile_means(tiles.changed)))
+    return EdgeReport(pts, view, noise, tiles.mean(tiles.moving), tiles.mean(tiles.arrived))
+
+
+def judge(tiles: TileSums) -> View:
+    """People hide some tiles, and a fault spoils nearly all. So the tiles that have learned edges vote."""
+    voters = np.maximum(tiles.upright_edges, tiles.level_edges) >= _FEWEST_EDGES
+    if voters.sum() < _FEWEST_TILES:
+        return View.UNKNOWN
+    if tiles.mean(tiles.light) < min(_DARK_LEVEL, _DARKENING * tiles.mean(tiles.learned_light)):
+        return View.COVERED
+
+    # Haze lowers detail and contrast alike; blur lowers only the detail.
+    contrast, likeness = _compare_outlines(tiles)
+    sharp = tiles.kept_detail > _KEPT_DETAIL * np.clip(contrast, _LEAST_CONTRAST, 1) * tiles.learned_detail
+    intact = _share_in_place(tiles, sharp)
+    if intact >= _INTACT_SHARE:
+        return View.CLEAR
+    if contrast < _LEAST_CONTRAST:
+        return View.COVERED
+    if _share_in_place(tiles, voters) >= 0.5:
+        return View.BLURRED
+
+    has_edges = tiles.edge_detail > _KEPT_DETAIL * np.quantile(tiles.learned_detail[voters], 0.25)
+    if has_edges.sum() < voters.sum() / 2:
+        return View.BLURRED if likeness > _LIKENESS else View.COVERED
+    crowded = intact >= _INTACT_SHARE_IN_A_CROWD and tiles.mean(tiles.moving) >= _MOTION_OF_A_CROWD
+    return View.CLEAR if crowded else View.MOVED
+
+
+def _share_in_place(tiles: TileSums, eligible: NDArray[np.bool_]) -> float:
+    """Of the voting tiles. A camera that turns leaves level edges in place, so the worse direction counts."""
+    counts = np.array([tiles.upright_edges, tiles.level_edges])
+    kept = np.array([tiles.kept_upright_edges, tiles.kept_level_edges])
+    voters = counts >= _FEWEST_EDGES
+    votes, turnout = (voters & eligible & (kept > _KEPT_EDGES * counts)).sum(axis=1), voters.sum(axis=1)
+    counted = turnout >= min(2 * _FEWEST_TILES, turnout.max())
+    return float((votes[counted] / turnout[counted]).min())
+
+
+def _compare_outlines(tiles: TileSums) -> tuple[float, float]:
+    """The spread of the tiles' tones as a multiple of the learned spread, and the correlation of the two."""
+    covariances = np.cov(tiles.tile_means(tiles.tone), tiles.tile_means(tiles.learned_tone))
+    spread, learned_spread = np.sqrt(covariances.diagonal() + 1e-6)
+    return spread / learned_spread, covariances[0, 1] / (spread * learned_spread)
