@@ -22,7 +22,8 @@ def check_file(path: Path) -> None:
     try:
         status = path.stat()
     except OSError as error:
-        raise SourceError(str(path), str(error.strerror)) from None
+        hint = f"; a local camera is /dev/video{path.name}" if path.name in tuple("0123456789") else ""
+        raise SourceError(str(path), f"{error.strerror}{hint}") from None
     if stat.S_ISREG(status.st_mode) and not status.st_size:
         raise SourceError(str(path), "the file is empty")
 

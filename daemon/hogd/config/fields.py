@@ -20,6 +20,10 @@ _LONGEST_NAME = 100
 _LARGEST_SECRET_FILE = 64 * 1024
 
 
+class Expanded(str):
+    """Text that came from the environment, and may therefore be a secret."""
+
+
 def refusal(key: str, reason: str) -> PydanticCustomError:
     """For a check on a whole section to raise, so that the message gives the line of `key`."""
     return PydanticCustomError("key_refused", "{reason}", {"key": key, "reason": reason})
@@ -92,7 +96,7 @@ class Section(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _prepare(cls, given: Any, info: ValidationInfo) -> Any:
-        if given in ("", None):
+        if given is None or given == "":
             return {}
         if not isinstance(given, dict):
             return given

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from pydantic import ValidationError
 
 from hogd.config.daemon import Config
+from hogd.config.fields import Expanded
 from hogd.config.problems import Keys, Problem, first_problem, keys_of, nearest
 from hogd.config.stream import StreamConfig
 from hogd.config.yaml_tree import Node, read_tree
@@ -19,10 +20,6 @@ from hogd.errors import InputError
 
 _VARIABLE = re.compile(r"\$\$\{|\$\{(?P<name>[A-Za-z_]\w*)(:-(?P<default>[^}]*))?\}")
 _SOURCE_KEYS = ("source", "username", "password", "password_file")
-
-
-class _Expanded(str):
-    """Text that came from the environment, and may therefore be a secret."""
 
 
 class ChosenStream(NamedTuple):
@@ -111,7 +108,7 @@ class _ConfigFile:
             return [self.expand(inner, (*keys, index)) for index, inner in enumerate(node.value)]
         if node.value is None or "${" not in node.value:
             return node.value
-        return _Expanded(_VARIABLE.sub(lambda match: self._variable(match, keys), node.value))
+        return Expanded(_VARIABLE.sub(lambda match: self._variable(match, keys), node.value))
 
     def _variable(self, match: re.Match[str], keys: Keys) -> str:
         name = match["name"]

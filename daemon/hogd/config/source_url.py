@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ipaddress
 import re
 from dataclasses import dataclass
 from urllib.parse import quote, unquote, urlsplit
@@ -25,6 +26,11 @@ def is_url(source: str) -> bool:
     return bool(_SCHEME.match(source))
 
 
+def resembles_url(source: str) -> bool:
+    """A mistyped URL must not be shown as a missing file, password and all."""
+    return bool(re.search(r":.*@", source)) or source.lower().startswith(tuple(f"{s}:" for s in SCHEMES))
+
+
 def split_credentials(url: str) -> SplitUrl:
     """Raises ValueError, whose text quotes nothing that could be a password."""
     scheme, _, rest = url.partition("://")
@@ -36,6 +42,13 @@ def split_credentials(url: str) -> SplitUrl:
     host = _HOST.fullmatch(_authority(location))
     if not host or int(host["port"] or 0) > 65535:
         raise ValueError("the URL has no valid host and port")
+    if " " in location:
+        raise ValueError("the URL has a space; write it as %20")
+    if host[1].startswith("["):
+        try:
+            ipaddress.IPv6Address(host[1].strip("[]"))
+        except ValueError:
+            raise ValueError("the URL has no valid host: what is in [ ] must be an IPv6 address") from None
     username, _, password = credentials.partition(":")
     return SplitUrl(f"{scheme.lower()}://{location}", unquote(username) or None, unquote(password) or None)
 

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, WrapValidator, model_validator
 
 from hogd.config.analytics import LineConfig, MaskConfig, Perspective, ZoneConfig
-from hogd.config.fields import LocalPath, Name, Seconds, Secret, Section, refusal, resolve_path
-from hogd.config.source_url import is_url, shown_url, split_credentials
+from hogd.config.fields import Expanded, LocalPath, Name, Seconds, Secret, Section, refusal, resolve_path
+from hogd.config.source_url import is_url, resembles_url, shown_url, split_credentials
 from hogd.engine.settings import SMALLEST_HEIGHT, DetectorSettings, PyramidKind, SuppressionKind
 from hogd.values import MAX_FRAME_SIDE
 
@@ -23,6 +25,10 @@ def _resolve_model(name_or_path: str, info: ValidationInfo) -> str:
     return str(path) if "/" in name_or_path or path.suffix or path.is_file() else name_or_path
 
 
+def _keep_expanded(source: Any, validate: Callable[[Any], str]) -> str:
+    return source if isinstance(source, Expanded) else validate(source)
+
+
 Models = Annotated[
     tuple[Annotated[str, Field(min_length=1), AfterValidator(_resolve_model)], ...],
     BeforeValidator(lambda models: [models] if isinstance(models, str) else models),
@@ -33,7 +39,9 @@ Height = Annotated[float, Field(ge=SMALLEST_HEIGHT, le=2 * MAX_FRAME_SIDE)]
 class StreamConfig(Section):
     secrets = ("password",)
 
-    source: str = Field(repr=False, description="A video, an image, a folder of images, a URL or a camera.")
+    source: Annotated[str, WrapValidator(_keep_expanded)] = Field(
+        repr=False, description="A video, an image, a folder of images, a URL or a camera."
+    )
     username: str | None = Field(None, description="For a URL, unless it is in the URL.")
     password: Secret | None = Field(None, description="As typed, with no percent-encoding.")
     password_file: LocalPath | None = Field(None, description="A file that holds `password`.")
@@ -77,7 +85,10 @@ class StreamConfig(Section):
         try:
             if is_url(str(source).strip()):
                 return keys | _url_keys(str(source).strip(), keys)
-            return keys | {"source": str(resolve_path(source, info))}
+            path = resolve_path(source, info)
+            if resembles_url(str(source)) and not os.path.lexists(path):
+                raise ValueError("is neither a file nor a URL such as rtsp://HOST/PATH")
+            return keys | {"source": str(path)}
         except ValueError as error:
             raise refusal("source", str(error)) from None
 
@@ -99,7 +110,7 @@ class StreamConfig(Section):
     def live(self) -> bool:
         """A camera, whose frames do not wait, as opposed to a recording."""
         if not self.is_url:
-            return self.source.startswith(_CAMERA_DEVICES) or _is_device(Path(self.source))
+            return self.source.startswith(_CAMERA_DEVICES) or _is_device(self.source)
         url = urlsplit(self.source)
         named_like_a_file = url.path.lower().endswith(_RECORDING_SUFFIXES) and not url.query
         return not (url.scheme.startswith("http") and (named_like_a_file or self.pace == "fast"))
@@ -107,7 +118,11 @@ class StreamConfig(Section):
     @property
     def shown_source(self) -> str:
         """The source, with nothing that could be a password."""
-        return shown_url(self.source) if self.is_url else self.source
+        return (
+            shown_url(self.source, secret_path=isinstance(self.source, Expanded))
+            if self.is_url
+            else self.source
+        )
 
     def detector_settings(self) -> DetectorSettings:
         """Loads the models."""
@@ -126,13 +141,14 @@ class StreamConfig(Section):
         )
 
 
-def _is_device(path: Path) -> bool:
-    return str(path.resolve()).startswith(_CAMERA_DEVICES)
+def _is_device(path: str) -> bool:
+    """Through a link, such as one that a udev rule makes."""
+    return os.path.realpath(path).startswith(_CAMERA_DEVICES)
 
 
 def _url_keys(url: str, keys: dict[str, Any]) -> dict[str, Any]:
     split = split_credentials(url)
-    found = {"source": split.address}
+    found = {"source": Expanded(split.address) if isinstance(keys["source"], Expanded) else split.address}
     for key, value in (("username", split.username), ("password", split.password)):
         if value is not None:
             if keys.get(key, value) != value:

@@ -6,6 +6,7 @@ No message quotes the file, since any line may hold a password.
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -20,6 +21,8 @@ MAX_VALUES = 200_000
 MAX_DEPTH = 32
 
 _NULLS = ("~", "null", "Null", "NULL")
+_SECRET_KEYS = ("password", "token")
+_PASTED_SPACE = re.compile(rb" *([\w-]+:)?\xc2\xa0")
 _QUOTE_IT = "a value with any of : # @ % & * ! { } [ ] may need quotes"
 
 
@@ -56,7 +59,7 @@ def read_tree(path: Path) -> Node:
     if len(content) > MAX_BYTES:
         raise InputError(f"{path}: too large for a configuration; the limit is 1 MiB")
     try:
-        return _Builder(path, yaml.parse(content, yaml.CBaseLoader)).document()
+        return _Builder(path, content).document()
     except yaml.MarkedYAMLError as error:
         raise InputError(f"{path}:{_explain_syntax(error, content)}") from None
     except yaml.reader.ReaderError as error:
@@ -82,13 +85,20 @@ def _explain_syntax(error: yaml.MarkedYAMLError, content: bytes) -> str:
 class _Builder:
     """Works from the parser's events, so that limits hold before anything is expanded or nested deeply."""
 
-    def __init__(self, path: Path, events: Iterator[Any]) -> None:
+    def __init__(self, path: Path, content: bytes) -> None:
         self._path = path
-        self._events = events
+        self._lines = content.splitlines()
+        self._events = yaml.parse(content, yaml.CBaseLoader)
         self._anchors: dict[str, Node] = {}
         self._values = 0
 
     def document(self) -> Node:
+        for number, line in enumerate(self._lines, 1):
+            # YAML takes it for a letter, so the key would be reported as unknown for no visible reason.
+            if _PASTED_SPACE.match(line):
+                raise self._error(
+                    number, "has a no-break space, as text from a web page may; use plain spaces"
+                )
         root = Node("", 1)
         for event in self._events:
             if isinstance(event, yaml.NodeEvent):
@@ -120,7 +130,7 @@ class _Builder:
             items = [self._node(item, depth + 1) for item in self._until(yaml.SequenceEndEvent)]
             node = Node(items, line, depth=1 + max((item.depth for item in items), default=0))
         else:
-            node = self._mapping(line, depth)
+            node = self._mapping(line, depth, in_braces=bool(event.flow_style))
         node.weight = self._values - before
         if event.anchor:
             self._anchors[event.anchor] = node
@@ -137,7 +147,7 @@ class _Builder:
         while not isinstance(event := next(self._events), end):
             yield event
 
-    def _mapping(self, line: int, depth: int) -> Node:
+    def _mapping(self, line: int, depth: int, *, in_braces: bool) -> Node:
         entries: dict[str, Node] = {}
         node = Node(entries, line)
         for event in self._until(yaml.MappingEndEvent):
@@ -147,11 +157,26 @@ class _Builder:
             key = event.value
             if key in entries:
                 raise self._error(key_line, f"{key!r} is given twice, first on line {node.key_lines[key]}")
-            entries[key], node.key_lines[key] = self._node(next(self._events), depth + 1), key_line
+            value = next(self._events)
+            if isinstance(value, yaml.ScalarEvent) and value.implicit[0]:
+                self._check_unquoted(event, value, in_braces)
+            entries[key], node.key_lines[key] = self._node(value, depth + 1), key_line
             node.depth = max(node.depth, 1 + entries[key].depth)
         if "<<" in entries:
             self._merge(entries, node.key_lines)
         return node
+
+    def _check_unquoted(self, key: Any, value: Any, in_braces: bool) -> None:
+        """Catches values that YAML would cut short."""
+        line, column = value.end_mark.line, value.end_mark.column
+        if in_braces and not value.value:
+            reason = "an entry in { } has no value; a colon needs a space after it, and a comma needs quotes"
+            raise self._error(key.start_mark.line + 1, reason)
+        if key.value in _SECRET_KEYS and value.value:
+            rest = b"".join(self._lines[line : line + 1]).decode(errors="replace")[column:]
+            if re.match(r" #\S", rest):
+                reason = "put the value in quotes if the # is part of it, or a space after the # if not"
+                raise self._error(line + 1, f"{key.value}: {reason}")
 
     def _merge(self, entries: dict[str, Node], key_lines: dict[str, int]) -> None:
         merged, line = entries.pop("<<"), key_lines.pop("<<")
