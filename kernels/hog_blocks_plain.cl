@@ -56,6 +56,8 @@ KERNEL void hog_blocks_plain(BLOCK_PARAMETERS)
                     gradient_at(level, taps, SOURCE_OF(level, frame), column * STRIDE_X + u, row * STRIDE_Y + v);
                 add_vote(histogram, level.pitch, vote_of(gradient, phases), u, v);
             }
-        normalise(histogram, level.pitch);
+        const float gain = normalise(histogram, level.pitch);
+        for (int e = 0; e < BLOCK_LENGTH; e++)
+            histogram[e * level.pitch] *= gain;
     }
 }

@@ -1,187 +1,135 @@
-// HOG blocks on a CPU. An item walks down a strip of LANES patches, one patch to a lane, and everything from
-// the resize to the normalised block stays in its first-level cache. Each gradient is computed once.
+// HOG blocks on a CPU. An item walks down a strip that is LANES patches wide, and everything from the resize
+// to the normalised block stays in its first-level cache. Each gradient is computed once.
 //
-// A resized row is de-interleaved, so that the same pixel of every patch is one vector:
-//   [pixel 0] [right rim ... left rim] [pixel STRIDE_X - 1] ... [pixel 2] [pixel 1]
-// With the rims there, a load shifted by one lane gives the neighbours of a patch's first and last pixel.
-// Needs STRIDE_X > 1, and a pitch that holds a whole number of strips.
+// Votes are first summed downwards, with a column of pixels in each lane. When a row of blocks is complete,
+// those sums are de-interleaved to a patch in each lane, and summed across.
+//
+// A bin's triangular share of a vote is the second difference, over k, of max(position, k). So the kernel sums
+// these ramps, at one instruction each, and takes the differences only of a finished block. The L1 norm would
+// magnify the rounding error of that, so it gets the triangles themselves.
+//
+// Needs a pitch that holds a whole number of strips.
 
 #define HISTOGRAM_SPACE __private
+#define ROW_VECTORS (STRIDE_X + 1)  // The last holds what the rims push out.
 #include "hog_votes.h"
+#include "permutations.h"
+#include "strip_resize.h"
 
 #define STRIP_BLOCKS (LANES - PARTS_X + 1)
-#define ROW_LENGTH ((STRIDE_X + 1) * LANES)
-#define START_OF(pixel) ((pixel) ? (STRIDE_X + 1 - (pixel)) * LANES : 0)
-#define RIGHT_RIM LANES
-#define LEFT_RIM (2 * LANES - 1)
-#if LANES == 16
-#define HALF_LANES 8
-#elif LANES == 8
-#define HALF_LANES 4
+#define RAMPS (NORM != NORM_L1)
+#define TERMS (BINS + RAMPS)
+#define MIDDLE (RAMPS * 0.5f * BINS)  // Positions are taken from here, to keep the sums small.
+
+typedef struct {
+    floatv pixels[CHANNELS][ROW_VECTORS];
+} Row;
+
+// [py][cy] is that row of cells in the blocks that began py patches ago.
+typedef floatv ColumnSums[PARTS_Y * CELLS_Y][TERMS][STRIDE_X];
+
+// `rows` points at the row in question, between its neighbours. Pixel 0 of a row is its rim.
+INLINE Vote vote_at(const Row *rows, int vector, intv later_wins_ties, __global const uchar *phases)
+{
+#define AT(row, x) load_lanes((const float *)(rows[row].pixels[channel] + vector) + (x))
+    Gradient strongest;
+    UNROLLED (int channel = 0; channel < CHANNELS; channel++) {
+        const Gradient gradient = {AT(0, 2) - AT(0, 0), AT(1, 1) - AT(-1, 1)};
+        strongest = channel ? stronger(strongest, gradient, later_wins_ties) : gradient;
+    }
+    return vote_of(strongest, phases);
+}
+
+INLINE floatv larger(floatv a, floatv b)
+{
+    return a > b ? a : b;
+}
+
+INLINE floatv term_of(floatv position, int k)
+{
+    if (RAMPS)
+        return larger(position, k - MIDDLE);
+    const floatv share = larger(1.0f - fabs(position - (float)k), 0.0f);
+    return k ? share : share + larger(position - (BINS - 1.0f), 0.0f);
+}
+
+// Once the loops are unrolled, the weights are constants, and those of zero cost nothing.
+INLINE void sum_down(ColumnSums sums, const Row *rows, int vector, intv later_wins_ties, __global const uchar *phases)
+{
+    floatv positions[STRIDE_Y], magnitudes[STRIDE_Y][PARTS_Y * CELLS_Y];
+    UNROLLED (int v = 0; v < STRIDE_Y; v++) {
+        const Vote vote = vote_at(rows + v + 1, vector, later_wins_ties, phases);
+        positions[v] = vote.position - MIDDLE;
+        UNROLLED (int j = 0; j < PARTS_Y * CELLS_Y; j++)
+            magnitudes[v][j] = vote.magnitude * ROW_WEIGHT(j, v);
+    }
+#pragma unroll 1
+    for (int k = 0; k < TERMS; k++) {
+        floatv totals[PARTS_Y * CELLS_Y];
+        UNROLLED (int j = 0; j < PARTS_Y * CELLS_Y; j++)
+            totals[j] = j < CELLS_Y ? (floatv)0.0f : sums[j - CELLS_Y][k][vector];
+        UNROLLED (int v = 0; v < STRIDE_Y; v++) {
+            const floatv term = term_of(positions[v], k);
+            UNROLLED (int j = 0; j < PARTS_Y * CELLS_Y; j++)
+                if (ROW_WEIGHT(j, v) != 0.0f)
+                    totals[j] += magnitudes[v][j] * term;
+        }
+        UNROLLED (int j = 0; j < PARTS_Y * CELLS_Y; j++)
+            sums[j][k][vector] = totals[j];
+    }
+}
+
+// A block's later parts lie in the lanes to its right, so the last lanes hold no whole block.
+INLINE void sum_across(floatv cells[CELLS_X][TERMS], const floatv *columns, int k)
+{
+    floatv planes[STRIDE_X];
+    deinterleave(planes, columns);
+    UNROLLED (int cx = 0; cx < CELLS_X; cx++) {
+        floatv total = 0.0f;
+        UNROLLED (int px = PARTS_X - 1; px >= 0; px--) {
+            floatv part = 0.0f;
+            UNROLLED (int u = 0; u < STRIDE_X; u++)
+                if (COLUMN_WEIGHT(px * CELLS_X + cx, u) != 0.0f)
+                    part += COLUMN_WEIGHT(px * CELLS_X + cx, u) * planes[u];
+            total = px == PARTS_X - 1 ? part : part + next_lanes(total);
+        }
+        cells[cx][k] = total;
+    }
+}
+
+INLINE void terms_to_bins(floatv *bins, const floatv *terms)
+{
+#if RAMPS
+    // The last ramp is flat, so it tells the total magnitude. Bin 0 is the two half triangles at the ends.
+    const floatv total = terms[BINS] * (1.0f / MIDDLE);
+    bins[0] = larger((terms[1] - terms[0]) + (total - (terms[BINS] - terms[BINS - 1])), 0.0f);
+    UNROLLED (int bin = 1; bin < BINS; bin++)
+        bins[bin] = larger((terms[bin + 1] - terms[bin]) - (terms[bin] - terms[bin - 1]), 0.0f);
 #else
-#define HALF_LANES 2
-#endif
-#define CELLS (CELLS_X * CELLS_Y)
-#define ALIGNED __attribute__((aligned(64)))
-
-INLINE void fetch_ahead(__global const void *start, int bytes)
-{
-#if defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))
-    for (size_t line = (size_t)start & ~63; line < (size_t)start + bytes; line += 64)
-        __builtin_prefetch((const void *)line);
+    UNROLLED (int bin = 0; bin < BINS; bin++)
+        bins[bin] = terms[bin];
 #endif
 }
 
-typedef struct {
-    int weights[ROW_LENGTH] ALIGNED;
-    ushort offsets[ROW_LENGTH];  // From `first`.
-    int first, length;           // The source columns that the strip reads.
-} Columns;
-
-typedef union {
-    uint taps;
-    float intensity;
-} Pixel;
-
-typedef struct {
-    Pixel pixels[CHANNELS][ROW_LENGTH];
-} ALIGNED Row;
-
-typedef struct {
-    floatv magnitude, moment;  // The moment is magnitude times position.
-} PatchVote;
-
-static void find_columns(Columns *columns, const Level level, __global const Tap *taps, int left)
-{
-    int first = INT_MAX, last = 0;
-    for (int x = -1; x <= LANES * STRIDE_X; x++) {
-        first = min(first, COLUMN_TAP(level, left + x).index);
-        last = max(last, COLUMN_TAP(level, left + x).index);
-    }
-    columns->first = first;
-    columns->length = last + 2 - first;
-    for (int place = RIGHT_RIM; place < LEFT_RIM; place++)
-        columns->offsets[place] = columns->weights[place] = 0;
-    for (int x = -1; x <= LANES * STRIDE_X; x++) {
-        const int place = x < 0 ? LEFT_RIM : x == LANES * STRIDE_X ? RIGHT_RIM : START_OF(x % STRIDE_X) + x / STRIDE_X;
-        const Tap tap = COLUMN_TAP(level, left + x);
-        columns->offsets[place] = tap.index - first;
-        columns->weights[place] = tap.weight;
-    }
-}
-
-// Blends two source rows first, so that one 32-bit load fetches both taps of a column.
-INLINE void gather_row(Pixel *pixels, __global const uchar *source, int width, const Columns *columns, Tap row)
-{
-    ushort blended[MAX_SOURCE_WIDTH + 32] ALIGNED;
-    __global const uchar *upper = source + (row.index * width + columns->first);
-    __global const uchar *lower = upper + (row.weight > 0 ? width : 0);
-    for (int x = 0; x < columns->length; x += 16)
-        *(ushort16 *)(blended + x) = convert_ushort16(load_vector(16, upper + x)) * (ushort)(256 - row.weight)
-                                   + convert_ushort16(load_vector(16, lower + x)) * (ushort)row.weight;
-    // Volatile keeps these plain moves, which are faster than gather instructions or lane inserts.
-#pragma unroll
-    for (int place = 0; place < ROW_LENGTH; place++)
-        if (place <= RIGHT_RIM || place >= LEFT_RIM)
-            ((volatile Pixel *)pixels)[place].taps = as_uint(load_vector(2, blended + columns->offsets[place]));
-}
-
-INLINE void blend_columns(Pixel *pixels, const Columns *columns, Tap row, int border_value)
-{
-#pragma unroll
-    for (int place = 0; place < ROW_LENGTH; place += LANES) {
-        const uintv taps = load_lanes(&pixels[place].taps);
-        const intv left = convert_intv(taps & 0xffffu), right = convert_intv(taps >> 16);
-        const intv weight = load_lanes(columns->weights + place);
-        intv pixel = ((left << 8) + (right - left) * weight + 32768) >> 16;
-        if (CONSTANT_BORDER)
-            pixel = (weight | row.weight) < 0 ? (intv)border_value : pixel;
-        store_lanes(intensity(pixel), &pixels[place].intensity);
-    }
-}
-
-// `rows` points at the row in question, between its neighbours.
-INLINE void vote_row(PatchVote *votes, const Row *rows, intv columns_to_tie, __global const uchar *phases)
-{
-#pragma unroll
-    for (int u = 0; u < STRIDE_X; u++) {
-        const int before = u ? START_OF(u - 1) : LEFT_RIM, after = u + 1 < STRIDE_X ? START_OF(u + 1) : 1;
-        Gradient strongest;
-#pragma unroll
-        for (int channel = 0; channel < CHANNELS; channel++) {
-#define AT(row, place) load_lanes(&rows[row].pixels[channel][place].intensity)
-            const Gradient gradient = {AT(0, after) - AT(0, before), AT(1, START_OF(u)) - AT(-1, START_OF(u))};
-            strongest = channel ? stronger(strongest, gradient, u >= columns_to_tie) : gradient;
-        }
-        const Vote vote = vote_of(strongest, phases);
-        votes[u].magnitude = vote.magnitude;
-        votes[u].moment = vote.magnitude * vote.position;
-    }
-}
-
-INLINE floatv positive(floatv value)
-{
-    return value > 0.0f ? value : (floatv)0.0f;
-}
-
-INLINE floatv share_of(floatv magnitude, floatv moment, int bin, bool wraps)
-{
-    if (wraps)
-        return positive(magnitude - moment) + positive(moment - (BINS - 1.0f) * magnitude);
-    return positive(magnitude - fabs(moment - (float)bin * magnitude));
-}
-
-// Adds a row of patches to one bin of each block that holds it. sums[py] are the blocks that began py rows ago.
-// Once the loops are unrolled, the weights are constants and those of zero cost nothing.
-// Volatile stops the compiler from copying all the votes out of the loop over bins, as if they fitted in registers.
-INLINE void add_bin(floatv sums[PARTS_Y][PARTS_X][BLOCK_LENGTH], const volatile PatchVote votes[STRIDE_Y][STRIDE_X],
-                    int bin, bool wraps)
-{
-    floatv totals[PARTS_Y * CELLS_Y][PARTS_X * CELLS_X];
-#define FOR_EACH_TOTAL _Pragma("unroll") for (int j = 0; j < PARTS_Y * CELLS_Y; j++) \
-                       _Pragma("unroll") for (int i = 0; i < PARTS_X * CELLS_X; i++)
-#define SUM(py) sums[py][i / CELLS_X][(j % CELLS_Y * CELLS_X + i % CELLS_X) * BINS + bin]
-    FOR_EACH_TOTAL totals[j][i] = j < CELLS_Y ? (floatv)0.0f : SUM(j / CELLS_Y - 1);
-#pragma unroll
-    for (int v = 0; v < STRIDE_Y; v++) {
-        floatv across[PARTS_X * CELLS_X];
-#pragma unroll
-        for (int i = 0; i < PARTS_X * CELLS_X; i++)
-            across[i] = 0.0f;
-#pragma unroll
-        for (int u = 0; u < STRIDE_X; u++) {
-            const floatv share = share_of(votes[v][u].magnitude, votes[v][u].moment, bin, wraps);
-#pragma unroll
-            for (int i = 0; i < PARTS_X * CELLS_X; i++) {
-                const float weight = column_weights[(i / CELLS_X * STRIDE_X + u) * CELLS_X + i % CELLS_X];
-                if (weight != 0.0f)
-                    across[i] += weight * share;
-            }
-        }
-        FOR_EACH_TOTAL {
-            const float weight = row_weights[(j / CELLS_Y * STRIDE_Y + v) * CELLS_Y + j % CELLS_Y];
-            if (weight != 0.0f)
-                totals[j][i] += weight * across[i];
-        }
-    }
-    FOR_EACH_TOTAL SUM(j / CELLS_Y) = totals[j][i];
-}
-
-// A block's part px lies px lanes to its right, so the last lanes hold no whole block.
-INLINE void write_blocks(__global float *target, int pitch, const floatv parts[PARTS_X][BLOCK_LENGTH])
+INLINE void write_blocks(__global float *target, int pitch, const ColumnSums sums)
 {
     floatv histogram[BLOCK_LENGTH];
-    for (int e = 0; e < BLOCK_LENGTH; e++) {
-        histogram[e] = parts[0][e];
-        for (int px = 1; px < PARTS_X; px++)
-            histogram[e] += load_lanes((const float *)&parts[px][e] + px);
+    for (int cy = 0; cy < CELLS_Y; cy++) {
+        floatv cells[CELLS_X][TERMS];
+#pragma unroll 1
+        for (int k = 0; k < TERMS; k++)
+            sum_across(cells, sums[(PARTS_Y - 1) * CELLS_Y + cy][k], k);
+        for (int cx = 0; cx < CELLS_X; cx++)
+            terms_to_bins(histogram + (cy * CELLS_X + cx) * BINS, cells[cx]);
     }
-    normalise(histogram, 1);
-    for (int e = 0; e < BLOCK_LENGTH; e++) {
-        const float *values = (const float *)&histogram[e];
-        store_vector(HALF_LANES, load_vector(HALF_LANES, values), target + e * pitch);
-        store_vector(HALF_LANES, load_vector(HALF_LANES, values + STRIP_BLOCKS - HALF_LANES),
-                     target + e * pitch + STRIP_BLOCKS - HALF_LANES);
+    const floatv gain = normalise(histogram, 1);
+    for (int e = 0; e < BLOCK_LENGTH; e++, target += pitch) {
+        // Two overlapping halves, which leave the next strip's blocks alone.
+        floatv values = histogram[e] * gain;
+        store_vector(HALF_LANES, values.lo, target);
+        UNROLLED (int lane = HALF_LANES; lane < STRIP_BLOCKS; lane++)
+            values = next_lanes(values);
+        store_vector(HALF_LANES, values.lo, target + STRIP_BLOCKS - HALF_LANES);
     }
 }
 
@@ -197,46 +145,44 @@ KERNEL void hog_blocks_strips(BLOCK_PARAMETERS)
     __global const uchar *source = SOURCE_OF(level, frame);
     features += (size_t)frame * features_per_frame + level.features + job.column;
 
+    const int left = job.column * STRIDE_X, patches = min(LANES, level.blocks.x - job.column + PARTS_X - 1);
+    const int vectors = (patches * STRIDE_X + LANES - 1) / LANES;
     Columns columns;
-    find_columns(&columns, level, taps, job.column * STRIDE_X);
+    find_columns(&columns, level, taps, left - 1, vectors + 1);
     const int lanes[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
-    const intv columns_to_tie = level.tie_column - (job.column + load_lanes(lanes)) * STRIDE_X;
 
-    Row rows[STRIDE_Y + 2] = {0};
-    PatchVote votes[STRIDE_Y][STRIDE_X];
-    floatv sums[PARTS_Y + 1][PARTS_X][BLOCK_LENGTH] = {{{0.0f}}};  // The spare part is for shifted loads.
+    Row rows[STRIDE_Y + 2];
+    ColumnSums sums = {{{0.0f}}};
     int unbroken = 0;  // Rows of patches since the last that was skipped.
     for (int patch = job.row; patch < job.row + job.rows + PARTS_Y - 1; patch++) {
         if (!WANTED(patch - PARTS_Y + 1, patch)) {
             unbroken = 0;
             continue;
         }
+#define ROW_TAP_OF(v) ROW_TAP(level, patch * STRIDE_Y + (v) - 1)
+#define PLANE(channel) (source + (channel) * level.source_plane_stride)
         if (unbroken) {
             rows[0] = rows[STRIDE_Y];
             rows[1] = rows[STRIDE_Y + 1];
         }
-#define FOR_EACH_NEW_ROW for (int v = unbroken ? 2 : 0; v < STRIDE_Y + 2; v++) \
-                         for (int channel = 0; channel < CHANNELS; channel++)
-#define ROW_TAP_OF(v) ROW_TAP(level, patch * STRIDE_Y + (v) - 1)
-        FOR_EACH_NEW_ROW gather_row(rows[v].pixels[channel], source + channel * level.source_plane_stride,
-                                    level.source_width, &columns, ROW_TAP_OF(v));
-        FOR_EACH_NEW_ROW blend_columns(rows[v].pixels[channel], &columns, ROW_TAP_OF(v), level.border_value);
-        for (int v = 0; v < STRIDE_Y; v++)
-            vote_row(votes[v], rows + v + 1, columns_to_tie, phases);
+        for (int channel = 0; channel < CHANNELS; channel++) {
+            if (!unbroken)
+                resize_rows(rows[0].pixels[channel], PLANE(channel), level, &columns, &ROW_TAP_OF(0), 2);
+            resize_rows(rows[2].pixels[channel], PLANE(channel), level, &columns, &ROW_TAP_OF(2), STRIDE_Y);
+        }
+
         __global float *target = features + (patch - PARTS_Y + 1) * BLOCK_LENGTH * level.pitch;
-#pragma unroll 1
-        for (int bin = 0; bin < BINS; bin++) {
-            // A strip defeats the processor's own prefetching. This is spread over the bins, which need no memory.
-            for (int e = bin; e < BLOCK_LENGTH; e += BINS)
+        for (int vector = 0; vector < vectors; vector++) {
+            // A strip defeats the processor's own prefetching. This is spread over work that needs no memory.
+            for (int e = vector; e < BLOCK_LENGTH; e += vectors)
                 fetch_ahead(target + e * level.pitch, STRIP_BLOCKS * sizeof(float));
-            for (int v = bin; v < STRIDE_Y; v += BINS)
+            for (int v = vector; v < STRIDE_Y; v += vectors)
                 for (int row = 0; row < 2 * CHANNELS; row++)
-                    fetch_ahead(source + row / 2 * level.source_plane_stride + columns.first
-                                    + (ROW_TAP_OF(STRIDE_Y + 2 + v).index + row % 2) * level.source_width,
-                                columns.length);
-            bin ? add_bin(sums, votes, bin, false) : add_bin(sums, votes, 0, true);
+                    fetch_ahead(PLANE(row / 2) + (ROW_TAP_OF(STRIDE_Y + 2 + v).index + row % 2) * level.source_width
+                                    + columns.first, columns.length);
+            sum_down(sums, rows, vector, left + vector * LANES + load_lanes(lanes) >= level.tie_column, phases);
         }
         if (++unbroken >= PARTS_Y)
-            write_blocks(target, level.pitch, sums[PARTS_Y - 1]);
+            write_blocks(target, level.pitch, sums);
     }
 }

@@ -19,7 +19,7 @@ INLINE void add_vote(float sums[PARTS_Y][COLUMN_LENGTH], Vote vote, int v)
             share += max(vote.position - (BINS - 1), 0.0f);
 #pragma unroll
         for (int j = 0; j < PARTS_Y * CELLS_Y; j++) {
-            const float weight = row_weights[(j / CELLS_Y * STRIDE_Y + v) * CELLS_Y + j % CELLS_Y];
+            const float weight = ROW_WEIGHT(j, v);
             if (weight != 0.0f)
                 sums[j / CELLS_Y][j % CELLS_Y * BINS + bin] += (weight * vote.magnitude) * share;
         }
@@ -121,10 +121,10 @@ KERNEL __attribute__((reqd_work_group_size(GROUP, 1, 1))) void hog_blocks_tiles(
 
         // The other items already resize the next patch.
         if (item < complete) {
-            normalise(histograms + item, TILE_BLOCKS);
+            const float gain = normalise(histograms + item, TILE_BLOCKS);
             __global float *target = features + (job.row + patch - PARTS_Y + 1) * BLOCK_LENGTH * level.pitch + item;
             for (int e = 0; e < BLOCK_LENGTH; e++)
-                target[e * level.pitch] = histograms[e * TILE_BLOCKS + item];
+                target[e * level.pitch] = histograms[e * TILE_BLOCKS + item] * gain;
         }
     }
 }

@@ -12,7 +12,7 @@
     __global const Probe *restrict probes, int probe_count, __global const BlockJob *restrict jobs, \
     __global float *restrict features, int features_per_frame
 
-#define INLINE static inline __attribute__((always_inline))
+#define UNROLLED _Pragma("unroll") for
 
 // A CPU has exact instructions for these, and PoCL 3.0 cannot compile native_sqrt for vectors.
 #if LANES == 1
@@ -38,6 +38,10 @@ typedef struct {
 
 __constant float column_weights[PARTS_X * STRIDE_X * CELLS_X] = COLUMN_WEIGHTS;
 __constant float row_weights[PARTS_Y * STRIDE_Y * CELLS_Y] = ROW_WEIGHTS;
+
+// Of pixel u or v of a patch, for cell `i % CELLS` of the block that began `i / CELLS` patches earlier.
+#define COLUMN_WEIGHT(i, u) column_weights[((i) / CELLS_X * STRIDE_X + (u)) * CELLS_X + (i) % CELLS_X]
+#define ROW_WEIGHT(i, v) row_weights[((i) / CELLS_Y * STRIDE_Y + (v)) * CELLS_Y + (i) % CELLS_Y]
 
 INLINE floatv intensity(intv pixel)
 {
@@ -107,21 +111,27 @@ INLINE Vote vote_of(Gradient gradient, __global const uchar *phases)
 #define NORM_L2HYS 1
 #define NORM_L1 2
 
-INLINE void normalise(HISTOGRAM_SPACE floatv *histogram, int stride)
+// Each cell has a sum of its own, so that the additions need not wait for one another.
+#define FOR_EACH_CELL(total, statement) \
+    for (int first = 0; first < BLOCK_LENGTH; first += BINS) { \
+        floatv sum = 0.0f; \
+        _Pragma("unroll 9") for (int e = first; e < first + BINS; e++) { statement; } \
+        total += sum; \
+    }
+
+// Gives the gain that is still to be applied.
+INLINE floatv normalise(HISTOGRAM_SPACE floatv *histogram, int stride)
 {
     floatv total = 0.0f;
-    for (int e = 0; e < BLOCK_LENGTH; e++)
-        total += NORM == NORM_L1 ? histogram[e * stride] : histogram[e * stride] * histogram[e * stride];
-    floatv gain = quick_divide(1.0f, quick_sqrt(total) + 0.1f * BLOCK_LENGTH);
-#if NORM == NORM_L2HYS
+    FOR_EACH_CELL(total, sum += histogram[e * stride] * (NORM == NORM_L1 ? (floatv)1.0f : histogram[e * stride]))
+    const floatv gain = quick_divide(1.0f, quick_sqrt(total) + 0.1f * BLOCK_LENGTH);
+    if (NORM != NORM_L2HYS)
+        return gain;
     total = 0.0f;
-    for (int e = 0; e < BLOCK_LENGTH; e++) {
-        const floatv scaled = histogram[e * stride] * gain, clipped = scaled < CLIP ? scaled : (floatv)CLIP;
-        histogram[e * stride] = clipped;
-        total += clipped * clipped;
-    }
-    gain = quick_divide(1.0f, quick_sqrt(total) + 0.001f);
-#endif
-    for (int e = 0; e < BLOCK_LENGTH; e++)
-        histogram[e * stride] *= gain;
+    FOR_EACH_CELL(total, {
+        const floatv scaled = histogram[e * stride] * gain;
+        const floatv clipped = histogram[e * stride] = scaled < CLIP ? scaled : (floatv)CLIP;
+        sum += clipped * clipped;
+    })
+    return quick_divide(1.0f, quick_sqrt(total) + 0.001f);
 }

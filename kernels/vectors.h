@@ -30,3 +30,14 @@ typedef WIDE(uint) uintv;
 
 #define convert_floatv WIDE(convert_float)
 #define convert_intv WIDE(convert_int)
+
+#define INLINE static inline __attribute__((always_inline))
+
+// Asks a CPU to bring these bytes into its cache. OpenCL's own prefetch does nothing in PoCL.
+INLINE void fetch_ahead(__global const void *start, int bytes)
+{
+#if defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))
+    for (size_t line = (size_t)start & ~63; line < (size_t)start + bytes; line += 64)
+        __builtin_prefetch((const void *)line);
+#endif
+}

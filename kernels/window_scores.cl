@@ -20,19 +20,34 @@ typedef struct {
     float of_row[WINDOW_Y];
 } __attribute__((aligned(16))) WeightColumn;
 
-static inline __attribute__((always_inline)) void add_column(floatv *scores, __global const float *features,
-                                                             int row_stride, __global const WeightColumn *weights)
+// Adds one column of blocks to the first `rows` windows.
+INLINE void add_column(floatv *scores, int rows, __global const float *features, int row_stride,
+                       __global const WeightColumn *weights)
 {
 #if WINDOW_Y <= 32
 #pragma unroll
 #endif
-    for (int row = 0; row < ROWS + WINDOW_Y - 1; row++) {
-        const floatv feature = load_lanes(features + row * row_stride);
+    for (int row = 0; row < ROWS + WINDOW_Y - 1; row++, features += row_stride) {
+        if (row >= rows + WINDOW_Y - 1)
+            continue;
+        const floatv feature = load_lanes(features);
 #pragma unroll
         for (int window = 0; window < ROWS; window++)
-            if (row >= window && row - window < WINDOW_Y)
+            if (window < rows && row >= window && row - window < WINDOW_Y)
                 scores[window] += weights->of_row[row - window] * feature;
     }
+}
+
+INLINE void add_blocks(floatv *scores, int rows, int slice, __global const float *features, int pitch,
+                       __global const WeightColumn *weights)
+{
+    for (int e = slice; e < BLOCK_LENGTH; e += SLICES)
+#pragma unroll 1
+        for (int column = 0; column < WINDOW_X; column++) {
+            for (int row = column; LANES > 1 && row < rows + WINDOW_Y - 1; row += WINDOW_X)
+                fetch_ahead(features + (row * BLOCK_LENGTH + e + 1) * pitch, (LANES + WINDOW_X - 1) * sizeof(float));
+            add_column(scores, rows, features + e * pitch + column, BLOCK_LENGTH * pitch, weights + e * WINDOW_X + column);
+        }
 }
 
 KERNEL __attribute__((reqd_work_group_size(GROUP, 1, 1))) void window_scores(
@@ -59,10 +74,10 @@ KERNEL __attribute__((reqd_work_group_size(GROUP, 1, 1))) void window_scores(
     if (wanted) {
         const int pitch = level->pitch;
         features += (size_t)frame * features_per_frame + level->features + first.y * BLOCK_LENGTH * pitch + first.x;
-        for (int e = slice; e < BLOCK_LENGTH; e += SLICES)
-#pragma unroll 1
-            for (int column = 0; column < WINDOW_X; column++)
-                add_column(scores, features + e * pitch + column, BLOCK_LENGTH * pitch, weights + e * WINDOW_X + column);
+        if (LANES > 1 && windows.y - first.y <= ROWS / 2)
+            add_blocks(scores, ROWS / 2, slice, features, pitch, weights);
+        else
+            add_blocks(scores, ROWS, slice, features, pitch, weights);
     }
 
 #if SLICES > 1

@@ -60,6 +60,7 @@ class HogBlocks(Operator):
         defines = block_defines(descriptor) | {
             "LANES": form.lanes,
             "GROUP": form.group,
+            "HALF_LANES": form.lanes // 2,
             "CHANNELS": channels,
             "CONSTANT_BORDER": any(level.border == "constant" for level in levels),
         }
