@@ -39,8 +39,7 @@ def test_a_state_folder_that_cannot_be_made(tmp_path, clip):
 
 
 def test_no_device(tmp_path, clip):
-    (tmp_path / "vendors").mkdir()
-    no_drivers = {"OCL_ICD_VENDORS": str(tmp_path / "vendors"), "OCL_ICD_FILENAMES": None}
+    no_drivers = {"OCL_ICD_VENDORS": str(tmp_path), "OCL_ICD_FILENAMES": None, "POCL_DEVICES": "none"}
     line = refusal(tmp_path, {"yard": stream(clip)}, status=1, env=no_drivers)
     assert "no OpenCL device" in line
     assert "install" in line

@@ -10,7 +10,7 @@ from hogd.service.process import run_process
 
 
 @click.command("run")
-@click.argument("config", type=click.Path(path_type=Path))
+@click.argument("config", type=click.Path(readable=False, path_type=Path))
 def command(config: Path) -> None:
     """Run the daemon as CONFIG says, until SIGTERM or until every source has ended.
 

@@ -133,7 +133,7 @@ def _must_restart(reader: Reader, config: StreamConfig, devices: list[Device]) -
         stream.config != config
         or stream.error is not None
         or reader.worker.device not in devices
-        or stream.settings != config.detector_settings()  # A model file was replaced.
+        or stream.settings.models != config.detector_settings().models  # A model file was replaced.
     )
 
 
