@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from pathlib import Path
 
 from hogd.capture.sources import open_source
-from hogd.config.stream import StreamConfig
+from hogd.capture.stills import read_image
+from hogd.config.loading import make_stream
 from hogd.errors import InputError
 from hogd.labels.labelled_set import FrameLabels, LabelledSet
-from hogd.values import Frame, Pixels
+from hogd.values import Frame
 
 
 def labelled_frames(labelled: LabelledSet) -> Iterator[tuple[Frame, FrameLabels]]:
@@ -17,13 +17,6 @@ def labelled_frames(labelled: LabelledSet) -> Iterator[tuple[Frame, FrameLabels]
     require_pictures(labelled)
     frames = _sequence(labelled) if labelled.sequence else _stills(labelled)
     return ((frame, labelled.at(frame.index)) for frame in frames)
-
-
-def read_picture(path: Path) -> Pixels:
-    with open_source(StreamConfig(source=str(path.absolute()))) as source:
-        for frame in source.frames():
-            return frame.image
-    raise InputError(f"{path} holds no picture")
 
 
 def require_pictures(labelled: LabelledSet) -> None:
@@ -39,17 +32,16 @@ def require_pictures(labelled: LabelledSet) -> None:
 
 def _stills(labelled: LabelledSet) -> Iterator[Frame]:
     for index, path in enumerate(labelled.images):
-        yield Frame(read_picture(path), index, float(index), 0.0)
+        yield Frame(read_image(path), index, float(index), 0.0)
 
 
 def _sequence(labelled: LabelledSet) -> Iterator[Frame]:
     assert labelled.footage is not None
     count = 0
-    with open_source(StreamConfig(source=str(labelled.footage.absolute()))) as source:
+    with open_source(make_stream(source=str(labelled.footage), frame_rate=labelled.rate)) as source:
         for frame in source.frames():
             count = frame.index + 1
-            pts = frame.index / labelled.rate if labelled.rate else frame.pts
-            yield Frame(frame.image, frame.index, pts, frame.time)
+            yield frame
     if count < len(labelled.frames):
         raise InputError(
             f"{labelled.path} labels frame {len(labelled.frames)}, but {labelled.footage} has {count} frames"

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import yaml
 
+from hogd.capture.stills import is_image, natural_key, read_image
 from hogd.errors import InputError
 from hogd.labels.labelled_set import NOBODY, Annotation, FrameLabels, LabelledSet
 from hogd.labels.text_table import Row, read_table, read_text
 from hogd.values import Size
 
-_IMAGE_SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
 _NAME_LISTS = ("classes.txt", "obj.names", "classes.names")
 _NOT_LABELS = {*_NAME_LISTS, "train.txt", "val.txt", "valid.txt", "test.txt"}
 # Boxes may reach past the edge, but a value beyond this is in pixels.
@@ -20,8 +20,7 @@ _LARGEST_FRACTION = 2.0
 
 def read_yolo(folder: Path) -> LabelledSet:
     """Reads every image under the folder. One with no label file shows nothing."""
-    folder = _beside(folder.absolute(), "labels", "images") if not _files(folder, _IMAGE_SUFFIXES) else folder
-    images = _files(folder, _IMAGE_SUFFIXES)
+    images = _images(folder) or _images(_beside(folder.absolute(), "labels", "images"))
     label_files = [_label_file(image) for image in images]
     _require_images(folder, label_files)
     names = _class_names(folder.absolute())
@@ -32,9 +31,9 @@ def read_yolo(folder: Path) -> LabelledSet:
     return LabelledSet(folder, frames, images=tuple(images))
 
 
-def _files(folder: Path, suffixes: set[str]) -> list[Path]:
-    found = folder.rglob("*")
-    return sorted(path for path in found if path.suffix.lower() in suffixes and not path.name.startswith("."))
+def _images(folder: Path) -> list[Path]:
+    found = (path for path in folder.rglob("[!.]*") if is_image(path))
+    return sorted(found, key=lambda path: (path.parent, natural_key(path.stem), path.suffix))
 
 
 def _beside(path: Path, old: str, new: str) -> Path:
@@ -88,9 +87,7 @@ def _read_frame(path: Path, image: Path, names: dict[int, str]) -> FrameLabels:
         raise header.error("expected a class number and four fractions")
     if not rows:
         return NOBODY
-    from hogd.labels.pictures import read_picture  # only this format needs a decoder to be read
-
-    size = Size.of(read_picture(image))
+    size = Size.of(read_image(image))
     return FrameLabels(tuple(_annotation(row, size, names) for row in rows))
 
 

@@ -1,0 +1,123 @@
+"""`hogd eval`: how well a model, or a file of detections, agrees with labels."""
+
+from __future__ import annotations
+
+import json
+import math
+import sys
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from hogd.cli.options import detector_options
+from hogd.errors import InputError
+
+if TYPE_CHECKING:
+    from hogd.evaluation.detection_files import Findings
+    from hogd.labels.labelled_set import LabelledSet
+
+_PATH = click.Path(path_type=Path, readable=False)
+_FILE_MIN_SCORE = 0.5
+
+
+@click.command()
+@click.argument("labels", type=_PATH)
+@click.option(
+    "--detections", type=_PATH, metavar="FILE", help="Score this mot, coco or jsonl file, not a model."
+)
+@click.option("--source", type=_PATH, help="The video or image folder, if it is not beside the labels.")
+@click.option("--label", metavar="NAME", help="The class to score, if there are several.")
+@detector_options
+@click.option("--track", is_flag=True, help="Run the tracker, and add MOTA, IDF1 and HOTA.")
+@click.option(
+    "--frame-rate", type=float, metavar="FPS", help="For tracking, if no video or seqinfo.ini tells."
+)
+@click.option(
+    "--plot", "plot_file", type=_PATH, metavar="OUT.png", help="Draw the curves: .png, .svg or .pdf."
+)
+@click.option("--json", "as_json", is_flag=True, help="Print the figures as JSON, with shares as fractions.")
+def command(
+    labels: Path,
+    detections: Path | None,
+    source: Path | None,
+    label: str | None,
+    min_score: float | None,
+    track: bool,
+    frame_rate: float | None,
+    plot_file: Path | None,
+    as_json: bool,
+    **detector: Any,
+) -> None:
+    """Score a model or a detections file against LABELS: a MOTChallenge, COCO or YOLO file or folder.
+
+    AP and the miss rate use the whole ranked list. --min-score sets where precision and recall are read, and
+    where tracks start.
+    """
+    from hogd.evaluation.detection_files import read_findings
+    from hogd.evaluation.findings import choose_label, labels_in, of_class, run_tracker
+    from hogd.evaluation.plot import check_plot, plot
+    from hogd.evaluation.report import evaluate
+
+    if detections and any(value not in (None, ()) for value in detector.values()):
+        raise click.UsageError(
+            "--detections runs no model, so --model, --device and the heights do not apply."
+        )
+    if min_score is not None and not math.isfinite(min_score):
+        raise InputError(f"--min-score is {min_score}; it must be a number")
+    if plot_file:
+        check_plot(plot_file)
+    labelled = _read_labels(labels, source, frame_rate, track)
+    if detections:
+        found = read_findings(detections, labelled)
+        label = choose_label(labelled, labels_in(found), label)
+        min_score = _FILE_MIN_SCORE if min_score is None else min_score
+    else:
+        found, label, min_score = _run_model(labelled, label, min_score, **detector)
+    found, labelled = of_class(found, label, labelled), labelled.only(label)
+    report = evaluate(labelled, found, min_score, run_tracker(found, labelled, min_score) if track else None)
+    click.echo(json.dumps(report.as_json()) if as_json else report.as_text())
+    if plot_file:
+        plot(report, plot_file)
+
+
+def _read_labels(path: Path, source: Path | None, frame_rate: float | None, track: bool) -> LabelledSet:
+    from hogd.evaluation.extras import import_extra
+    from hogd.labels.reading import read_labels
+
+    if frame_rate is not None and not 0 < frame_rate <= 1000:
+        raise InputError(f"--frame-rate is {frame_rate:g}; it must be above 0, and at most 1000")
+    labelled = read_labels(path, source)
+    if track:
+        import_extra("motrics", "tracking metrics")
+        if not labelled.sequence:
+            raise InputError(f"{labelled.path} labels single images; --track needs MOTChallenge labels")
+    return replace(labelled, rate=frame_rate or labelled.rate)
+
+
+def _run_model(
+    labelled: LabelledSet, label: str | None, min_score: float | None, device: str | None, **settings: Any
+) -> tuple[Findings, str, float]:
+    """Gives the whole ranked list, the class to score and its threshold."""
+    from tqdm import tqdm
+
+    from hogd.config.loading import make_stream
+    from hogd.engine.engine import Engine
+    from hogd.engine.self_test import first_working_device
+    from hogd.evaluation.findings import choose_label, run_model
+    from hogd.labels.pictures import require_pictures
+    from hogd.service.stream_analysis import min_scores
+
+    config = make_stream(
+        source=str(labelled.path), track=False, health=False, min_score=min_score, **settings
+    )
+    thresholds = min_scores(config.detector_settings())
+    label = choose_label(labelled, set(thresholds), label)
+    require_pictures(labelled)
+    engine = Engine(first_working_device(device or "auto"))
+    with tqdm(
+        total=len(labelled.frames), unit=" frames", leave=False, disable=not sys.stderr.isatty()
+    ) as bar:
+        found = run_model(labelled, make_stream(config, min_score=0.0), engine, bar.update)
+    return found, label, thresholds.get(label, min(thresholds.values()))
