@@ -33,8 +33,8 @@ class Segment:
         self._dx, self._dy = ((end[axis] - start[axis]) / (self.length or 1) for axis in (0, 1))
 
     def across(self, point: Point) -> float:
-        """The distance from its line: positive to the right, on screen, of someone going from start to end."""
-        return (point[1] - self._y) * self._dx - (point[0] - self._x) * self._dy
+        """The distance from its line: positive on the right, when it is turned to run down the screen."""
+        return (point[0] - self._x) * self._dy - (point[1] - self._y) * self._dx
 
     def along(self, point: Point) -> float:
         return (point[0] - self._x) * self._dx + (point[1] - self._y) * self._dy

@@ -91,7 +91,7 @@ class Track:
         return x - width / 2, y - self.height / 2, width, self.height
 
     def predict(self, seconds: float) -> tuple[float, ...]:
-        """Moves on. Gives the expected centre and log height, their inverse variances, and the log vagueness."""
+        """Moves on. Gives the expected centre and log height, their inverse variances, and a base cost."""
         x_variance, y_variance = self._x.predict(seconds), self._y.predict(seconds)
         self._scale_variance += _SCALE_DRIFT**2 * seconds
         scale_variance = self._scale_variance + _SCALE_NOISE**2

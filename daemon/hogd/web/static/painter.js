@@ -75,13 +75,16 @@ export class Painter {
     if (text) this.#tag(text, x - 1, y, trackColour(track));
   }
 
-  // Which way counts as "left" and which as "right".
+  // An arrowhead at the end, and the sides as someone who follows the arrow has them.
   #sides([[x0, y0], [x1, y1]], colour) {
     const length = Math.hypot(x1 - x0, y1 - y0);
     if (length < 40) return;
     const [dx, dy] = [(x1 - x0) / length, (y1 - y0) / length];
+    const barb = (side) => [x1 - 11 * dx - side * 6 * dy, y1 - 11 * dy + side * 6 * dx];
+    this.#trace([barb(-1), [x1, y1], barb(1)], false);
+    this.#stroke(colour, 2);
     Object.assign(this.pen, { textAlign: "center", textBaseline: "middle", fillStyle: colour });
-    for (const [text, side] of [["left", -1], ["right", 1]]) {
+    for (const [text, side] of [["left", 1], ["right", -1]]) {
       const at = [(x0 + x1) / 2 - side * dy * 21, (y0 + y1) / 2 + side * dx * 12];
       Object.assign(this.pen, { strokeStyle: "#0d1217", lineWidth: 3 });
       this.pen.strokeText(text, ...at);
