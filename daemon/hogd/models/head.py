@@ -70,6 +70,11 @@ class Head:
     """How many windows of a frame are refined."""
     thinning: float = 0.65
     """A window that overlaps a better one by more than this is no candidate."""
+    memory: Floats | None = None
+    """What some training objects gave as input to the last two layers, one flat row each.
+
+    Adapting to a camera rehearses these, so that it needs no objects of its own. Detection ignores them.
+    """
 
     def __post_init__(self) -> None:
         for side in self.crop:
@@ -82,6 +87,16 @@ class Head:
             _require_between("the number of values that a layer gives", math.prod(shape), 1, MAX_ACTIVATIONS)
         if self.shapes[-1] != (OUTPUTS, 1, 1):
             raise InputError(f"the head gives {tuple(self.shapes[-1])}; it must give ({OUTPUTS}, 1, 1)")
+        if self.memory is not None and not self._fits_last_two_layers(self.memory):
+            raise InputError(
+                f"the head's memory has shape {self.memory.shape}, which does not fit its layers"
+            )
+
+    def _fits_last_two_layers(self, rows: Floats) -> bool:
+        dense = [(layer.weights.shape[1:], layer.padding) for layer in self.layers[-2:]]
+        if dense != [(shape, 0) for shape in self.shapes[-3:-1]] or len(dense) < 2:
+            return False
+        return rows.shape[1:] == (math.prod(self.shapes[-3]),) and len(rows) > 0
 
     @property
     def shapes(self) -> list[Shape]:
