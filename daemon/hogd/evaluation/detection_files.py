@@ -91,7 +91,7 @@ def read_findings(path: Path, labelled: LabelledSet) -> Findings:
 
 
 class _FrameNumbers:
-    """Finds the picture that a frame number means. `hogd detect` numbers a folder's images in natural order."""
+    """Finds the picture that a frame number means: `hogd detect` takes a folder in natural order."""
 
     def __init__(self, labelled: LabelledSet) -> None:
         self._places: list[int | None] | None = None

@@ -30,11 +30,9 @@ def score_tracks(pictures: Sequence[tuple[Detections, FrameLabels]]) -> Tracking
     motrics = import_extra("motrics", "tracking metrics")
     ids, boxes = zip(*(_tracks(found, truth) for found, truth in pictures), strict=True)
     truths = motrics.Frames(
-        [truth.ids.tolist() for _, truth in pictures],
-        [truth.boxes for _, truth in pictures],
-        box_format="xywh",
+        [truth.ids.tolist() for _, truth in pictures], [truth.boxes for _, truth in pictures]
     )
-    result = motrics.evaluate(truths, motrics.Frames(ids, boxes, box_format="xywh"), iou_threshold=_IOU)
+    result = motrics.evaluate(truths, motrics.Frames(ids, boxes), iou_threshold=_IOU, box_format="xywh")
     clear = result.clear
     return TrackingScores(
         clear.mota,

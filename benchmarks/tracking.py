@@ -1,0 +1,106 @@
+"""Scores the tracker and the line counts, and prints the tables of docs/analytics.md.
+
+python -m benchmarks.tracking [--model M] [--cache DIR]
+"""
+
+from __future__ import annotations
+
+import argparse
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.scenes import MIN_HEIGHTS, print_table, scene_folder
+from hogd.analytics.assignment import load_solver
+from hogd.analytics.lines import Line
+from hogd.analytics.regions import Regions
+from hogd.analytics.tracker import Tracker
+from hogd.analytics.zones import Zone
+from hogd.evaluation.detection_files import Findings, read_findings
+from hogd.evaluation.findings import run_tracker
+from hogd.evaluation.report import pair_up
+from hogd.evaluation.tracking import score_tracks
+from hogd.labels.labelled_set import LabelledSet
+from hogd.labels.reading import read_labels
+from hogd.models.files import load_model
+from hogd.values import Detections, Size
+from tests.support.line_counts import PETS_LINES, count_error, labelled_counts, tracked_counts
+
+Row = tuple[object, ...]
+
+
+def detections_of(model: str, scene: str, labelled: LabelledSet, cache: Path) -> Findings:
+    path = cache / f"{Path(model).stem}-{scene}.jsonl"
+    if not path.exists():
+        options = ["--model", model, "--min-height", str(MIN_HEIGHTS[scene]), "--min-score", "0", "-o", path]
+        hogd = Path(sys.executable).with_name("hogd")
+        subprocess.run([hogd, "detect", labelled.footage, *options], check=True)
+    return read_findings(path, labelled)
+
+
+def tracking_row(labelled: LabelledSet, found: Findings, min_score: float) -> Row:
+    scores = score_tracks(pair_up(labelled, run_tracker(found, labelled, min_score)))
+    return *(f"{100 * share:.1f}" for share in scores[:3]), scores.id_switches
+
+
+def count_rows(labelled: LabelledSet, found: Findings, min_score: float) -> Iterator[Row]:
+    truth = labelled_counts(labelled, PETS_LINES, found.moments[0].size)
+    runs = [tracked_counts(found, PETS_LINES, min_score, every) for every in (1, 2)]
+    for name, ends in PETS_LINES.items():
+        counts = (f"{run[name, 'left']} / {run[name, 'right']}" for run in (truth, *runs))
+        yield " to ".join(str(list(end)) for end in ends), *counts
+    yield "sum of the differences", f"of {truth.total()}", *(f"{count_error(run, truth):.1%}" for run in runs)
+
+
+def microseconds_per_frame(people: int = 10, frames: int = 3000) -> float:
+    """Tracker, two lines and two zones, as processor time."""
+    random, size = np.random.default_rng(0), Size(1920, 1080)
+    centres, phases = random.uniform((400, 100), (1400, 800), (people, 2)), random.uniform(0, 7, (people, 1))
+    scenes = []
+    for index in range(frames):
+        corners = centres + np.sin(phases + index / 40) * (300, 60) + random.normal(0, 3, (people, 2))
+        boxes = np.hstack([corners, np.tile((60, 150), (people, 1))]).astype(np.float32)
+        scenes.append(Detections(boxes, np.full(people, 0.9, np.float32), ("person",) * people))
+    lines = [Line(str(x), (x, 0), (x, 1)) for x in (0.4, 0.6)]
+    zones = [Zone(str(x), ((x, 0.3), (x + 0.3, 0.3), (x + 0.3, 1), (x, 1))) for x in (0.1, 0.5)]
+    tracker, regions = Tracker({"person": 0.5}), Regions(lines, zones)
+    load_solver()
+    began = time.thread_time()
+    for index, found in enumerate(scenes):
+        regions.update(tracker.update(found, index / 15, size), index / 15, size)
+    return (time.thread_time() - began) / frames * 1e6
+
+
+def report(model: str, cache: Path) -> None:
+    min_score = load_model(model).min_score
+    scenes = {name: read_labels(scene_folder(name)) for name in MIN_HEIGHTS}
+    own = {name: detections_of(model, name, labelled, cache) for name, labelled in scenes.items()}
+    rows = []
+    for name, labelled in scenes.items():
+        published = read_findings(scene_folder(name) / "det_frcnn.txt", labelled)
+        rows.append((name, "det_frcnn.txt", *tracking_row(labelled, published, 0.5)))
+        rows.append((name, Path(model).stem, *tracking_row(labelled, own[name], min_score)))
+    print_table(("scene", "detections", "MOTA", "IDF1", "HOTA", "identity switches"), rows)
+    print_table(
+        ("line", "labels: left / right", "every frame", "every second frame"),
+        count_rows(scenes["PETS09-S2L1"], own["PETS09-S2L1"], min_score),
+    )
+    print(f"Ten people, two lines and two zones: {microseconds_per_frame():.0f} microseconds a frame")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--model", default="opencv-people", help="one that was not trained on these scenes")
+    parser.add_argument("--cache", type=Path, help="a folder that keeps the detections between runs")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        report(arguments.model, arguments.cache or Path(scratch))
+
+
+if __name__ == "__main__":
+    main()
