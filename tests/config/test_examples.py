@@ -5,7 +5,6 @@ import shutil
 from pathlib import Path
 
 import pytest
-import yaml
 import zmq
 
 from hogd.config.daemon import Config
@@ -55,13 +54,9 @@ def test_the_manual_has_a_row_with_the_default_of_each_key():
     assert rows.keys() == fields.keys()
     for key, default in rows.items():
         if default.startswith("`"):
-            typed = {key: yaml.load(default.strip("`"), yaml.BaseLoader)}
-            config = Config.model_validate(
-                {"streams": {"a": {"source": "a"} | (typed if key != "device" else {})}}
-            )
-            assert config == Config.model_validate(
-                {"streams": {"a": {"source": "a"}}} | (typed if key == "device" else {})
-            )
+            section = Config if key in Config.model_fields else StreamConfig
+            least = {"streams": {"a": {"source": "a"}}} if section is Config else {"source": "a"}
+            assert section.model_validate(least | {key: default.strip("`")}) == section.model_validate(least)
         else:
             assert fields[key].is_required() == (default == "required")
 

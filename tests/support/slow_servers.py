@@ -3,6 +3,7 @@
 import base64
 import contextlib
 import socketserver
+import struct
 import threading
 
 import cv2
@@ -76,14 +77,31 @@ def accept_rtsp_viewer(visit, login=None):
             return
 
 
-def send_rtp(visit, h264, rate=10):
-    """Each unit of a raw stream as one packet, so the pictures must be small."""
-    frame = 0
-    for sequence, unit in enumerate(h264.split(b"\0\0\1")[1:]):
+def rtp_packets(h264, rate=10):
+    """A raw stream with one slice a picture, framed for an RTSP connection."""
+    frame, sequence = 0, 0
+    for unit in h264.split(b"\0\0\1")[1:]:
         is_picture = unit[0] & 31 in (1, 5)
-        header = (
-            bytes([0x80, 96 | is_picture << 7]) + sequence.to_bytes(2) + (frame * 90000 // rate).to_bytes(4)
-        )
-        packet = header + b"hogd" + unit.rstrip(b"\0")
-        visit.send(b"$\0" + len(packet).to_bytes(2) + packet)
+        payloads = _fragments(unit.rstrip(b"\0"))
+        for payload in payloads:
+            marker = is_picture and payload is payloads[-1]
+            header = struct.pack(">BBHI4s", 0x80, 96 | marker << 7, sequence, frame * 90000 // rate, b"hogd")
+            yield b"$\0" + len(header + payload).to_bytes(2) + header + payload
+            sequence += 1
         frame += is_picture
+
+
+def _fragments(unit, size=1400):
+    """RFC 6184's FU-A."""
+    if len(unit) <= size + 1:
+        return [unit]
+    starts = range(1, len(unit), size)
+    return [
+        bytes([unit[0] & 0xE0 | 28, (at == 1) << 7 | (at == starts[-1]) << 6 | unit[0] & 31])
+        + unit[at : at + size]
+        for at in starts
+    ]
+
+
+def send_rtp(visit, h264):
+    visit.send(b"".join(rtp_packets(h264)))

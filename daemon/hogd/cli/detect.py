@@ -76,7 +76,10 @@ def command(
     engine = Engine(first_working_device(device or "auto"))
     output = None if output == Path("-") else output
     started = time.monotonic()
-    with _progress(among_results=output is None and sys.stdout.isatty()) as progress:
+    with (
+        _progress(among_results=output is None and sys.stdout.isatty()) as progress,
+        _stop_on_signals(chosen) as stop,
+    ):
         summary = analyse_source(
             stream,
             chosen,
@@ -85,12 +88,13 @@ def command(
             format=result_format,
             annotate=annotate,
             progress=progress,
-            stop=_stop_on_signals(chosen),
+            stop=stop,
         )
     _report(summary, time.monotonic() - started)
 
 
-def _stop_on_signals(config: StreamConfig) -> threading.Event:
+@contextmanager
+def _stop_on_signals(config: StreamConfig) -> Iterator[threading.Event]:
     """For a camera the first signal is the normal end. Otherwise it aborts, and leaves no partial file."""
     stop = threading.Event()
 
@@ -99,9 +103,12 @@ def _stop_on_signals(config: StreamConfig) -> threading.Event:
             raise SystemExit(128 + number)
         stop.set()
 
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, handle)
-    return stop
+    before = {number: signal.signal(number, handle) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield stop
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
 
 
 @contextmanager

@@ -6,7 +6,7 @@ import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
@@ -121,9 +121,14 @@ def _results(output: Path | None) -> Iterator[Callable[[bytes], None]]:
 
     if output is None:
         yield lambda content: write_to(sys.stdout.buffer, content)
-    else:
-        with replacing(output) as partial, partial.open("wb") as file:
+        return
+    with replacing(output) as partial:
+        file = partial.open("wb")
+        try:
             yield lambda content: write_to(file, content)
+        finally:
+            with suppress(OSError):  # closing would repeat a write whose failure is being reported
+                file.close()
 
 
 def _analyse(
