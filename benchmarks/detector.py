@@ -67,7 +67,9 @@ def reference_column(device: Device, size: Size, seconds: float) -> dict[str, st
     ours = pipelined(work, seconds)
     found = {}
     theirs = median_seconds(
-        lambda index: found.update({index: hog.detectMultiScale(frames[index], **OPENCV_OPTIONS)[0]}), range(8), 0
+        lambda index: found.update({index: hog.detectMultiScale(frames[index], **OPENCV_OPTIONS)[0]}),
+        range(8),
+        0,
     )
     if any(work.boxes(index) != as_boxes(boxes) for index, boxes in found.items()):
         raise SystemExit(f"hogd's boxes are not OpenCV's at {size}")
@@ -91,7 +93,9 @@ def opencv_on_opencl(device: Device, frames: Sequence[Pixels]) -> str:
     if not cv2.ocl.useOpenCL() or cv2.ocl.Device.getDefault().name().strip() != device.name:
         return "not available"
     hog = opencv_detector()
-    return rate(median_seconds(lambda frame: hog.detectMultiScale(cv2.UMat(frame), **OPENCV_OPTIONS), frames, 0))
+    return rate(
+        median_seconds(lambda frame: hog.detectMultiScale(cv2.UMat(frame), **OPENCV_OPTIONS), frames, 0)
+    )
 
 
 def stages(device: Device, frames: Sequence[Pixels]) -> dict[str, str]:
@@ -124,7 +128,9 @@ def peak_flops(device: Device) -> float:
     source = (Path(__file__).parent / "peak.cl").read_text()
     chains, rounds, items = 12, 20_000, device.handle.max_compute_units * 32 * device.group
     program = device.build("peak", source, CHAINS=chains, ROUNDS=rounds)
-    launch = Launch(program, "multiply_adds", device.allocate((items + 1) * 64), items=(items,), group=(device.group,))
+    launch = Launch(
+        program, "multiply_adds", device.allocate((items + 1) * 64), items=(items,), group=(device.group,)
+    )
     queue = device.queue(profiling=True)
     events = [launch.enqueue(queue) for _ in range(10)]
     cl.wait_for_events(events)
@@ -204,10 +210,16 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
     options = parser.parse_args()
     device = resolve_device(options.device)
-    print(f"{device.name} ({device.handle.platform.version}), {os.cpu_count()} cores, OpenCV {cv2.__version__}")
+    print(
+        f"{device.name} ({device.handle.platform.version}), {os.cpu_count()} cores, OpenCV {cv2.__version__}"
+    )
     for part in options.only:
         header, *rows = PARTS[part](device, options.seconds)
-        print(*(f"\n| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows)), sep="", flush=True)
+        print(
+            *(f"\n| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows)),
+            sep="",
+            flush=True,
+        )
 
 
 if __name__ == "__main__":

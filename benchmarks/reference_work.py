@@ -71,14 +71,17 @@ def as_boxes(rows: Any) -> Boxes:
 class ReferenceWork:
     """hogd's side. Fails if a frame ever gives other boxes than it did before."""
 
-    def __init__(self, device: Device, frames: Sequence[Pixels], slots: int, *, profiling: bool = False) -> None:
+    def __init__(
+        self, device: Device, frames: Sequence[Pixels], slots: int, *, profiling: bool = False
+    ) -> None:
         self.frames = frames
         sizes = [size for _, size in SEARCH.level_sizes(Size.of(frames[0]))]
         self.pixels = sum(width * height for width, height in sizes)
         self.windows = sum((width // 8 - 7) * (height // 8 - 15) for width, height in sizes)
         self.batch = batch_for(device, self.pixels)
         self.slots = [
-            Slot(device, frames[0].shape, self.batch, SEARCH.configure, profiling=profiling) for _ in range(slots)
+            Slot(device, frames[0].shape, self.batch, SEARCH.configure, profiling=profiling)
+            for _ in range(slots)
         ]
         self._corners: dict[int, bytes] = {}
 

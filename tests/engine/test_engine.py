@@ -1,0 +1,73 @@
+import pytest
+
+from hogd.engine.engine import Engine, Job
+from hogd.engine.settings import DetectorSettings
+from hogd.errors import InputError
+from hogd.models.files import load_model
+from hogd.values import Size
+from tests.support.detections import detect, exactly
+from tests.support.footage import grey, plaza
+
+MODEL = load_model("people")
+OPTIONS = {"min_height": 70, "scale_step": 1.3, "min_score": 0}
+SETTINGS = DetectorSettings((MODEL,), **OPTIONS)
+FRAMES = [grey(picture)[130:340, 440 : 700 if index != 4 else 601] for index, picture in enumerate(plaza(8))]
+
+
+@pytest.fixture(scope="module")
+def expected(device):
+    results = [exactly(detect(device, frame, MODEL, **OPTIONS)) for frame in FRAMES]
+    assert len(set(map(repr, results))) == len(FRAMES)
+    return results
+
+
+@pytest.mark.parametrize(("slots", "batch"), [(1, 1), (2, 1), (3, 3), (4, 16)])
+def test_slots_and_batches_change_no_result(device, expected, slots, batch):
+    results = Engine(device, slots, batch).stream(SETTINGS, map(Job, FRAMES))
+    assert list(map(exactly, results)) == expected
+
+
+def test_submissions_come_back_in_order(device, expected):
+    engine = Engine(device, slots=2, batch=3)
+    engine.prepare(SETTINGS, Size.of(FRAMES[0]))
+    allocated = device.allocated
+    engine.submit(SETTINGS, list(map(Job, FRAMES[:3])))
+    assert not engine.full
+    engine.submit(SETTINGS, list(map(Job, FRAMES[5:7])))
+    assert engine.full and engine.in_flight == 2
+    assert list(map(exactly, engine.collect() + engine.collect())) == expected[:3] + expected[5:7]
+    assert device.allocated == allocated
+
+    engine.retain([])
+    engine.submit(SETTINGS, [Job(FRAMES[0])])
+    assert device.allocated > allocated
+    assert exactly(engine.collect()[0]) == expected[0]
+
+
+def test_a_source_may_reuse_its_array(device, expected):
+    def jobs():
+        shared = FRAMES[0].copy()
+        for frame in FRAMES[:4]:
+            shared[:] = frame
+            yield Job(shared)
+
+    assert list(map(exactly, Engine(device, 2, 3).stream(SETTINGS, jobs()))) == expected[:4]
+
+
+def test_frames_before_a_failure_are_not_lost(device, expected):
+    def jobs():
+        yield from map(Job, FRAMES[:4])
+        raise OSError("the disk has gone")
+
+    results = []
+    with pytest.raises(OSError, match="disk"):
+        for found in Engine(device, 3, 3).stream(SETTINGS, jobs()):
+            results.append(exactly(found))
+    assert results == expected[:4]
+
+
+def test_limits_are_stated(device):
+    with pytest.raises(InputError, match="the limit is 8192x8192"):
+        Engine(device).prepare(SETTINGS, Size(8193, 100))
+    with pytest.raises(InputError, match=r"the pyramid needs \d+ MiB, and the limit .* raise min_height"):
+        Engine(device).prepare(DetectorSettings((MODEL,), min_height=8), Size(8192, 4096))

@@ -1,0 +1,108 @@
+"""A narrowed scan gives a subset of the full scan's windows, with the very same scores."""
+
+import dataclasses
+
+import numpy as np
+import pytest
+
+from hogd.engine.engine import Engine, Job
+from hogd.engine.motion_gate import MotionGate
+from hogd.engine.settings import DetectorSettings
+from hogd.models.files import load_model
+from hogd.values import Band, Focus
+from tests.support.detections import rows
+from tests.support.footage import grey, plaza
+
+MODEL = dataclasses.replace(load_model("opencv-people"), window_threshold=-2.0, min_score=0)
+SETTINGS = DetectorSettings((MODEL,), min_height=76, scale_step=1.3, suppression="none")
+FRAME = grey(plaza()[0])[100:397, 200:725].copy()
+WALKER = (299, 57, 31, 76)
+CHANGED = Focus(changed_only=True)
+
+
+@pytest.fixture
+def scan(device):
+    engine = Engine(device, batch=2)
+
+    def scan(image, focus=None, gate=None, settings=SETTINGS):
+        # The first frame is there to leave other features in the buffers, and to move the second in its batch.
+        engine.submit(settings, [Job(image[::-1]), Job(image[:, ::-1])])
+        engine.collect()
+        engine.submit(settings, [Job(image[::-1]), Job(image, focus, gate)])
+        return engine.collect()[1]
+
+    return scan
+
+
+def centres(found):
+    return found.boxes[:, :2] + found.boxes[:, 2:] / 2
+
+
+def near_walker(found, reach):
+    return found.take(np.flatnonzero(np.abs(centres(found) - (314, 95)).max(axis=1) < reach))
+
+
+def without_walker():
+    image = FRAME.copy()
+    image[50:140, 290:340] = 170
+    return image
+
+
+def test_a_still_scene_is_not_scanned_despite_noise(scan):
+    gate = MotionGate()
+    first = scan(FRAME, CHANGED, gate)
+    assert not first.gated and rows(first) == rows(scan(FRAME))
+    noisy = np.random.default_rng(0).normal(FRAME, 3).clip(0, 255).astype(np.uint8)
+    second = scan(noisy, CHANGED, gate)
+    assert second.gated and len(second) == 0
+
+
+def test_what_changed_is_scanned(scan):
+    gate, full = MotionGate(), scan(FRAME)
+    scan(without_walker(), None, gate)
+    found = scan(FRAME, CHANGED, gate)
+    assert set() < rows(near_walker(full, 20)) <= rows(found) < rows(full)
+    assert rows(found) == rows(near_walker(found, 150))
+    assert len(scan(FRAME, CHANGED, gate)) == 0
+
+
+def test_slow_change_adds_up(scan):
+    gate, empty = MotionGate(), without_walker()
+    fade = [
+        (empty + (FRAME - empty.astype(float)) * share).astype(np.uint8) for share in np.arange(0, 0.3, 0.06)
+    ]
+    assert np.abs(np.diff(np.array(fade, int), axis=0)).max() < 14
+    assert any([len(scan(image, CHANGED, gate)) for image in fade][1:])
+
+
+def test_someone_standing_still_is_kept(scan):
+    gate = MotionGate()
+    full = scan(FRAME, None, gate)
+    found = scan(
+        FRAME, Focus(changed_only=True, keep=np.array([WALKER, (-90, 900, 30, 70)], np.float32)), gate
+    )
+    assert set() < rows(near_walker(full, 8)) <= rows(found) < rows(full)
+
+
+def test_a_new_size_starts_the_gate_again(scan):
+    gate = MotionGate()
+    scan(FRAME, None, gate)
+    assert not scan(FRAME[:, 100:], CHANGED, gate).gated
+
+
+def test_a_band_keeps_the_plausible_heights(scan):
+    full, found = scan(FRAME), scan(FRAME, Focus(band=Band(0.25, 45.0, 0.8, 1.2)))
+    x, y, width, height = full.boxes.T
+    whole = (y > 0.01) & (y + height < 296.9)
+    plausible = np.abs(height / (0.25 * (y + height) + 45) - 1) <= 0.2
+    assert found.gated and rows(found) < rows(full)
+    assert rows(found) & rows(full.take(np.flatnonzero(whole))) == rows(
+        full.take(np.flatnonzero(whole & plausible))
+    )
+
+
+def test_masked_regions_are_not_scanned(scan):
+    right_half = ((0.5, 0.0), (1.0, 0.0), (1.0, 1.0), (0.5, 1.0))
+    full, found = scan(FRAME), scan(FRAME, settings=dataclasses.replace(SETTINGS, masks=(right_half,)))
+    assert rows(full.take(np.flatnonzero(centres(full)[:, 0] < 525 / 2))) <= rows(found) < rows(full)
+    assert centres(found)[:, 0].max() < 525 / 2 + 40
