@@ -12,6 +12,7 @@ import zmq
 
 from hogd.config.daemon import Config
 from hogd.service.outputs import Outputs
+from hogd.store.reader import Selection, StoreReader
 from hogd.values import Analysed, Detections, Event, Frame
 
 DEADLINE = 30
@@ -131,3 +132,13 @@ def status_where(endpoint, condition, **options):
 
 def await_subscribers(endpoint, count, **options):
     status_where(endpoint, lambda status: status["subscribers"] == count + 1, **options)
+
+
+def stored_events(path):
+    with StoreReader(path) as reader:
+        return list(reader.events(Selection()))
+
+
+def stored_total(path):
+    with StoreReader(path) as reader:
+        return reader.totals(Selection()).total()

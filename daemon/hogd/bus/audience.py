@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import contextlib
+import math
 import os
 import socket as posix
 import sys
+import time
 
 import zmq
 
@@ -19,6 +21,8 @@ class Audience:
         self._socket = socket
         self._gate = gate
         self.monitor = socket.get_monitor_socket(zmq.EVENT_ACCEPTED | zmq.EVENT_DISCONNECTED)
+        self.left_at = -math.inf
+        """When a subscriber last went, on the monotonic clock."""
         self._connected: set[int] = set()
         self._keys: dict[int, str | None] = {}
 
@@ -49,7 +53,9 @@ class Audience:
         while self.monitor.poll(0):
             report = self.monitor.recv_multipart()[0]
             event, descriptor = (int.from_bytes(part, sys.byteorder) for part in (report[:2], report[2:]))
-            self._keys.pop(descriptor, None)
+            if descriptor in self._keys:
+                self.left_at = time.monotonic()
+                del self._keys[descriptor]
             if event == zmq.EVENT_ACCEPTED:
                 self._connected.add(descriptor)
             else:

@@ -83,7 +83,9 @@ class Feed:
         self.link.expect_answers()
         if previous is None:
             self._first_run = run
-        else:
+            resumed_runs = [position.run for position in self._resume.values()]
+            previous = resumed_runs[-1] if resumed_runs and run not in resumed_runs else None
+        if previous is not None:
             yield self._notice("restarted", run=run, previous_run=previous)
 
     def _process_status(self, status: Message) -> Iterator[Item]:

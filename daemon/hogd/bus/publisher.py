@@ -24,6 +24,8 @@ _LAST_REQUESTS_MS = 150
 """After the last status, replay requests are answered until none has come for this long."""
 _FAREWELL = 1.0
 """Seconds that a subscriber which may lose messages can keep the sockets open."""
+_RETURN = 2.0
+"""Seconds for which a lossless replay waits for a subscriber that may only be reconnecting."""
 _FIRST_FRAME = int(zmq.DONTWAIT | zmq.SNDMORE)
 _LAST_FRAME = int(zmq.DONTWAIT)
 
@@ -46,7 +48,7 @@ class Publisher:
         self._numbered: Counter[str] = Counter()
         self._last_seq: dict[str, int] = {}
         self._outbox: deque[tuple[bytes, bytes]] = deque()
-        self._lossless = False
+        self._lossless_for = 0
         self._closing = False
         self._context = zmq.Context()
         self._gate = Gate(self._context, secret_key, clients) if secret_key else None
@@ -76,17 +78,19 @@ class Publisher:
 
     @property
     def held_back(self) -> bool:
-        """A subscriber of a lossless replay has all the unread messages that it may have."""
-        return bool(self._outbox)
+        """A subscriber of a lossless replay has too many unread messages, or has only just left."""
+        short_of_one = self.subscribers < self._lossless_for
+        return bool(self._outbox) or (short_of_one and time.monotonic() - self._audience.left_at < _RETURN)
 
     def wait_for_subscribers(self, count: int, timeout: float) -> bool:
         with self._lock:
             return self._lock.wait_for(lambda: self.subscribers >= count, timeout)
 
-    def set_lossless(self, lossless: bool) -> None:
+    def set_lossless(self, subscribers: int) -> None:
+        """With any subscribers to wait for, messages are held back instead of dropped."""
         with self._lock:
-            self._lossless = lossless
-            self._socket.set(zmq.XPUB_NODROP, lossless)
+            self._lossless_for = subscribers
+            self._socket.set(zmq.XPUB_NODROP, subscribers > 0)
             self._flush()
 
     def allow(self, clients: Collection[str]) -> None:
@@ -181,10 +185,10 @@ class Publisher:
         while self.subscribers and time.monotonic() < deadline and self._replay.poll(_LAST_REQUESTS_MS):
             self._answer_request()
         with self._lock:
-            connections = self._audience.hold_open() if self._lossless else []
+            connections = self._audience.hold_open() if self._lossless_for else []
         for endpoint in self._endpoints:
             remove_socket_file(endpoint)
-        self._close_sockets(linger_ms=-1 if self._lossless else round(_FAREWELL * 500))
+        self._close_sockets(linger_ms=-1 if self._lossless_for else round(_FAREWELL * 500))
         see_off(connections)
 
     def _close_sockets(self, linger_ms: int) -> None:

@@ -92,9 +92,9 @@ def command(
 def _store_path(given: Path) -> Path:
     if given.suffix.lower() not in (".yaml", ".yml"):
         return given
-    from hogd.config.loading import load_config
+    from hogd.config.loading import load_store
 
-    if store := load_config(given).store:
+    if store := load_store(given):
         return store.path
     raise InputError(f"{given} has no `store` section, so the daemon keeps no events")
 

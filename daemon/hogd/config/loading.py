@@ -13,6 +13,7 @@ from pydantic import ValidationError
 
 from hogd.config.daemon import Config
 from hogd.config.fields import Expanded
+from hogd.config.outputs import StoreConfig
 from hogd.config.problems import Keys, Problem, first_problem, keys_of, nearest
 from hogd.config.stream import StreamConfig
 from hogd.config.yaml_tree import Node, read_tree
@@ -47,6 +48,13 @@ def load_stream(path: str | Path, name: str | None, source: str | None = None) -
     wanted = {"streams": Node({name: node}, node.line), "device": file.sections.get("device", Node(None, 1))}
     config = file.validate(file.expand(Node(wanted, 1), ()))
     return ChosenStream(name, make_stream(config.streams[name], source=source or None), config.device)
+
+
+def load_store(path: Path) -> StoreConfig | None:
+    """The `store` section alone, so that whoever reads events needs none of the daemon's secrets."""
+    file = _ConfigFile(path)
+    wanted = {key: node for key, node in file.sections.items() if key == "store"}
+    return file.validate(file.expand(Node(wanted, 1), ()) | {"streams": {"-": {"source": "-"}}}).store
 
 
 @contextmanager

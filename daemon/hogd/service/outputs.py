@@ -36,7 +36,8 @@ class Outputs:
     """Thread-safe. Only `wait_for_subscribers`, `finish` and `close` wait for anything."""
 
     def __init__(self, config: Config) -> None:
-        self._started_with = self._config = config
+        self._config = config
+        self._fixed = _fixed_settings(config)
         self._run = secrets.token_hex(6)
         self._audience_came = threading.Event()
         self._counting = threading.Lock()
@@ -47,7 +48,8 @@ class Outputs:
         self._closed = False
         self._recorder: Recorder | None = None
         self._web: WebServer | None = None
-        self._board = Board(config, config.store.path if config.store else None)
+        self._store_path = config.store.path if config.store else None
+        self._board = Board(config, self._store_path)
         self._publisher = self._open_bus(config)
         try:
             self._apply(config)
@@ -94,7 +96,7 @@ class Outputs:
     def reconfigure(self, config: Config) -> None:
         """Raises InputError, with nothing changed, if the page cannot move to its new address."""
         self._apply(config)
-        if self._recorder and config.store and config.store.path == self._recorder.config.path:
+        if self._recorder and config.store and config.store.path == self._store_path:
             self._recorder.reconfigure(config.store)
         if self._restart_needed:
             log.warning("a restart is needed to change %s", ", ".join(self._restart_needed))
@@ -120,9 +122,9 @@ class Outputs:
     def _stored_events(
         self, stream: str, start: tuple[str, int], end: tuple[str, int], limit: int
     ) -> list[bytes]:
-        assert self._started_with.store is not None
+        assert self._store_path is not None
         # A store that cannot be read has been reported by its writer, and the subscriber sees the hole.
-        with contextlib.suppress(InputError), StoreReader(self._started_with.store.path) as reader:
+        with contextlib.suppress(InputError), StoreReader(self._store_path) as reader:
             return reader.between(stream, start, end, limit)
         return []
 
@@ -132,11 +134,12 @@ class Outputs:
         self._board.reconfigure(config)
         self._live = {name for name, stream in config.streams.items() if stream.live}
         has_recordings = len(self._live) < len(config.streams)
-        self._publisher.set_lossless(config.publish.wait_for_subscribers > 0 and has_recordings)
+        self._publisher.set_lossless(config.publish.wait_for_subscribers if has_recordings else 0)
         if config.publish.curve:
             self._publisher.allow(config.publish.curve.clients)
-        before, after = _fixed_settings(self._started_with), _fixed_settings(config)
-        self._restart_needed = [key for key in before if before[key] != after[key]]
+        self._restart_needed = [
+            key for key, value in _fixed_settings(config).items() if value != self._fixed[key]
+        ]
 
     def _serve_page(self, config: Config) -> None:
         old, wanted = self._web, config.web
@@ -145,6 +148,8 @@ class Outputs:
             return
         if old:
             old.close()  # First, as the new address may overlap the old one.
+        else:
+            self._board = Board(config, self._store_path)  # It was not kept up while there was no page.
         try:
             self._web = WebServer(wanted, self._board) if wanted else None
         except InputError:

@@ -7,7 +7,7 @@ import shutil
 import sqlite3
 import threading
 import time
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -54,7 +54,7 @@ class Recorder:
         self._changed = threading.Condition()
         self._queue: list[_Entry] = []
         self._queued = self._frames_waiting = self._dropped = 0
-        self._unstored: deque[Message] = deque()
+        self._unstored: list[Message] = []
         self._fault: str | None = None
         self._retry_at = self._prune_at = 0.0
         self._closing = False
@@ -134,7 +134,7 @@ class Recorder:
         while not closing:
             with self._changed:
                 if not self._queue and not self._closing:
-                    self._changed.wait(max(self._retry_at, self._next_chore()) - time.monotonic())
+                    self._changed.wait(_RETRY_AFTER if self._fault else self._prune_at - time.monotonic())
                 entries, self._queue, closing = self._queue, [], self._closing
             if closing:
                 self._retry_at = 0.0
@@ -144,25 +144,22 @@ class Recorder:
         if self._writer is not None:
             self._writer.close()
 
-    def _next_chore(self) -> float:
-        return self._retry_at if self._fault else self._prune_at
-
     def _handle(self, entries: list[_Entry]) -> None:
         entries = [
             _Entry([self._number(event) for event in events], pictured) for events, pictured in entries
         ]
         events = [event for entry in entries for event in entry.events]
         stored = self._attempt(lambda writer: writer.add([*self._unstored, *events]))
-        if stored:
-            self._recovered()
-        else:
-            room = _UNSTORED_LIMIT - len(self._unstored)
+        room = len(events) if stored else _UNSTORED_LIMIT - len(self._unstored)
+        if not stored:
             self._unstored.extend(events[:room])
+        elif self._fault:
+            self._note_recovery()
         for event in events:
             self._deliver(event if stored else {**event, "stored": False})
         self._attempt(lambda writer: self._do_chores(writer, entries))
         with self._changed:
-            self._dropped += 0 if stored else len(events[room:])
+            self._dropped += len(events[room:])
             self._queued -= len(events)
             self._frames_waiting -= sum(entry.pictured is not None for entry in entries)
 
@@ -181,7 +178,7 @@ class Recorder:
             return False
         try:
             change(self._opened())
-        except (sqlite3.Error, InputError) as error:
+        except Exception as error:  # Whatever it is, this thread must live to deliver events.
             self._report(error)
             return False
         return True
@@ -193,11 +190,11 @@ class Recorder:
         self._fault = cause
         self._retry_at = time.monotonic() + _RETRY_AFTER
 
-    def _recovered(self) -> None:
-        if self._fault:
-            log.warning("the event store works again, and has caught up on %d events", len(self._unstored))
-        self._fault = None
+    def _note_recovery(self) -> None:
         self._unstored.clear()
+        if not self._disk_is_full():
+            log.warning("the event store works again")
+            self._fault = None
 
     def _disk_is_full(self) -> bool:
         """SQLite has several words for it, depending on which of its files could not grow."""

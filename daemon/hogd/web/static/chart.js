@@ -29,7 +29,7 @@ export class Chart {
     );
     if (JSON.stringify(subjects) === this.#offered) return;
     this.#offered = JSON.stringify(subjects);
-    const options = [["All lines and zones", ""], ...subjects].map((subject) => new Option(...subject));
+    const options = [["Everything", ""], ...subjects].map((subject) => new Option(...subject));
     byId("chart-subject").replaceChildren(...options);
   }
 

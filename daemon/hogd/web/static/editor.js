@@ -7,7 +7,7 @@ const GRAB_DISTANCE = 16;
 const SNAP_DISTANCE = 6;
 const MOST_CORNERS = 256;
 const INSTRUCTIONS = {
-  line: "Click or tap the two ends, or drag from one to the other. Crossings are counted by the feet.",
+  line: "Click or tap the two ends, or drag from one to the other. Left and right are as seen along the arrow.",
   zone: "Click or tap each corner of the area, on the ground where the feet will be.",
   mask: "Click or tap each corner of the area to ignore.",
 };
@@ -135,7 +135,8 @@ function hasArea(points) {
 function toYaml(kind, name, points) {
   const plain = /^[a-z][\w-]*$/i.test(name) && !/^(y|n|yes|no|on|off|true|false|null)$/i.test(name);
   const pairs = points.map((point) => `[${point.join(", ")}]`);
-  const keys = kind === "line" ? [`from: ${pairs[0]}`, `to: ${pairs[1]}`] : [`polygon: [${pairs.join(", ")}]`];
+  const corners = pairs.map((pair) => `  - ${pair}`);
+  const keys = kind === "line" ? [`from: ${pairs[0]}`, `to: ${pairs[1]}`] : ["polygon:", ...corners];
   const rows = [`${kind}s:`, `  ${plain ? name : JSON.stringify(name)}:`, ...keys.map((key) => `    ${key}`)];
   return rows.map((row) => `    ${row}\n`).join("");
 }

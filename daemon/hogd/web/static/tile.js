@@ -43,7 +43,7 @@ export class Tile {
     Object.assign(this.part("cause"), { textContent: status.cause ?? "", hidden: !status.cause });
     this.part("rates").textContent = status.decoded === undefined ? "" : rates(status);
     const counted = shapes.filter((shape) => shape.kind !== "mask");
-    this.part("totals").replaceChildren(...counted.map((shape) => totalsChip(shape, status, totals)));
+    this.part("totals").replaceChildren(...counted.map((shape) => totalsChip(shape, status.occupancy, totals)));
     if (inView.has(this.root) || !this.view.frame) this.paint();
   }
 
@@ -63,10 +63,10 @@ function rates({ analysed_fps, input_fps, latency_ms, dropped, reconnects }) {
   return parts.join(" · ");
 }
 
-function totalsChip({ kind, name }, status, totals) {
+function totalsChip({ kind, name }, occupancy, totals) {
   const count = (type, direction = "") =>
     totals.find((row) => row.type === type && row.name === name && row.direction === direction)?.count ?? 0;
-  const inside = new Map(Object.entries(status.occupancy)).get(name) ?? 0;
+  const inside = new Map(Object.entries(occupancy)).get(name) ?? 0;
   const figures =
     kind === "line"
       ? [[count("line_crossed", "left"), "left"], [count("line_crossed", "right"), "right"]]

@@ -1,0 +1,35 @@
+"""The daemon's outputs with the page turned on."""
+
+import base64
+import http.client
+from urllib.parse import urlencode
+
+from tests.support.outputs import CAMERA, DEADLINE, config_for, tcp_endpoint, unused_port
+
+HOSTILE = "<b>=1+1"
+DOOR = {
+    **CAMERA,
+    "lines": {"gate": {"from": [0.5, 0.1], "to": [0.5, 0.9]}},
+    "zones": {HOSTILE: {"polygon": [[0.6, 0.5], [0.9, 0.5], [0.9, 0.9], [0.6, 0.9]]}},
+}
+
+
+def page_config(streams=None, web=None, **sections):
+    web = {"bind": str(unused_port()), **(web or {})}
+    return config_for(tcp_endpoint(), streams or {"door": DOOR}, web=web, **sections)
+
+
+def fetch(config, path, headers=None, method="GET", **query):
+    """The response, with its `body` read."""
+    connection = http.client.HTTPConnection("127.0.0.1", config.web.port, timeout=DEADLINE)
+    try:
+        connection.request(method, f"{path}?{urlencode(query)}", headers=headers or {})
+        response = connection.getresponse()
+        response.body = response.read()
+    finally:
+        connection.close()
+    return response
+
+
+def as_password(token):
+    return {"Authorization": "Basic " + base64.b64encode(f"anyone:{token}".encode()).decode()}

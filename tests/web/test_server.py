@@ -1,0 +1,169 @@
+import contextlib
+import json
+import socket
+import time
+
+import cv2
+import numpy as np
+import pytest
+from prometheus_client.parser import text_string_to_metric_families
+
+from hogd.errors import InputError
+from hogd.service.outputs import Outputs
+from hogd.web import live, routes, site
+from tests.support.outputs import (
+    DEADLINE,
+    analysed,
+    beat,
+    beating,
+    crossing,
+    entry,
+    eventually,
+    stream_status,
+)
+from tests.support.page import HOSTILE, as_password, fetch, page_config
+
+TOKEN = "pässword: with #odd signs"
+PATHS = ["/", "/static/page.js", "/metrics", "/api/state", "/api/counts", "/api/frame", "/api/snapshot"]
+
+
+@pytest.fixture
+def encoded(monkeypatch):
+    """The width of each picture that is made."""
+    widths, real = [], live.jpeg
+    monkeypatch.setattr(live, "jpeg", lambda image, width: widths.append(width) or real(image, width))
+    return widths
+
+
+def test_a_token_guards_everything_but_the_health_check():
+    with beating(config := page_config(web={"token": TOKEN})):
+        for wrong in ({}, {"Authorization": "Bearer "}, {"Authorization": "Basic ?é"}, as_password("pass")):
+            assert {fetch(config, path, wrong).status for path in PATHS} == {401}
+        for right in (
+            as_password(TOKEN),
+            {"Authorization": f"Bearer {TOKEN}".encode(), "Host": "cams.example"},
+        ):
+            assert fetch(config, "/metrics", right).status == 200
+        assert TOKEN not in fetch(config, "/api/state", as_password(TOKEN)).body.decode()
+        assert fetch(config, "/healthz").body == b"ok\n"
+
+
+def test_without_a_token_only_this_machines_own_names_are_answered():
+    with beating(config := page_config()):
+        own = ["localhost:9000", "LOCALHOST", "127.0.0.1:8080", "[::1]:8080"]
+        foreign = ["cams.example", "127.0.0.1.example", "localhost.example:8080", "[", ""]
+        assert {fetch(config, "/api/state", {"Host": host}).status for host in own} == {200}
+        assert {fetch(config, "/api/state", {"Host": host}).status for host in foreign} <= {400, 403}
+
+
+def test_it_is_read_only_and_lets_the_page_load_nothing_from_elsewhere():
+    with beating(config := page_config()):
+        assert {fetch(config, path, method=verb).status for path in PATHS for verb in ("POST", "PUT")} == {
+            405
+        }
+        assert fetch(config, "/static/../routes.py").status == 404
+        assert fetch(config, "/").headers["Content-Security-Policy"].startswith("default-src 'none'")
+
+
+def test_bad_requests_are_refused_without_a_word_in_the_log(caplog):
+    with beating(config := page_config()):
+        assert fetch(config, "/api/frame", stream="nowhere", width=100).status == 404
+        assert fetch(config, "/api/frame", stream="door", width="wide").status == 400
+        assert fetch(config, "/api/counts", minutes=10**9, step=1).status == 400
+        assert fetch(config, "/api/snapshot", stream="door", run="x", seq=0).status == 404
+        with socket.create_connection(("127.0.0.1", config.web.port), DEADLINE) as client:
+            client.sendall(b"GET / HTTP/1.1\r\nAuthorization Bearer secret\r\n\r\n")
+            assert b" 400 " in client.recv(100)
+    assert [record.message for record in caplog.records if record.levelname != "INFO"] == []
+
+
+def test_health_follows_the_heartbeat(monkeypatch):
+    with Outputs(config := page_config()) as outputs:
+        assert fetch(config, "/healthz").status == 503
+        monkeypatch.setattr(routes, "_OLDEST_HEARTBEAT", DEADLINE)
+        beat(outputs, {"door": stream_status(state="connecting", cause="refused")})
+        assert fetch(config, "/healthz").status == 200
+        monkeypatch.setattr(routes, "_OLDEST_HEARTBEAT", 0)
+        assert fetch(config, "/healthz").status == 503
+
+
+def test_metrics_hold_the_status_and_names_stay_text():
+    odd = 'a"b\\c} 1'
+    with Outputs(config := page_config()) as outputs:
+        outputs.publish("door", analysed(0, events=[entry(HOSTILE), entry(HOSTILE)]))
+        beat(outputs, {"door": stream_status(occupancy={HOSTILE: 2}), odd: stream_status(latency_ms=None)})
+        families = text_string_to_metric_families(fetch(config, "/metrics").body.decode())
+    values = {
+        (s.name, *sorted(filter(None, s.labels.values()))): s.value for f in families for s in f.samples
+    }
+    assert values["hogd_zone_occupancy", HOSTILE, "door"] == 2
+    assert values["hogd_events_total", HOSTILE, "door", "zone_entered"] == 2
+    assert values["hogd_frames_dropped_total", odd] == 2
+    assert values["hogd_latency_seconds", "door"] == 0.0125
+    assert (
+        values["hogd_stream_state", "door", "running"],
+        values["hogd_stream_state", "door", "failed"],
+    ) == (1, 0)
+
+
+def test_a_picture_is_made_only_when_asked_for_and_once_for_all_viewers(encoded):
+    with beating(config := page_config()) as outputs:
+        assert fetch(config, "/api/frame", stream="door", width=300).status == 204
+        for index in range(20):
+            outputs.publish("door", analysed(index, image=np.full((720, 1290), 99, np.uint8)[:, :1280]))
+        assert encoded == []
+        bodies = {fetch(config, "/api/frame", stream="door", width=width).body for width in (600, 640)}
+        head, _, jpeg = bodies.pop().partition(b"\n")
+        frame = json.loads(head)
+        assert fetch(config, "/api/frame", stream="door", width=600, seen=frame["stamp"]).status == 204
+    picture = cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_GRAYSCALE)
+    assert (encoded, frame["frame"], picture.shape, round(picture.mean())) == ([640], 19, (360, 640), 99)
+
+
+def test_stalled_viewers_cost_nothing_and_make_way(encoded, monkeypatch):
+    monkeypatch.setattr(site, "MAX_CONNECTIONS", 4)
+    noise = np.random.default_rng(0).integers(0, 255, (1080, 1920), np.uint8)
+    request = b"GET /api/frame?stream=door&width=1920 HTTP/1.1\r\nHost: localhost\r\n\r\n"
+    with beating(config := page_config()) as outputs, contextlib.ExitStack() as stack:
+        outputs.publish("door", analysed(0, image=noise))
+        stalled = []
+        for _ in range(6):
+            stalled.append(
+                stack.enter_context(socket.create_connection(("127.0.0.1", config.web.port), DEADLINE))
+            )
+            stalled[-1].sendall(request * 30)
+            assert stalled[-1].recv(12) == b"HTTP/1.1 200"
+        for index in range(1, 200):
+            outputs.publish("door", analysed(index))
+        assert outputs.has_room()
+        assert b'"frame":199' in fetch(config, "/api/frame", stream="door", width=320).body
+        assert encoded.count(1920) < 20
+        with contextlib.suppress(ConnectionResetError):
+            while stalled[0].recv(1 << 20):
+                pass
+
+
+def test_counts_and_recent_events_go_back_before_a_restart(tmp_path):
+    config = page_config(store={"path": tmp_path / "events.db", "snapshots": True})
+    with Outputs(config) as outputs:
+        outputs.publish_events("door", [crossing(1)], time.time() - 2 * 86_400)
+        outputs.publish("door", analysed(0, events=[crossing(2), crossing(3)], at=time.time() - 7200))
+        outputs.finish(lambda: False)
+    with beating(config) as outputs:
+        outputs.publish("door", analysed(0, events=[crossing(4)]))
+        events = eventually(lambda: (e := json.loads(fetch(config, "/api/state").body)["events"])[3:] and e)
+        [series] = json.loads(fetch(config, "/api/counts", minutes=1440, step=30).body)["series"]
+        picture = fetch(config, "/api/snapshot", **{key: events[1][key] for key in ("stream", "run", "seq")})
+    assert [event["track"] for event in events] == [4, 3, 2, 1]
+    assert [count for count in series["counts"] if count] == [2, 1]
+    assert picture.body.startswith(b"\xff\xd8")
+
+
+def test_a_busy_port_is_refused_and_the_bus_is_given_back():
+    config = page_config()
+    with (
+        socket.create_server(("127.0.0.1", config.web.port)),
+        pytest.raises(InputError, match="already in use"),
+    ):
+        Outputs(config)
+    Outputs(config).close()
