@@ -184,7 +184,8 @@ def time_calls(hog: Any, frames: Sequence[Pixels]) -> tuple[float, list[Any]]:
 def start_up(device: Device, seconds: float) -> Iterator[Row]:
     yield "start-up, warm kernel cache", "from process start to the first detection"
     program = (
-        "import sys, hogd, numpy; frame = numpy.frombuffer(sys.stdin.buffer.read(), 'u1').reshape(1080, 1920);"
+        "import sys, hogd, numpy;"
+        "frame = numpy.frombuffer(sys.stdin.buffer.read(), 'u1').reshape(1080, 1920);"
         "print(len(hogd.Detector(device=sys.argv[1]).detect(frame)), flush=True)"
     )
     frame, times = real_frames(FULL_HD, 1)[0].tobytes(), []

@@ -42,7 +42,11 @@ INLINE void add_blocks(floatv *scores, int rows, int slice, __global const float
                        __global const WeightColumn *weights)
 {
     for (int e = slice; e < BLOCK_LENGTH; e += SLICES)
+#if UNROLL_COLUMNS
+#pragma unroll
+#else
 #pragma unroll 1
+#endif
         for (int column = 0; column < WINDOW_X; column++) {
             for (int row = column; LANES > 1 && row < rows + WINDOW_Y - 1; row += WINDOW_X)
                 fetch_ahead(features + (row * BLOCK_LENGTH + e + 1) * pitch, (LANES + WINDOW_X - 1) * sizeof(float));

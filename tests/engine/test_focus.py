@@ -25,7 +25,7 @@ def scan(device):
     engine = Engine(device, batch=2)
 
     def scan(image, focus=None, gate=None, settings=SETTINGS):
-        # The first frame is there to leave other features in the buffers, and to move the second in its batch.
+        # The flipped frames leave other features in the buffers, and move the image within its batch.
         engine.submit(settings, [Job(image[::-1]), Job(image[:, ::-1])])
         engine.collect()
         engine.submit(settings, [Job(image[::-1]), Job(image, focus, gate)])
@@ -92,7 +92,7 @@ def test_a_new_size_starts_the_gate_again(scan):
 
 def test_a_band_keeps_the_plausible_heights(scan):
     full, found = scan(FRAME), scan(FRAME, Focus(band=Band(0.25, 45.0, 0.8, 1.2)))
-    x, y, width, height = full.boxes.T
+    _, y, _, height = full.boxes.T
     whole = (y > 0.01) & (y + height < 296.9)
     plausible = np.abs(height / (0.25 * (y + height) + 45) - 1) <= 0.2
     assert found.gated and rows(found) < rows(full)

@@ -98,9 +98,11 @@ class Device:
             return self._programs[source]
 
     def _compile(self, name: str, source: str) -> cl.Program:
+        # Without denormal numbers, a GPU's root or quotient is one instruction.
+        options = ["-cl-std=CL1.2", "-w", *([] if self.is_cpu else ["-cl-denorms-are-zero"])]
         try:
             with warnings.catch_warnings(action="ignore", category=cl.CompilerWarning):
-                return cl.Program(self.context, source).build(["-cl-std=CL1.2", "-w"])
+                return cl.Program(self.context, source).build(options)
         except cl.Error as error:
             raise DeviceError(f"the compiler of {self.name} failed on {name}.cl: {error}") from error
 

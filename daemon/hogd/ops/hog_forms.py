@@ -12,6 +12,7 @@ from hogd.models.descriptors import CellHog, Descriptor
 from hogd.ops.device import Define, Device
 from hogd.values import MAX_FRAME_SIDE, Size
 
+_TILE_WIDTH = 128
 _NORMS = {"l2": 0, "l2hys": 1, "l1": 2}
 
 
@@ -37,7 +38,7 @@ def choose_form(device: Device, descriptor: Descriptor, channels: int) -> Form:
     )
     if fits_registers and parts.width <= device.lanes // 2:
         return Form("hog_blocks_strips", device.lanes, 1, device.lanes - parts.width + 1, 48)
-    group = device.max_group
+    group = min(device.max_group, _TILE_WIDTH)
     while fits_registers and device.lanes == 1 and group >= 2 * descriptor.block.width + 2:
         columns = (group - 2 - descriptor.block.width) // stride.width + 1
         floats = channels * stride.height * group + descriptor.block_length * columns

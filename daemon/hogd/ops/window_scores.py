@@ -60,6 +60,8 @@ class WindowScores(Operator):
             lowest = np.nextafter(lowest, np.float32(np.inf)) if lowest else np.finfo(np.float32).tiny
         across, down = descriptor.blocks_per_window
         defines = {"GROUP": group, "SLICES": slices, "ROWS": rows, "WINDOW_X": across, "WINDOW_Y": down}
+        # On a GPU, the columns then share their address arithmetic. On a CPU it only makes the code larger.
+        defines["UNROLL_COLUMNS"] = not device.is_cpu and across * down <= 256
         launch = Launch(
             device.program("window_scores", **layout_defines(descriptor), **defines),
             "window_scores",

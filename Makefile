@@ -1,0 +1,29 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint benchmark
+
+demo: .venv/has-hogd
+	$(BIN)/hogd demo
+
+test: .venv/has-test-tools
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile
+
+lint: .venv/has-test-tools
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+
+benchmark: .venv/has-test-tools
+	$(BIN)/python -m benchmarks.detector
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/has-hogd: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+.venv/has-test-tools: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable '.[test]'
+	touch $@ .venv/has-hogd
