@@ -11,10 +11,10 @@ import math
 Box = tuple[float, float, float, float]
 
 # Standard deviations: of a detection, of a new object's speed (a second), and of its change in a second.
-_X_NOISE, _X_SPEED, _X_DRIFT = 0.05, 1.2, 0.35
-_Y_NOISE, _Y_SPEED, _Y_DRIFT = 0.05, 0.6, 0.15
+_X_NOISE, _X_SPEED, _X_DRIFT = 0.06, 1.2, 0.35
+_Y_NOISE, _Y_SPEED, _Y_DRIFT = 0.07, 0.6, 0.1
 # The same for the logarithm of the height, which has no speed.
-_SCALE_NOISE, _SCALE_DRIFT = 0.10, 0.15
+_SCALE_NOISE, _SCALE_DRIFT = 0.09, 0.1
 # A weak box is less well placed: its variance is this many times a strong one's.
 _WEAK_VARIANCE = 2.0
 
@@ -55,6 +55,7 @@ class Track:
         "_y",
         "aspect",
         "born",
+        "evidence",
         "height",
         "id",
         "label",
@@ -68,6 +69,7 @@ class Track:
         self.id = -1
         """Given when the track is confirmed."""
         self.label = label
+        self.evidence = 0.0
         self.born = self.seen = self.seen_clearly = pts
         self.height, self.aspect = height, width / height
         self._x = _Axis(x + width / 2, _X_NOISE, _X_SPEED, _X_DRIFT)

@@ -13,13 +13,17 @@ from hogd.analytics.track import Box, Track
 from hogd.values import Detections, Size
 
 MAX_TRACKS = 1000
-WEAK_SHARE = 0.4
+WEAK_SHARE = 0.3
 """A box that reaches this share of the threshold is weak: it sustains a track, but never starts one."""
 
-_CONFIRM_AFTER = 0.15
+# A track is confirmed after this many seconds of perfect scores, or 1 / _LEAST_EVIDENCE times as many
+# of scores at the threshold.
+_CONFIRM_AFTER = 0.1
+_LEAST_EVIDENCE = 0.05
+_POWER = 2.0
 _TENTATIVE_FOR = 0.25
 _LOST_AFTER = 2.0
-_WEAK_FOR = 5.0  # or a post that someone walked past would keep their track for ever
+_WEAK_FOR = 3.0  # or a post that someone walked past would keep their track for ever
 _WEAK_WITHIN = 0.5
 # Costs are twice the negative log-likelihood of a box under a track's prediction.
 _STRONG_GATE = 20.0
@@ -58,6 +62,7 @@ class Tracker:
         boxes: list[Box] = found.boxes.tolist()
         strong, weak = self._sort_by_strength(found, boxes)
         owners = self._associate(boxes, found.labels, strong, weak, pts)
+        self._confirm(owners, found, pts)
         for row in strong:
             if row not in owners and len(self.tracks) < MAX_TRACKS:
                 self.tracks.append(Track(boxes[row], found.labels[row], pts))
@@ -131,9 +136,18 @@ class Tracker:
         for place, column in best_pairs(candidates).items():
             track = owners[rows[column]] = self.tracks[place]
             track.correct(boxes[rows[column]], pts, column < len(strong))
-            if track.id < 0 and track.seen_clearly - track.born >= _CONFIRM_AFTER - _ROUNDING:
-                track.id = self._last_id = self._last_id + 1
         return owners
+
+    def _confirm(self, owners: dict[int, Track], found: Detections, pts: float) -> None:
+        for row, track in owners.items():
+            if track.id < 0 and track.seen_clearly == pts:
+                threshold = self._strong[track.label]
+                sureness = (
+                    min((float(found.scores[row]) - threshold) / (1 - threshold), 1) if threshold < 1 else 1
+                )
+                track.evidence += (pts - self._pts) * max(sureness**_POWER, _LEAST_EVIDENCE)
+                if track.evidence >= _CONFIRM_AFTER - _ROUNDING:
+                    track.id = self._last_id = self._last_id + 1
 
 
 def _plausible_pairs(expected: list[tuple[float, ...]], boxes: list[Box]) -> list[tuple[int, int, float]]:
