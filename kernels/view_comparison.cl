@@ -10,10 +10,10 @@
 #include "byte_rows.h"
 
 enum { PIXELS, LIGHT, LEARNED_LIGHT, TONE, LEARNED_TONE, UPRIGHT_EDGES, KEPT_UPRIGHT_EDGES, LEVEL_EDGES, KEPT_LEVEL_EDGES,
-       LEARNED_DETAIL, KEPT_DETAIL, EDGE_DETAIL, CHANGED, MOVING, ARRIVED, SUMS };
+       LEARNED_DETAIL, KEPT_DETAIL, EDGE_DETAIL, CHANGED, MOVING, SUMS };
 
 #define FLOOR 16              // Added to every pixel, so that a dark picture's noise is not brightened into edges.
-#define SAME_DIRECTION 0.8f   // The cosine between two gradients that count as the same edge's.
+#define SAME_DIRECTION 0.9f   // The cosine between two gradients that count as the same edge's.
 #define MOTION 12             // Grey levels of change that neither noise nor compression causes.
 
 #define FOR_EACH(job, count) for (int job = get_local_id(0); job < (count); job += GROUP)
@@ -58,6 +58,11 @@ KERNEL void tone_view(IMAGE_PARAMETERS(small), IMAGE_PARAMETERS(fine), __global 
     }
 }
 
+static bool point_alike(float2 a, float2 b)
+{
+    return dot(a, b) > SAME_DIRECTION * sqrt(dot(a, a) * dot(b, b));
+}
+
 // A group for each tile.
 KERNEL void compare_view(IMAGE_PARAMETERS(small), __global const uchar *toned, __global const uchar *detail,
                          __global const uchar *edges, __global uchar *previous, __global const float4 *learned,
@@ -84,18 +89,24 @@ KERNEL void compare_view(IMAGE_PARAMETERS(small), __global const uchar *toned, _
         parts[EDGE_DETAIL] += edges[pixel] ? detail[pixel] : 0;
         parts[CHANGED] += change > 0;
         parts[MOVING] += change > MOTION;
-        parts[ARRIVED] += change > MOTION && fabs(toned[pixel] - usual.s1) > MOTION;
         if (usual.s0 > 0.5f) {
-            // An edge may have become too faint for Canny, or slipped by a pixel. Its direction survives both.
-            float2 now = GRADIENT(toned, small_size, x, y, ), then = GRADIENT(learned, small_size, x, y, .s1);
-            bool upright = fabs(then.x) > fabs(then.y);
-            bool kept = dot(now, then) > SAME_DIRECTION * sqrt(dot(now, now) * dot(then, then));
+            // An edge may have become too faint for Canny where it is, or the camera may sway by a pixel.
+            float2 then = GRADIENT(learned, small_size, x, y, .s1);
+            bool upright = fabs(then.x) > fabs(then.y), kept = false;
+            int usual_detail = 0, present_detail = 0;
+            for (int i = 0; i < 9; i++) {
+                int near_x = x + i % 3 - 1, near_y = y + i / 3 - 1;
+                if (i == 4 || AT(edges, small_size, near_x, near_y))
+                    kept |= point_alike(GRADIENT(toned, small_size, near_x, near_y, ), then);
+                usual_detail = max(usual_detail, (int)(AT(learned, small_size, near_x, near_y).s2 + 0.5f));
+                present_detail = max(present_detail, (int)AT(detail, small_size, near_x, near_y));
+            }
             parts[UPRIGHT_EDGES] += upright;
             parts[KEPT_UPRIGHT_EDGES] += upright && kept;
             parts[LEVEL_EDGES] += !upright;
             parts[KEPT_LEVEL_EDGES] += !upright && kept;
-            parts[LEARNED_DETAIL] += (int)(usual.s2 + 0.5f);
-            parts[KEPT_DETAIL] += detail[pixel];
+            parts[LEARNED_DETAIL] += usual_detail;
+            parts[KEPT_DETAIL] += present_detail;
         }
     }
 #pragma unroll

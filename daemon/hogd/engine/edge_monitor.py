@@ -25,7 +25,8 @@ class EdgeMonitor:
         self._started: ViewComparison | None = None
         self._due = -math.inf
         self._learned = 0
-        self._moved_since: float | None = None
+        self._reported_at = 0.0
+        self._seconds_moved = 0.0
 
     def prepare(self, size: Size) -> None:
         """Has the device build the kernels, which would otherwise hold up the first frame. Any thread."""
@@ -46,23 +47,21 @@ class EdgeMonitor:
             self._started = self._comparison
         return report
 
-    def _conclude(self, comparison: ViewComparison, pts: float) -> EdgeReport:
+    def _conclude(self, comparison: ViewComparison, pts: float) -> EdgeReport | None:
         tiles = TileSums(*comparison.finish().T)
         view = judge(tiles)
-        trusted = self._learned >= _PICTURES_TO_TRUST
-        if view is not View.MOVED or not trusted:
-            self._moved_since = None
-        elif self._moved_since is None:
-            self._moved_since = pts
-        settled_elsewhere = (
-            self._moved_since is not None and pts - self._moved_since >= _SECONDS_TO_ACCEPT_A_MOVE
-        )
+        first, trusted = not self._learned, self._learned >= _PICTURES_TO_TRUST
+        if view is View.CLEAR or not trusted:
+            self._seconds_moved = 0.0
+        elif view is View.MOVED:
+            self._seconds_moved += pts - self._reported_at
+        self._reported_at = pts
 
         # A fault is never learned. But a view that did not hold for a few pictures was no fixed view.
-        if view is View.CLEAR:
+        if view is View.CLEAR or (view is View.CROWDED and trusted):
             self._learned = min(self._learned + 1, _PICTURES_REMEMBERED)
             comparison.learn(1 / self._learned)
-        elif view is View.UNKNOWN or not trusted or settled_elsewhere:
+        elif view is View.UNKNOWN or not trusted or self._seconds_moved >= _SECONDS_TO_ACCEPT_A_MOVE:
             self._learned = 1
             comparison.learn(1)
-        return report_of(tiles, pts, view if trusted else View.UNKNOWN)
+        return None if first else report_of(tiles, pts, view if trusted else View.UNKNOWN)

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 Sums = NDArray[np.int32]
 
 _FEWEST_EDGES = 4
+_EDGES_FOR_A_FULL_VOTE = 12
 _FEWEST_TILES = 4
 _DARK_LEVEL = 20
 _DARKENING = 0.15
@@ -28,6 +29,8 @@ class View(StrEnum):
     UNKNOWN = "unknown"
     """Nothing is learned yet, or the view has too few edges to judge by."""
     CLEAR = "clear"
+    CROWDED = "crowded"
+    """Much moves, and too little of the view shows to tell."""
     COVERED = "covered"
     BLURRED = "blurred"
     MOVED = "moved"
@@ -39,12 +42,12 @@ class EdgeReport:
 
     pts: float
     view: View
+    change: float
+    """Changed at all."""
     noise: float
     """Changed at all, in a typical tile."""
     motion: float
     """Changed clearly."""
-    arrivals: float
-    """Changed clearly, and now shows something other than the learned view."""
 
 
 class TileSums(NamedTuple):
@@ -65,7 +68,6 @@ class TileSums(NamedTuple):
     """Along the edges of the present picture, wherever they are."""
     changed: Sums
     moving: Sums
-    arrived: Sums
 
     def mean(self, sums: Sums) -> float:
         return int(sums.sum()) / int(self.pixels.sum())
@@ -76,7 +78,7 @@ class TileSums(NamedTuple):
 
 def report_of(tiles: TileSums, pts: float, view: View) -> EdgeReport:
     noise = float(np.median(tiles.tile_means(tiles.changed)))
-    return EdgeReport(pts, view, noise, tiles.mean(tiles.moving), tiles.mean(tiles.arrived))
+    return EdgeReport(pts, view, tiles.mean(tiles.changed), noise, tiles.mean(tiles.moving))
 
 
 def judge(tiles: TileSums) -> View:
@@ -102,16 +104,16 @@ def judge(tiles: TileSums) -> View:
     if has_edges.sum() < voters.sum() / 2:
         return View.BLURRED if likeness > _LIKENESS else View.COVERED
     crowded = intact >= _INTACT_SHARE_IN_A_CROWD and tiles.mean(tiles.moving) >= _MOTION_OF_A_CROWD
-    return View.CLEAR if crowded else View.MOVED
+    return View.CROWDED if crowded else View.MOVED
 
 
 def _share_in_place(tiles: TileSums, eligible: NDArray[np.bool_]) -> float:
     """Of the voting tiles. A camera that turns leaves level edges in place, so the worse direction counts."""
     counts = np.array([tiles.upright_edges, tiles.level_edges])
     kept = np.array([tiles.kept_upright_edges, tiles.kept_level_edges])
-    voters = counts >= _FEWEST_EDGES
-    votes, turnout = (voters & eligible & (kept > _KEPT_EDGES * counts)).sum(axis=1), voters.sum(axis=1)
-    counted = turnout >= min(2 * _FEWEST_TILES, turnout.max())
+    weights = np.minimum(counts, _EDGES_FOR_A_FULL_VOTE) * (counts >= _FEWEST_EDGES)
+    votes, turnout = (weights * (eligible & (kept > _KEPT_EDGES * counts))).sum(axis=1), weights.sum(axis=1)
+    counted = turnout >= min(2 * _FEWEST_TILES * _EDGES_FOR_A_FULL_VOTE, turnout.max())
     return float((votes[counted] / turnout[counted]).min())
 
 

@@ -15,7 +15,7 @@ from hogd.ops.pyramid import MAX_LEVELS, GaussianPyramid, level_sizes
 from hogd.values import Pixels, Size
 
 TILES = 8
-SUMS = 15
+SUMS = 14
 
 _LONGEST_SIDE = 256
 _THRESHOLDS = (12, 30)
