@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pyopencl as cl
@@ -103,6 +104,5 @@ class Slot:
     def _pinned(self, size: int) -> NDArray[np.uint8]:
         flags = cl.mem_flags.READ_WRITE | cl.mem_flags.ALLOC_HOST_PTR
         buffer = cl.Buffer(self._device.context, flags, size)
-        access = cl.map_flags.READ | cl.map_flags.WRITE
-        memory, _ = cl.enqueue_map_buffer(self._queue, buffer, access, 0, (size,), np.uint8)
-        return np.asarray(memory)
+        access: Any = cl.map_flags.READ | cl.map_flags.WRITE
+        return np.asarray(cl.enqueue_map_buffer(self._queue, buffer, access, 0, (size,), np.dtype(np.uint8))[0])

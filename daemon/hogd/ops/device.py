@@ -16,7 +16,7 @@ import pyopencl as cl
 from numpy.typing import NDArray
 
 from hogd.errors import DeviceError, InputError
-from hogd.ops.embedded_pocl import name_unknown_processor
+from hogd.ops.embedded_pocl import name_unknown_processor, require_linker
 
 Define = bool | int | float | str | Sequence[float]
 
@@ -64,7 +64,7 @@ class Device:
         return 1 if self.lanes > 1 else self.max_group
 
     def queue(self, *, profiling: bool = False) -> cl.CommandQueue:
-        properties = cl.command_queue_properties.PROFILING_ENABLE if profiling else 0
+        properties: Any = cl.command_queue_properties.PROFILING_ENABLE if profiling else 0
         return cl.CommandQueue(self.context, properties=properties)
 
     def allocate(self, size: int) -> cl.Buffer:
@@ -98,6 +98,7 @@ class Device:
             return self._programs[source]
 
     def _compile(self, name: str, source: str) -> cl.Program:
+        require_linker(self.handle)
         # Without denormal numbers, a GPU's root or quotient is one instruction.
         options = ["-cl-std=CL1.2", "-w", *([] if self.is_cpu else ["-cl-denorms-are-zero"])]
         try:

@@ -74,7 +74,7 @@ class Level:
         sides = zip(self.blocks(descriptor), descriptor.blocks_per_window, strict=True)
         return Size(*(max(0, blocks - window + 1) for blocks, window in sides))
 
-    def block_edges(self, descriptor: Descriptor, axis: int) -> NDArray[np.float64]:
+    def block_edges(self, descriptor: Descriptor, axis: int) -> NDArray[np.floating]:
         """Where each column (axis 0) or row (axis 1) of blocks starts in the frame."""
         pixels = np.arange(self.blocks(descriptor)[axis]) * descriptor.block_stride[axis]
         return (pixels + self.start[axis] - self.padding[axis]) * float(self.scale[axis])
