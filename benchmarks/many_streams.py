@@ -10,6 +10,7 @@ decoder that falls behind drops frames too.
 """
 
 import argparse
+import gc
 import os
 import sys
 import tempfile
@@ -143,6 +144,8 @@ def measure(folder: Path, clip: Path, count: int, options: argparse.Namespace) -
         print(f"  resident       {daemon.resident_mb():.0f} MB, at most {daemon.resident_mb('VmHWM'):.0f} MB")
         cores = ", ".join(f"{name} {spent / options.seconds:.2f}" for name, spent in used.most_common())
         print(f"  cores          {cores}; the machine has {len(os.sched_getaffinity(0))}")
+        if options.hardware_decoding:
+            print(f"  in hardware    {daemon.output.count('decoding in hardware')} of {count} streams")
         for line in [line for line in daemon.output.splitlines() if " INFO " not in line][:5]:
             print(f"  log            {line}")
 
@@ -175,6 +178,7 @@ def main() -> None:
     parser.add_argument("--size", type=lambda text: tuple(map(int, text.split("x"))), default=(1920, 1080))
     options = parser.parse_args()
     sys.stdout.reconfigure(line_buffering=True)
+    gc.disable()  # Its pauses in this process would be counted as latency.
     with tempfile.TemporaryDirectory(prefix="hogd-benchmark-") as folder:
         clip = make_clip(Path(folder) / "camera.mp4", options.size)
         for count in options.streams:

@@ -29,7 +29,9 @@ SCENE = {
     "zones": {"right": {"polygon": [[0.6, 0], [1, 0], [1, 1], [0.6, 1]], "loitering_after": 2}},
 }
 DEAD_CAMERA = f"rtsp://127.0.0.1:{free_port()}/live"
-RELOAD_EVERY = 15
+RELOAD_EVERY = 14
+FRAMES_A_MINUTE = 2500
+"""A slow machine runs for longer, until it has done this many for each minute asked for."""
 WARM_UP = 0.2
 """The share of the run in which caches and the replay buffer fill."""
 
@@ -78,27 +80,29 @@ def memory(folder: Path, minutes: float) -> bool:
         "store": {"path": "events.db"},
         "web": {"bind": f"127.0.0.1:{free_port()}"},
     }
-    turns, samples = round(minutes * 60 / RELOAD_EVERY), []
+    turns, frames, samples = 0, 0, []
     with (
         HttpCameras(clip) as cameras,
         running(folder, changing_streams(cameras, clip, 0), **sections) as (daemon, listener),
     ):
         listener.wait_for_frames("steady")
-        for turn in range(1, turns + 1):
+        while turns * RELOAD_EVERY < 60 * minutes or frames < FRAMES_A_MINUTE * minutes:
+            turns += 1
             time.sleep(RELOAD_EVERY)
             frames = sum(map(len, list(listener.frames.values())))
             samples.append(daemon.resident_mb())
             print(
-                f"{turn:3}: {frames:6} frames, {samples[-1]:.1f} MB, "
+                f"{turns:3}: {frames:6} frames, {samples[-1]:.1f} MB, "
                 f"{daemon.count('task')} threads, {daemon.count('fd')} descriptors"
             )
-            daemon.configure(changing_streams(cameras, clip, turn))
+            daemon.configure(changing_streams(cameras, clip, turns))
             daemon.reload()
         reconnects, events = listener.status("flaky")["reconnects"], sum(map(len, listener.events.values()))
         status = daemon.terminate()
     warm, *later = samples[round(WARM_UP * turns) :]
     print(
-        f"{minutes:g} minutes, {frames} frames, {events} events, {reconnects} reconnects, "
+        f"{turns * RELOAD_EVERY / 60:.0f} minutes, {frames} frames, {events} events, "
+        f"{reconnects} reconnects, "
         f"{turns} reloads, exit {status}"
     )
     print(

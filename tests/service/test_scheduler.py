@@ -112,11 +112,13 @@ def test_a_camera_that_outruns_the_device_gets_its_newest_frame(scheduler):
     assert lane.inbox.dropped == 9
 
 
-def test_a_burst_loses_nothing_but_is_bounded(scheduler, monkeypatch):
+def test_a_burst_loses_nothing_until_it_proves_to_be_overload(scheduler, monkeypatch):
     monkeypatch.setattr("hogd.service.inbox.PATIENCE", 1000)
-    lane = open_lane(scheduler, "camera", live=True, frames=LIVE_DEPTH + 5)
-    assert lane.inbox.dropped == 5
-    assert take(scheduler) == [("camera", 5)]
+    monkeypatch.setattr("hogd.service.inbox.OVERLOAD_LASTS", 1000)
+    lane = open_lane(scheduler, "camera", live=True, frames=LIVE_DEPTH)
+    assert lane.inbox.dropped == 0
+    scheduler.put(lane, frame(LIVE_DEPTH))
+    assert take(scheduler) == [("camera", LIVE_DEPTH)]
 
 
 def test_a_recording_waits_for_room_and_a_stop_releases_it(scheduler):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import logging
 import queue
 from pathlib import Path
@@ -14,6 +13,7 @@ from hogd.errors import HogdError, InputError
 from hogd.service.fleet import Fleet, check_streams
 from hogd.service.heartbeat import Heartbeat
 from hogd.service.logs import ALWAYS
+from hogd.service.memory import exempt_libraries_from_collection
 from hogd.service.notify import Notifier
 from hogd.service.outputs import Outputs
 from hogd.service.requests import Request
@@ -45,7 +45,7 @@ class _Daemon:
         devices = working_devices(config.device)
         names = ", ".join(device.name for device in devices)
         log.info("analysing on %s and publishing on %s", names, config.publish.bind)
-        gc.freeze()  # A full collection stops every thread, so it should not walk through the libraries.
+        exempt_libraries_from_collection()
         fleet.apply(config.streams, devices, fleet.changes(config.streams, devices))
         heartbeat = Heartbeat(fleet, self._outputs, self._notifier)
         self._notifier.ready()

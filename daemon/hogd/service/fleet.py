@@ -97,10 +97,13 @@ class Fleet:
         old = {name: self._readers[name] for name in changes.restarted + changes.removed}
         _drain([reader.stream for reader in old.values()])
         readers = {name: reader for name, reader in self._readers.items() if name not in old}
-        for name, config in configs.items():
+        for position, (name, config) in enumerate(configs.items()):
             if name not in readers:
                 worker = self._least_loaded(readers.values())
-                readers[name] = self._start(name, config, worker, old.get(name))
+                analysis = StreamAnalysis(config, worker.device)
+                stream = Stream(name, config, analysis, worker.scheduler, self._outputs)
+                timeline = _timeline_after(old.get(name), config)
+                readers[name] = Reader(stream, worker, self._outputs, timeline, position)
         self._readers = {name: readers[name] for name in configs}
 
     def stop(self, *, drain: bool) -> None:
@@ -119,12 +122,10 @@ class Fleet:
             self._workers = {**self._workers, device: Worker(device, self._on_end, self._on_fault)}
         return self._workers[device]
 
-    def _start(self, name: str, config: StreamConfig, worker: Worker, predecessor: Reader | None) -> Reader:
-        stream = Stream(name, config, StreamAnalysis(config, worker.device), worker.scheduler, self._outputs)
-        # Under one name, an endless source's `frame` and `pts` carry on. A recording starts afresh.
-        endless = config.live or config.loop
-        timeline = copy.deepcopy(predecessor.timeline) if predecessor and endless else Timeline()
-        return Reader(stream, worker, self._outputs, timeline)
+
+def _timeline_after(predecessor: Reader | None, config: StreamConfig) -> Timeline:
+    """Under one name, an endless source's `frame` and `pts` carry on. A recording starts afresh."""
+    return copy.copy(predecessor.timeline) if predecessor and (config.live or config.loop) else Timeline()
 
 
 def _must_restart(reader: Reader, config: StreamConfig, devices: list[Device]) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import logging
 import threading
 import time
@@ -9,6 +10,7 @@ from collections import Counter
 from typing import Any
 
 from hogd.service.fleet import Fleet
+from hogd.service.memory import release_unused_memory
 from hogd.service.notify import Notifier
 from hogd.service.outputs import Outputs
 from hogd.service.threads import start_thread
@@ -18,6 +20,7 @@ log = logging.getLogger(__name__)
 INTERVAL = 1.0
 _WORRYING = 20.0
 _FAULTS_SHOWN = 3
+_BEATS_BETWEEN_SWEEPS = 30
 
 
 class Heartbeat:
@@ -27,7 +30,7 @@ class Heartbeat:
         self._notifier = notifier
         self._troubled: set[str] = set()
         self._stopped = threading.Event()
-        self._beat("running")
+        self._beat()
         self._thread = start_thread("heartbeat", self._run)
 
     def stop(self) -> None:
@@ -38,15 +41,19 @@ class Heartbeat:
 
     def _run(self) -> None:
         due = time.monotonic() + INTERVAL
-        while not self._stopped.wait(due - time.monotonic()):
+        for beats in itertools.count(1):
+            if self._stopped.wait(due - time.monotonic()):
+                return
             due = max(due, time.monotonic() - INTERVAL / 2) + INTERVAL
             try:
-                self._beat("running")
+                self._beat()
+                if beats % _BEATS_BETWEEN_SWEEPS == 0:
+                    release_unused_memory()
             except Exception:
                 log.exception("the heartbeat failed")
 
-    def _beat(self, state: str) -> None:
-        streams = self._publish(state)
+    def _beat(self) -> None:
+        streams = self._publish("running")
         self._log_new_troubles(streams)
         self._notifier.status(summary(streams))
         # Fed while the devices finish steps or have nothing to do, so that a dead camera restarts nothing.

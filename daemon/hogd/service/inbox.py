@@ -11,8 +11,11 @@ from hogd.values import Frame
 
 RECORDING_DEPTH = 4
 LIVE_DEPTH = 32
-PATIENCE = 0.05
-"""Seconds that a live frame may wait although there is a newer one, so that a short burst loses none."""
+PATIENCE = 0.25
+"""Seconds that a live frame may wait although there is a newer one, so that a hiccup loses none."""
+PATIENCE_IN_OVERLOAD = 0.02
+OVERLOAD_LASTS = 1.0
+"""Seconds after a drop in which a backlog is taken for overload, where only the newest frame is of use."""
 
 
 class Mark(enum.Enum):
@@ -36,6 +39,7 @@ class Inbox:
         self._live = live
         self._items: deque[Frame | Mark] = deque()
         self._frames = 0
+        self._last_drop = 0.0
         self._room = threading.Condition(lock)
 
     @property
@@ -79,7 +83,9 @@ class Inbox:
         """Drops the live frames that have waited too long, but for the newest `keep`."""
         while self._live and self._frames > keep:
             oldest = next(item for item in self._items if isinstance(item, Frame))
-            if 0 <= time.time() - oldest.time < PATIENCE:
+            now = time.time()
+            overloaded = 0 <= now - self._last_drop < OVERLOAD_LASTS
+            if 0 <= now - oldest.time < (PATIENCE_IN_OVERLOAD if overloaded else PATIENCE):
                 return
             self._drop_oldest()
 
@@ -90,3 +96,4 @@ class Inbox:
             del self._items[position]  # Two breaks in a row are one.
         self._frames -= 1
         self.dropped += 1
+        self._last_drop = time.time()

@@ -34,7 +34,7 @@ def run_process(path: Path) -> NoReturn:
     configure_logging()
     _allow_more_descriptors()
     with writable_kernel_cache():
-        start_thread("control", lambda: news.put(_serve(path, requests)))
+        start_thread("hogd", lambda: news.put(_serve(path, requests)))
         status = _relay(news, requests)
     sys.stderr.flush()
     # The interpreter's own exit would free devices and decoders under threads that may still be inside them.

@@ -21,14 +21,19 @@ log = logging.getLogger(__name__)
 _STEADY = 2.0
 """Seconds of frames after which a connection has proved itself, and back-off starts afresh."""
 _LONGEST_HOLD = 0.2
+_PHASES = 64
+"""Paced recordings start spread over a second, or all their frames and key frames would come in bursts."""
 
 
 class Reader:
-    def __init__(self, stream: Stream, worker: Worker, outputs: Outputs, timeline: Timeline) -> None:
+    def __init__(
+        self, stream: Stream, worker: Worker, outputs: Outputs, timeline: Timeline, position: int
+    ) -> None:
         self.stream = stream
         self.worker = worker
         self.timeline = timeline
         self._outputs = outputs
+        self._stagger = position % _PHASES / _PHASES
         self._size: Size | None = None
         self._last_index: int | None = None
         self._origin: float | None = None  # When a paced recording's pts 0 was due, on the monotonic clock.
@@ -113,7 +118,7 @@ class Reader:
     def _wait_until_due(self, frame: Frame) -> None:
         now = time.monotonic()
         if self._origin is None:
-            self._origin = now - frame.pts
+            self._origin = now + self._stagger - frame.pts
         early = self._origin + frame.pts - now
         self.stream.behind = max(0.0, -early)
         if early > 0:

@@ -13,13 +13,14 @@ from collections.abc import Callable
 
 from hogd.engine.edge_monitor import EdgeMonitor
 from hogd.engine.engine import Engine, Job
+from hogd.engine.motion_gate import MotionGate
 from hogd.errors import DeviceError, InputError
 from hogd.ops.device import Device
 from hogd.service.inbox import Mark
 from hogd.service.scheduler import Batch, Lane, Marked, Retain, Scheduler
 from hogd.service.stream import Stream
 from hogd.service.threads import Step, start_thread
-from hogd.values import Detections, Frame
+from hogd.values import Detections, Frame, Size
 
 _Frames = list[tuple[Lane[Stream], Frame]]
 
@@ -38,6 +39,7 @@ class Worker:
         self._submitted: deque[_Frames] = deque()
         self._collected: queue.Queue[tuple[_Frames, list[Detections]] | None] = queue.Queue(maxsize=1)
         self._one_preparation = threading.Lock()
+        self._warm: set[tuple[type, Size]] = set()
         self._preparing, self._feeding, self._finishing = Step(), Step(), Step()
         start_thread("engine", self._feed)
         start_thread("analytics", self._finish)
@@ -55,15 +57,23 @@ class Worker:
             if not stream.stopping.is_set():
                 self._engine.prepare(*key)
                 stream.lane.batch_size = self._engine.batch_size(*key)
-                if stream.config.health:
-                    EdgeMonitor(self.device).observe(
-                        frame
-                    )  # Builds the kernels that the stream's own will use.
+                self._warm_extras(stream, frame)
         if stream.stopping.is_set():
             self.scheduler.tidy()
 
     def stop(self) -> None:
         self.scheduler.stop()
+
+    def _warm_extras(self, stream: Stream, frame: Frame) -> None:
+        """These would otherwise build their kernels on first use, in the threads that all streams share."""
+        if stream.config.health and (EdgeMonitor, frame.size) not in self._warm:
+            EdgeMonitor(self.device).prepare(frame.size)
+            self._warm.add((EdgeMonitor, frame.size))
+        if stream.config.motion_gate and (MotionGate, frame.size) not in self._warm:
+            scratch = Engine(self.device, slots=1, batch=1)
+            scratch.submit(stream.settings, [Job(frame.image, gate=MotionGate())])
+            scratch.collect()
+            self._warm.add((MotionGate, frame.size))
 
     def _feed(self) -> None:
         try:
