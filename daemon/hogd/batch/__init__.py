@@ -1,0 +1,1 @@
+"""Analyses an archive of recordings on Ray."""
