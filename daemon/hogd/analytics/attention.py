@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from hogd.analytics.perspective import Perspective, fits, is_whole
+from hogd.analytics.perspective import Perspective, fits, is_telling
 from hogd.analytics.track import Track
 from hogd.analytics.tracker import Tracker
 from hogd.values import Band, Focus, Size
@@ -62,6 +62,6 @@ class Attention:
 
 
 def _contradicts(band: Band, track: Track, pts: float, size: Size) -> bool:
-    if fits(band, track) or not is_whole(track, size) or pts - track.seen_clearly > _PROBATION:
+    if fits(band, track) or not is_telling(track, size) or pts - track.seen_clearly > _PROBATION:
         return False
     return pts - track.born < _PROBATION or math.dist(track.foot, track.origin) > _MOVED * track.height

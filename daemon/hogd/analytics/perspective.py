@@ -24,6 +24,7 @@ _REFIT_EVERY = 5
 _LEAST_SPREAD = 0.12  # of the frame's height, between the feet of the near and the far samples
 _TOLERANCE = 1.2  # a good fit puts `_AGREEING` of the samples within this factor
 _AGREEING = 0.9
+_CONFIDENT = 0.5
 _EDGE = 0.02  # of its height: a box this near to the frame's edge may be cut off
 
 
@@ -59,7 +60,7 @@ class Perspective:
         self._sampled_at = {track.id: self._sampled_at.get(track.id, track.origin) for track in tracks}
         for track in tracks:
             moved = math.dist(track.foot, self._sampled_at[track.id]) > _STRIDE * track.height
-            if track.id >= 0 and track.seen_clearly == pts and moved and is_whole(track, size):
+            if track.id >= 0 and track.seen_clearly == pts and moved and is_telling(track, size):
                 self._sampled_at[track.id] = track.foot
                 self._samples.append(
                     _Sample(track.foot[1] / size.height, track.height / size.height, track.id)
@@ -83,9 +84,10 @@ class Perspective:
         self._line = (slope, intercept) if good else None
 
 
-def is_whole(track: Track, size: Size) -> bool:
+def is_telling(track: Track, size: Size) -> bool:
+    """It is probably an object, and all of its height is in view."""
     foot_row, edge = track.foot[1], _EDGE * track.height
-    return edge < foot_row - track.height and foot_row < size.height - edge
+    return track.score >= _CONFIDENT and edge < foot_row - track.height and foot_row < size.height - edge
 
 
 def fits(band: Band, track: Track) -> bool:

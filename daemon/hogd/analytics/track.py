@@ -60,16 +60,20 @@ class Track:
         "id",
         "label",
         "origin",
+        "score",
         "seen",
         "seen_clearly",
     )
 
-    def __init__(self, box: Box, label: str, pts: float) -> None:
+    def __init__(self, box: Box, score: float, label: str, pts: float) -> None:
         x, y, width, height = box
         self.id = -1
         """Given when the track is confirmed."""
         self.label = label
+        self.score = score
+        """Of its latest box."""
         self.evidence = 0.0
+        """Towards being confirmed."""
         self.born = self.seen = self.seen_clearly = pts
         self.height, self.aspect = height, width / height
         self._x = _Axis(x + width / 2, _X_NOISE, _X_SPEED, _X_DRIFT)
@@ -108,7 +112,7 @@ class Track:
             math.log(x_variance * y_variance * scale_variance / (_X_NOISE * _Y_NOISE * _SCALE_NOISE) ** 2),
         )
 
-    def correct(self, box: Box, pts: float, strong: bool) -> None:
+    def correct(self, box: Box, score: float, pts: float, strong: bool) -> None:
         x, y, width, height = box
         noise_factor = 1.0 if strong else _WEAK_VARIANCE
         self._x.correct(x + width / 2, noise_factor)
@@ -117,7 +121,7 @@ class Track:
         self._scale_variance *= 1 - gain
         self.height *= (height / self.height) ** gain
         self.aspect += gain * (width / height - self.aspect)
-        self.seen = pts
+        self.seen, self.score = pts, score
         if strong:
             self.seen_clearly = pts
 

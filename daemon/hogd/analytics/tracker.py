@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,6 +17,7 @@ MAX_TRACKS = 1000
 WEAK_SHARE = 0.3
 """A box that reaches this share of the threshold is weak: it sustains a track, but never starts one."""
 
+_LEAST_STRONG = 0.15  # a threshold below this asks for the whole ranked list, not for tracks on all of it
 # A track is confirmed after this many seconds of perfect scores, or 1 / _LEAST_EVIDENCE times as many
 # of scores at the threshold.
 _CONFIRM_AFTER = 0.1
@@ -45,12 +47,22 @@ class Tracked:
     """The confirmed tracks that ended before this frame."""
 
 
+class _Thresholds(NamedTuple):
+    shown: float
+    strong: float
+    weak: float
+
+    @classmethod
+    def of(cls, min_score: float) -> _Thresholds:
+        strong = max(min_score, _LEAST_STRONG)
+        # Scores are single precision, in which 0.7 is less than 0.7.
+        return cls(*np.array([min_score, strong, weak_score(strong)], np.float32).tolist())
+
+
 class Tracker:
     def __init__(self, min_scores: Mapping[str, float]) -> None:
         """`min_scores` has the score from which a box is strong, for each label."""
-        # Scores are single precision, in which 0.7 is less than 0.7.
-        self._strong = {label: float(np.float32(score)) for label, score in min_scores.items()}
-        self._weak = {label: float(np.float32(weak_score(score))) for label, score in min_scores.items()}
+        self._thresholds = {label: _Thresholds.of(score) for label, score in min_scores.items()}
         self.tracks: list[Track] = []
         self._pts = 0.0
         self._size: Size | None = None
@@ -59,15 +71,18 @@ class Tracker:
     def update(self, found: Detections, pts: float, size: Size | None = None) -> Tracked:
         self._follow_size(size)
         lost = self._retire(pts)
-        boxes: list[Box] = found.boxes.tolist()
-        strong, weak = self._sort_by_strength(found, boxes)
-        owners = self._associate(boxes, found.labels, strong, weak, pts)
-        self._confirm(owners, found, pts)
+        boxes, scores, labels = found.boxes.tolist(), found.scores.tolist(), found.labels
+        rows, strong, weak = self._sort_by_strength(boxes, scores, labels)
+        owners = self._associate(boxes, labels, strong, weak, pts)
+        for row, track in owners.items():
+            track.correct(boxes[row], scores[row], pts, scores[row] >= self._thresholds[track.label].strong)
+            if track.id < 0 and track.seen_clearly == pts:
+                self._gather_evidence(track, pts - self._pts)
         for row in strong:
             if row not in owners and len(self.tracks) < MAX_TRACKS:
-                self.tracks.append(Track(boxes[row], found.labels[row], pts))
+                self.tracks.append(Track(boxes[row], scores[row], labels[row], pts))
         self._pts = pts
-        rows = sorted({*strong, *(row for row, track in owners.items() if track.id >= 0)})
+        rows = sorted({*rows, *(row for row, track in owners.items() if track.id >= 0)})
         ids = np.array([owners[row].id if row in owners else -1 for row in rows], np.int64)
         shown = found if len(rows) == len(boxes) else found.take(rows)
         seen = [track for track in owners.values() if track.id >= 0]
@@ -105,20 +120,23 @@ class Tracker:
         x, y = track.centre
         return self._size is not None and not (0 <= x <= self._size.width and 0 <= y <= self._size.height)
 
-    def _sort_by_strength(self, found: Detections, boxes: list[Box]) -> tuple[list[int], list[int]]:
-        strong, weak = [], []
-        for row, (score, label) in enumerate(zip(found.scores.tolist(), found.labels, strict=True)):
-            if boxes[row][2] > 0 and boxes[row][3] > 0:
-                if score >= self._strong[label]:
-                    strong.append(row)
-                elif score >= self._weak[label]:
-                    weak.append(row)
-        return strong, weak
+    def _sort_by_strength(
+        self, boxes: list[Box], scores: list[float], labels: tuple[str, ...]
+    ) -> tuple[list[int], list[int], list[int]]:
+        """The rows that are shown in any case, the strong ones and the weak ones."""
+        shown, strong, weak = [], [], []
+        for row, (box, score, label) in enumerate(zip(boxes, scores, labels, strict=True)):
+            thresholds = self._thresholds[label]
+            if score >= thresholds.shown:
+                shown.append(row)
+            if score >= thresholds.weak and box[2] > 0 and box[3] > 0:
+                (strong if score >= thresholds.strong else weak).append(row)
+        return shown, strong, weak
 
     def _associate(
         self, boxes: list[Box], labels: tuple[str, ...], strong: list[int], weak: list[int], pts: float
     ) -> dict[int, Track]:
-        """Corrects each track that has a box, and gives the track of each such box."""
+        """Moves the tracks on to `pts`, and gives the track of each box that has one."""
         expected = [track.predict(pts - self._pts) for track in self.tracks]
         rows = strong + weak
         if not (expected and rows):
@@ -132,22 +150,14 @@ class Tracker:
                 candidates.append((place, column, _STRONG_GATE - cost))
             elif cost < _WEAK_GATE and self._pts - track.seen <= _WEAK_WITHIN:
                 candidates.append((place, column, _WEAK_GATE - cost))
-        owners = {}
-        for place, column in best_pairs(candidates).items():
-            track = owners[rows[column]] = self.tracks[place]
-            track.correct(boxes[rows[column]], pts, column < len(strong))
-        return owners
+        return {rows[column]: self.tracks[place] for place, column in best_pairs(candidates).items()}
 
-    def _confirm(self, owners: dict[int, Track], found: Detections, pts: float) -> None:
-        for row, track in owners.items():
-            if track.id < 0 and track.seen_clearly == pts:
-                threshold = self._strong[track.label]
-                sureness = (
-                    min((float(found.scores[row]) - threshold) / (1 - threshold), 1) if threshold < 1 else 1
-                )
-                track.evidence += (pts - self._pts) * max(sureness**_POWER, _LEAST_EVIDENCE)
-                if track.evidence >= _CONFIRM_AFTER - _ROUNDING:
-                    track.id = self._last_id = self._last_id + 1
+    def _gather_evidence(self, track: Track, seconds: float) -> None:
+        threshold = self._thresholds[track.label].strong
+        sureness = (track.score - threshold) / (1 - threshold) if track.score < 1 else 1
+        track.evidence += seconds * max(sureness**_POWER, _LEAST_EVIDENCE)
+        if track.evidence >= _CONFIRM_AFTER - _ROUNDING:
+            track.id = self._last_id = self._last_id + 1
 
 
 def _plausible_pairs(expected: list[tuple[float, ...]], boxes: list[Box]) -> list[tuple[int, int, float]]:

@@ -1,0 +1,133 @@
+"""What the motion gate and perspective save and lose. Prints the tables of docs/narrowing.md.
+
+python -m benchmarks.narrowing [--model M] [--device D] [--only PART...]
+
+Times are processor time of the whole process, which a busy machine changes little.
+"""
+
+from __future__ import annotations
+
+import argparse
+import tempfile
+import time
+from collections import deque
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+from benchmarks.scenes import MIN_HEIGHTS, data_folder, print_table, scene_folder
+from hogd.capture.sources import open_source
+from hogd.config.loading import make_stream
+from hogd.config.stream import StreamConfig
+from hogd.engine.engine import Engine
+from hogd.engine.self_test import first_working_device
+from hogd.evaluation.curve import average_precision
+from hogd.evaluation.tracking import score_tracks
+from hogd.labels.pictures import labelled_frames
+from hogd.labels.reading import read_labels
+from hogd.service.stream_analysis import analyse
+from hogd.values import Detections, Frame
+from tests.support.footage import write_video
+
+Row = tuple[object, ...]
+
+NARROWINGS: dict[str, dict[str, Any]] = {
+    "none": {},
+    "gate": {"motion_gate": True},
+    "perspective": {"perspective": "auto"},
+    "both": {"motion_gate": True, "perspective": "auto"},
+}
+STILL_SECONDS, STILL_RATE = 120, 15
+
+
+def timed(frames: Iterable[Frame], config: StreamConfig, engine: Engine) -> tuple[list[Detections], float]:
+    began = time.process_time()
+    found = [analysed.detections for analysed in analyse(frames, config, engine)]
+    return found, (time.process_time() - began) / len(found)
+
+
+def scene_rows(scene: str, model: str, engine: Engine, narrowings: list[str]) -> Iterator[Row]:
+    """Time and MOTA are those of a stream with tracking; AP is that of the whole ranked list."""
+    frames, truth = zip(*labelled_frames(read_labels(scene_folder(scene))), strict=True)
+    plain = make_stream(source=scene, model=model, min_height=MIN_HEIGHTS[scene], health=False)
+    full_seconds = None
+    for name in narrowings:
+        config = make_stream(plain, **NARROWINGS[name])
+        timed(frames[:3], config, engine)
+        tracked, seconds = timed(frames, config, engine)
+        ranked, _ = timed(frames, make_stream(config, track=False, min_score=0.0), engine)
+        full_seconds = full_seconds or seconds
+        ap = average_precision(zip(ranked, truth, strict=True))
+        mota = score_tracks(list(zip(tracked, truth, strict=True))).mota
+        yield (
+            scene,
+            name,
+            f"{seconds * 1e3:.1f}",
+            f"{full_seconds / seconds:.2f}x",
+            f"{100 * ap:.1f}",
+            f"{100 * mota:.1f}",
+        )
+
+
+def write_still_scene(path: Path, picture: np.ndarray) -> None:
+    """With a sensor's noise, and compressed as a camera would."""
+    random = np.random.default_rng(0)
+    noisy = [
+        np.clip(picture + random.normal(0, 2, picture.shape), 0, 255).astype(np.uint8) for _ in range(16)
+    ]
+    pictures = [noisy[choice] for choice in random.integers(len(noisy), size=STILL_SECONDS * STILL_RATE)]
+    options = {"preset": "veryfast", "g": str(2 * STILL_RATE), "bf": "0", "b": str(2 * picture.size // 3)}
+    write_video(path, pictures, rate=STILL_RATE, options=options)
+
+
+def still_rows(model: str, engine: Engine, folder: Path) -> Iterator[Row]:
+    with open_source(make_stream(source=str(scene_folder("PETS09-S2L1") / "video.avi"))) as source:
+        pictures = [colour() for frame, colour in source.frames_with_colour() if frame.index % 40 == 0]
+    empty = np.median(pictures, axis=0).astype(np.uint8)
+    for size, min_height in (((768, 576), 96), ((768, 576), 48), ((1920, 1080), 96)):
+        path = folder / f"still-{size[0]}.mp4"
+        if not path.exists():
+            write_still_scene(path, cv2.resize(empty, size, interpolation=cv2.INTER_CUBIC))
+        config = make_stream(source=str(path), model=model, min_height=min_height, motion_gate=True)
+        with open_source(config) as source:
+            timed([next(source.frames())] * 3, config, engine)
+        began = time.process_time()
+        with open_source(config) as source:
+            deque(source.frames(), maxlen=0)
+        decoding = (time.process_time() - began) / (STILL_SECONDS * STILL_RATE)
+        with open_source(config) as source:
+            _, seconds = timed(source.frames(), config, engine)
+        times = (f"{each * 1e3:.2f}" for each in (decoding, seconds))
+        yield "{}x{}".format(*size), min_height, *times, f"{seconds / decoding:.2f}x"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--model", default="people")
+    parser.add_argument("--device", default="cpu")
+    parser.add_argument("--only", nargs="+", choices=[*MIN_HEIGHTS, "still"], default=[*MIN_HEIGHTS, "still"])
+    parser.add_argument("--narrowings", nargs="+", choices=list(NARROWINGS), default=list(NARROWINGS))
+    parser.add_argument("--cache", type=Path, help="a folder that keeps the still videos between runs")
+    arguments = parser.parse_args()
+    data_folder()
+    engine = Engine(first_working_device(arguments.device))
+    if scenes := [scene for scene in arguments.only if scene != "still"]:
+        print_table(
+            ("scene", "narrowing", "ms a frame", "speed-up", "AP", "MOTA"),
+            (
+                row
+                for scene in scenes
+                for row in scene_rows(scene, arguments.model, engine, arguments.narrowings)
+            ),
+        )
+    if "still" in arguments.only:
+        with tempfile.TemporaryDirectory() as scratch:
+            rows = still_rows(arguments.model, engine, arguments.cache or Path(scratch))
+            print_table(("still scene", "min_height", "decoding, ms", "all, ms", "ratio"), rows)
+
+
+if __name__ == "__main__":
+    main()
