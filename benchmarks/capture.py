@@ -12,6 +12,7 @@ import argparse
 import itertools
 import multiprocessing
 import os
+import resource
 import tempfile
 import threading
 import time
@@ -69,6 +70,11 @@ def contend(stop: threading.Event) -> None:
             pass
 
 
+def usage() -> tuple[float, int]:
+    """CPU seconds, and how often a thread went to sleep, which here is mostly for the GIL."""
+    return time.process_time(), resource.getrusage(resource.RUSAGE_SELF).ru_nvcsw
+
+
 def measure(reader: Reader, url: str, streams: int, seconds: float, *, contended: bool) -> str:
     counts, stop = [0] * streams, threading.Event()
 
@@ -83,19 +89,18 @@ def measure(reader: Reader, url: str, streams: int, seconds: float, *, contended
         time.sleep(0.05)
     if contended:
         threading.Thread(target=contend, args=(stop,)).start()
-    before, started, cpu_before = list(counts), time.monotonic(), time.process_time()
+    before, started, used_before = list(counts), time.monotonic(), usage()
     time.sleep(seconds)
     frames = [count - earlier for count, earlier in zip(counts, before, strict=True)]
-    elapsed, cpu = time.monotonic() - started, time.process_time() - cpu_before
+    elapsed = time.monotonic() - started
+    cpu, waits = ((now - then) / max(sum(frames), 1) for now, then in zip(usage(), used_before, strict=True))
     survived = all(thread.is_alive() for thread in readers)
     stop.set()
     for thread in readers:
         thread.join()
     if not survived:
         raise SystemExit("a stream ended during the measurement")
-    return (
-        f"{sum(frames) / elapsed:.0f} | {min(frames) / elapsed:.1f} | {1000 * cpu / max(sum(frames), 1):.2f}"
-    )
+    return f"{sum(frames) / elapsed:.0f} | {min(frames) / elapsed:.1f} | {1000 * cpu:.2f} | {waits:.1f}"
 
 
 def main() -> None:
@@ -117,7 +122,11 @@ def main() -> None:
     url = here.recv()
     megabits = len(clip) * 8 * RATE / CLIP_FRAMES / 1e6
     print(f"1080p H.264, {megabits:.1f} Mbit/s at {RATE} frames/s; {len(os.sched_getaffinity(0))} cores\n")
-    print("| streams | reader | frames/s | slowest stream | CPU ms a frame |\n|---|---|---|---|---|")
+    print(
+        "| streams | reader | frames/s | slowest stream | CPU ms a frame | waits a frame |\n"
+        + "|---" * 6
+        + "|"
+    )
     for streams, (name, reader) in itertools.product(map(int, options.streams.split(",")), readers.items()):
         figures = measure(reader, url, streams, options.seconds, contended=options.contend)
         print(f"| {streams} | {name} | {figures} |", flush=True)

@@ -142,6 +142,23 @@ def test_reading_goes_on_after_a_damaged_stretch(tmp_path, caplog, suffix):
     assert all(np.array_equal(a.image, b.image) for a, b in zip(frames, read_frames(path), strict=True))
 
 
+@pytest.mark.parametrize("suffix", [".mp4", ".mkv", ".ts", ".avi"])
+@pytest.mark.parametrize("harm", ["none", "cut", "noise"])
+def test_decoder_threads_change_no_frame(tmp_path, suffix, harm):
+    muxing = {"movflags": "faststart"} if suffix == ".mp4" else None
+    options = {"g": "20", "qp": "10", "preset": "veryfast"}
+    path = write_video(tmp_path / f"a{suffix}", small(60), options=options, muxing=muxing)
+    content = bytearray(path.read_bytes())
+    at = len(content) * 3 // 5
+    if harm == "noise":
+        content[at : at + 100] = np.random.default_rng(0).bytes(100)
+    path.write_bytes(content[:at] if harm == "cut" else content)
+    with open_source(StreamConfig(source=str(path)), threads=4) as source:
+        threaded = [(frame.pts, frame.image.tobytes()) for frame in source.frames()]
+    assert len(threaded) > 30
+    assert threaded == [(frame.pts, frame.image.tobytes()) for frame in read_frames(path)]
+
+
 def test_sound_that_outlasts_the_video_is_no_damage(tmp_path, caplog):
     parts = write_video(tmp_path / "v.mkv", small(2)), write_sound(tmp_path / "a.m4a")
     with (

@@ -17,6 +17,7 @@ PLAIN = "# Café\nstreams:\n  door:\n    source: a.mp4\n    min_score: 0.001\n  
         codecs.BOM_UTF8 + PLAIN.encode(),
         PLAIN.encode("utf-16"),
         PLAIN.rstrip(),
+        PLAIN + "    transport: TCP\n",
         f"---\n{PLAIN}...\n",
         f"{PLAIN}---\n",
         PLAIN.replace("0.001", "1e-3"),
@@ -27,7 +28,7 @@ PLAIN = "# Café\nstreams:\n  door:\n    source: a.mp4\n    min_score: 0.001\n  
         PLAIN + "    zones:\n    # none yet\n    max_fps: null\npublish:\n",
         '{"streams": {"door": {"source": "a.mp4", "min_score": 0.001, "track": false}}}',
     ],
-    ids=range(13),
+    ids=range(14),
 )
 def test_other_ways_to_write_the_same_thing(load, content):
     assert load(content) == load(PLAIN)
@@ -70,6 +71,7 @@ def test_a_fault_in_shared_settings_is_placed_where_it_was_typed(refuse):
     [
         ("", "the file is empty"),
         ("# nothing\n", "the file is empty"),
+        (f"```yaml\n{PLAIN}```", "1: a Markdown fence"),
         ("just words", "1: not a configuration"),
         ("streams:\n\tdoor: {}\n", "2: indented with a tab"),
         ("streams:\n  door:\n    source: a\n  \tloop: true\n", "4: indented with a tab"),
@@ -87,7 +89,7 @@ def test_a_fault_in_shared_settings_is_placed_where_it_was_typed(refuse):
         (PLAIN.encode("latin-1"), "1: not UTF-8 text"),
         (b"\0\0\0\x20ftypisom", "1: not UTF-8 text"),
     ],
-    ids=range(18),
+    ids=range(19),
 )
 def test_faults_of_form(refuse, content, message):
     assert message in refuse(content)

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import math
 import stat
 import time
 from pathlib import Path
 from typing import Any
 
 import av
+from av.codec.hwaccel import HWAccel
 from av.container import InputContainer
 
 from hogd.capture.faults import SourceError, connection_cause, device_cause, file_cause, timed_out
@@ -28,29 +30,39 @@ def check_file(path: Path) -> None:
         raise SourceError(str(path), "the file is empty")
 
 
-def open_file(path: Path) -> InputContainer:
+def open_container(config: StreamConfig, hardware: HWAccel | None) -> tuple[InputContainer, float]:
+    """Also gives the seconds of silence after which reading fails."""
+    if config.is_url:
+        return _open_url(config, hardware)
+    opener = _open_camera_device if config.live else open_file
+    return opener(Path(config.source), hardware), math.inf
+
+
+def open_file(path: Path, hardware: HWAccel | None = None) -> InputContainer:
     check_file(path)
     # The prefix and the option keep a : or % in the name from being read as a protocol or a pattern.
-    opened = _try_open(f"file:{path.absolute()}", container_options={"pattern_type": "none"})
+    opened = _try_open(
+        f"file:{path.absolute()}", container_options={"pattern_type": "none"}, hwaccel=hardware
+    )
     if isinstance(opened, av.FFmpegError):
         raise SourceError(str(path), file_cause(opened, path))
     return opened
 
 
-def open_camera_device(config: StreamConfig) -> InputContainer:
-    check_file(Path(config.source))
-    opened = _try_open(config.source, format="v4l2")
+def _open_camera_device(path: Path, hardware: HWAccel | None) -> InputContainer:
+    check_file(path)
+    opened = _try_open(str(path), format="v4l2", hwaccel=hardware)
     if isinstance(opened, av.FFmpegError):
-        raise SourceError(config.source, device_cause(opened))
+        raise SourceError(str(path), device_cause(opened))
     return opened
 
 
-def open_url(config: StreamConfig) -> tuple[InputContainer, float]:
-    """The connection, and the seconds of silence after which reading from it fails.
+def _open_url(config: StreamConfig, hardware: HWAccel | None) -> tuple[InputContainer, float]:
+    """Connects with the socket's time-out in place of PyAV's.
 
-    PyAV's own read time-out takes the GIL for every read from the socket, several times per RTP packet, so
-    the socket's time-out is used instead. That one also applies while connecting: a camera that is slower
-    than `read_timeout` to answer is called again, with the rest of `open_timeout`.
+    PyAV's own read time-out takes the GIL for every read from the socket, several times per RTP packet.
+    The socket's also applies while connecting, so a camera that is slower than `read_timeout` to answer is
+    called again, with the rest of `open_timeout`.
     """
     deadline = time.monotonic() + config.open_timeout
     patience = config.read_timeout
@@ -60,6 +72,7 @@ def open_url(config: StreamConfig) -> tuple[InputContainer, float]:
             _address(config),
             container_options=_url_options(config, patience),
             timeout=(deadline - started, None),
+            hwaccel=hardware,
         )
         now = time.monotonic()
         if not isinstance(opened, av.FFmpegError):

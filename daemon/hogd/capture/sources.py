@@ -15,12 +15,15 @@ from hogd.config.stream import StreamConfig
 __all__ = ["Source", "SourceError", "open_source"]
 
 
-def open_source(config: StreamConfig, timeline: Timeline | None = None) -> Source:
-    """Pass the same `timeline` again, and frame numbers and times carry on from the last source."""
+def open_source(config: StreamConfig, timeline: Timeline | None = None, *, threads: int = 1) -> Source:
+    """Pass the same `timeline` again, and frame numbers and times carry on from the last source.
+
+    More `threads` decode a video file sooner, at some cost in CPU time, and give the same frames.
+    """
     timeline = timeline or Timeline()
     if not config.is_url:
         path = Path(config.source)
         check_file(path)
         if path.is_dir() or is_image(path):
             return StillsSource(config, timeline)
-    return VideoSource(config, timeline)
+    return VideoSource(config, timeline, threads)

@@ -54,7 +54,7 @@ def read_image(path: Path) -> Pixels:
 def _decode_image(path: Path) -> av.VideoFrame:
     with open_file(path) as container:
         stream = video_stream(container, str(path))
-        decoder = Decoder(stream, str(path))
+        decoder = Decoder(stream)
         try:
             picture = next(decoder.pictures(container.demux(stream)), None)
         except av.FFmpegError:

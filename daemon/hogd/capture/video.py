@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import logging
 import math
 import time
@@ -10,10 +11,11 @@ from pathlib import Path
 
 import av
 
-from hogd.capture.decoding import SIZE_LIMIT, Decoder, check_size, video_stream
+from hogd.capture.decoding import SIZE_LIMIT, Decoder, camera_threads, check_size, video_stream
 from hogd.capture.faults import SourceError, device_cause, hung_up, network_cause, timed_out
+from hogd.capture.hardware import accelerator
 from hogd.capture.matroska import MatroskaWatch
-from hogd.capture.opening import open_camera_device, open_file, open_url
+from hogd.capture.opening import open_container, open_file
 from hogd.capture.pictures import View
 from hogd.capture.source import DEFAULT_RATE, Decoded, Source
 from hogd.capture.timeline import Timeline
@@ -28,23 +30,20 @@ _MOST_READ_ERRORS = 100
 
 
 class VideoSource(Source):
-    def __init__(self, config: StreamConfig, timeline: Timeline) -> None:
+    def __init__(self, config: StreamConfig, timeline: Timeline, threads: int) -> None:
         super().__init__(config, timeline)
-        self._patience = config.read_timeout
-        if config.is_url:
-            self._container, self._patience = open_url(config)
-        else:
-            self._container = open_camera_device(config) if config.live else open_file(Path(config.source))
-        # Whatever its name, a download that has a length is a recording.
-        self.live = config.live and not (config.source.startswith("http") and self._container.duration)
+        self._hardware = accelerator() if config.hardware_decoding else None
+        hardware = None if isinstance(self._hardware, str) else self._hardware
+        self._container, self._patience = open_container(config, hardware)
         try:
             self._stream = video_stream(self._container, self._name)
-            self._decoder = Decoder(
-                self._stream, self._name, live=self.live, hardware=config.hardware_decoding
-            )
-        except BaseException:
+        except SourceError:
             self.close()
             raise
+        self.live = config.live and not self._is_download()
+        self._can_reopen = not config.is_url and Path(config.source).is_file()
+        threads = camera_threads(self._stream) if self.live else threads if self._can_reopen else 1
+        self._decoder = Decoder(self._stream, threads)
         flags = av.format.Flags(self._container.format.flags)
         # For a format with no timestamps, such as an MJPEG camera's, FFmpeg invents them at 25 a second.
         self._timed = av.format.Flags.no_timestamps not in flags
@@ -62,6 +61,13 @@ class VideoSource(Source):
     def close(self) -> None:
         self._container.close()
 
+    def _is_download(self) -> bool:
+        """Whatever its name, what has a duration and an end is a recording."""
+        container = self._container
+        return self._config.source.startswith("http") and bool(
+            container.duration and (container.size or 0) > 0
+        )
+
     def _find_rate(self) -> float | None:
         stream = self._stream
         if self._timed:
@@ -77,7 +83,7 @@ class VideoSource(Source):
 
     def _decode(self) -> Iterator[Decoded]:
         view: View | None = None
-        for picture in self._decoder.pictures(self._packets()):
+        for picture in self._read_pictures():
             if view is None or not view.fits(picture):
                 view = self._view(picture, first=view is None)
             self._pictures += 1
@@ -91,6 +97,20 @@ class VideoSource(Source):
             self._last_picture = time.monotonic()
         self._report_end()
 
+    def _read_pictures(self) -> Iterator[av.VideoFrame]:
+        pictures = self._decoder.pictures(self._packets())
+        if self._decoder.threads > 1 and self._can_reopen:
+            yield from self._decoder.until_damage(pictures)
+            if not self._decoder.damaged:
+                return
+            # Threads lose frames at damage, and hide it differently, so the rest is done without them.
+            self._container.close()
+            self._container = open_file(Path(self._config.source))
+            self._stream = video_stream(self._container, self._name)
+            self._decoder = Decoder(self._stream)
+            pictures = itertools.islice(self._decoder.pictures(self._packets()), self._pictures, None)
+        yield from pictures
+
     def _timestamp(self, picture: av.VideoFrame) -> float | None:
         # These formats store only decoding times. The others that FFmpeg derives are out of order.
         ticks = picture.dts if self._format in ("avi", "asf") or picture.pts is None else picture.pts
@@ -102,8 +122,10 @@ class VideoSource(Source):
         )
 
     def _view(self, picture: av.VideoFrame, *, first: bool) -> View:
+        if first and self._hardware and not self._timeline.decoded:
+            self._report_hardware(picture)
         # The container's word overrides the codec's, but it only describes the start.
-        aspect = self._stream.sample_aspect_ratio if first else self._decoder.context.sample_aspect_ratio
+        aspect = (self._stream if first else self._stream.codec_context).sample_aspect_ratio
         view = View(picture, aspect)
         check_size(Size(picture.width, picture.height), self._name)
         check_size(view.size, self._name)
@@ -115,8 +137,7 @@ class VideoSource(Source):
             if error is None or (self.live and self._config.is_url and hung_up(error)):
                 return
             if self._config.is_url:
-                cause = self._silence if timed_out(error) else network_cause(error)
-                raise SourceError(self._name, cause)
+                raise SourceError(self._name, self._network_cause(error))
             if self.live:
                 raise SourceError(self._name, device_cause(error))
             self._decoder.damaged = True
@@ -138,15 +159,28 @@ class VideoSource(Source):
 
     def _check_waits(self, for_packet: float) -> None:
         # After a time-out FFmpeg may hand over half a picture, or report the end of the stream.
-        if self._config.is_url and for_packet >= self._patience:
+        if for_packet >= self._patience:
             raise SourceError(self._name, self._silence)
         limit = self._config.open_timeout + self._config.read_timeout
         if self.live and time.monotonic() - self._last_picture > limit:
             raise SourceError(self._name, f"sends data, but no picture that can be decoded for {limit:g} s")
 
+    def _network_cause(self, error: av.FFmpegError) -> str:
+        if hung_up(error) and "mp4" in self._format and not self._pictures:
+            return "this MP4 file has its index at the end, and the server cannot seek; download it first"
+        return self._silence if timed_out(error) else network_cause(error)
+
     @property
     def _silence(self) -> str:
         return f"no data for {self._patience:.3g} s"
+
+    def _report_hardware(self, picture: av.VideoFrame) -> None:
+        if self._decoder.used_hardware_for(picture):
+            log.info("%s: decoding in hardware", self._name)
+            return
+        refused = f"the GPU does not decode {self._stream.codec_context.name} of this kind or size"
+        reason = self._hardware if isinstance(self._hardware, str) else refused
+        log.warning("%s: decoding in software instead (%s)", self._name, reason)
 
     def _report_end(self) -> None:
         if not self._pictures:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import os
 import signal
 import sys
 import threading
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
+_MOST_DECODER_THREADS = 8
 _FILE = click.Path(path_type=Path, readable=False)
 
 
@@ -89,6 +91,7 @@ def command(
             annotate=annotate,
             progress=progress,
             stop=stop,
+            decoder_threads=min(max((os.cpu_count() or 1) // 2, 1), _MOST_DECODER_THREADS),
         )
     _report(summary, time.monotonic() - started)
 

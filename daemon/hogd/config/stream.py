@@ -33,6 +33,7 @@ Models = Annotated[
     tuple[Annotated[str, Field(min_length=1), AfterValidator(_resolve_model)], ...],
     BeforeValidator(lambda models: [models] if isinstance(models, str) else models),
 ]
+_ANY_CASE = BeforeValidator(lambda word: word.lower() if type(word) is str else word)
 Height = Annotated[float, Field(ge=SMALLEST_HEIGHT, le=2 * MAX_FRAME_SIDE)]
 
 
@@ -45,7 +46,9 @@ class StreamConfig(Section):
     username: str | None = Field(None, description="For a URL, unless it is in the URL.")
     password: Secret | None = Field(None, description="As typed, with no percent-encoding.")
     password_file: LocalPath | None = Field(None, description="A file that holds `password`.")
-    pace: Literal["realtime", "fast"] = Field("realtime", description="How a recording is played.")
+    pace: Annotated[Literal["realtime", "fast"], _ANY_CASE] = Field(
+        "realtime", description="How a recording is played."
+    )
     loop: bool = Field(False, description="Play a recording again when it ends.")
     max_fps: float | None = Field(None, gt=0, le=1000, description="Analyse no more frames a second.")
     frame_rate: float | None = Field(
@@ -53,7 +56,9 @@ class StreamConfig(Section):
     )
     open_timeout: Seconds = Field(10, description="Seconds that a camera may take to answer.")
     read_timeout: Seconds = Field(5, description="Seconds without data before a camera counts as lost.")
-    transport: Literal["tcp", "udp"] = Field("tcp", description="How RTSP carries the video.")
+    transport: Annotated[Literal["tcp", "udp"], _ANY_CASE] = Field(
+        "tcp", description="How RTSP carries the video."
+    )
     hardware_decoding: bool = Field(False, description="Decode on a GPU where that works.")
 
     model: Models = Field(
@@ -62,9 +67,11 @@ class StreamConfig(Section):
     min_height: Height | None = Field(None, description="The smallest object to look for, in pixels.")
     max_height: Height | None = Field(None, description="The largest object to look for, in pixels.")
     min_score: float | None = Field(None, ge=0, le=1, description="Lower scores are not reported.")
-    pyramid: PyramidKind = Field("linear", description="How the frame is scaled.")
+    pyramid: Annotated[PyramidKind, _ANY_CASE] = Field("linear", description="How the frame is scaled.")
     scale_step: float | None = Field(None, ge=1.01, le=4, description="Between a linear pyramid's levels.")
-    suppression: SuppressionKind = Field("overlap", description="How boxes on one object are reduced to one.")
+    suppression: Annotated[SuppressionKind, _ANY_CASE] = Field(
+        "overlap", description="How boxes on one object are reduced to one."
+    )
     min_distance: float = Field(
         1.0, ge=0, le=MAX_FRAME_SIDE, description="Between box centres, for suppression by distance."
     )

@@ -73,6 +73,8 @@ def _explain_syntax(error: yaml.MarkedYAMLError, content: bytes) -> str:
     text = b"".join(content.splitlines()[mark.line : mark.line + 1])
     if b"\t" in text[: len(text) - len(text.lstrip())]:
         return f"{mark.line + 1}: indented with a tab; YAML needs spaces"
+    if text.startswith(b"```"):
+        return f"{mark.line + 1}: a Markdown fence was pasted with the YAML; remove this line"
     start = error.context_mark
     context = f" {error.context} from line {start.line + 1}" if start and start.line != mark.line else ""
     if "escape" in str(error.problem) or "hexdecimal" in str(error.problem):

@@ -55,6 +55,7 @@ def analyse_source(
     annotate: Path | None = None,
     progress: Callable[[Summary], None] = lambda summary: None,
     stop: threading.Event | None = None,
+    decoder_threads: int = 1,
 ) -> Summary:
     """Writes the results to `output`, or to standard output if that is None.
 
@@ -64,7 +65,7 @@ def analyse_source(
     labels = [model.label for model in config.detector_settings().models]
     camera = None
     with ExitStack() as stack:
-        source = open_source(config)
+        source = open_source(config, threads=decoder_threads)
         if source.live:
             camera = NewestFrames(source, stop or threading.Event())
         stack.callback((camera or source).close)
