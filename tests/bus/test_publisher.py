@@ -7,6 +7,7 @@ import time
 import pytest
 import zmq
 
+from hogd.bus import publisher
 from hogd.errors import InputError
 from hogd.service.outputs import Outputs
 from tests.support.outputs import (
@@ -103,7 +104,18 @@ def test_the_last_messages_survive_in_the_kernel_until_a_slow_subscriber_reads_t
         assert not player.is_alive()
 
 
-def test_a_replay_goes_on_when_the_subscriber_that_held_it_dies():
+def test_a_replay_waits_a_while_for_a_subscriber_that_may_be_reconnecting(monkeypatch):
+    monkeypatch.setattr(publisher, "_RETURN", 10 * DEADLINE)
+    with Outputs(replay_config(endpoint := tcp_endpoint())) as outputs:
+        with plain_socket(endpoint, ""):
+            outputs.wait_for_subscribers(threading.Event())
+        eventually(lambda: not outputs.has_room())
+        with plain_socket(endpoint, ""):
+            eventually(outputs.has_room)
+
+
+def test_a_replay_goes_on_when_the_subscriber_that_held_it_dies(monkeypatch):
+    monkeypatch.setattr(publisher, "_RETURN", 0.1)
     endpoint = tcp_endpoint()
     with Outputs(replay_config(endpoint)) as outputs:
         with plain_socket(endpoint, "", rcvhwm=10):

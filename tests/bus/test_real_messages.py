@@ -1,5 +1,6 @@
 """What a real daemon publishes, held to the schema and read by the examples and `hogd tail`."""
 
+import dataclasses
 import json
 import subprocess
 import sys
@@ -65,8 +66,8 @@ def health_events():
         health = CameraHealth()
         for second in range(90):
             faulty = 20 <= second < 60
-            life = 0.0 if faulty else 0.5
-            yield from health.update(EdgeReport(second, view if faulty else View.CLEAR, life, life, life))
+            changes = [0.0 if faulty else 0.5] * (len(dataclasses.fields(EdgeReport)) - 2)
+            yield from health.update(EdgeReport(second, view if faulty else View.CLEAR, *changes))
 
 
 def test_every_message_fits_the_schema_and_every_type_of_event_occurs(replay):

@@ -3,11 +3,13 @@ import stat
 import pytest
 import zmq
 from click.testing import CliRunner
+from zmq.utils import z85
 
 from hogd.bus.listening import new_key_pair
 from hogd.cli.keygen import command
 from hogd.config.loading import load_config
 from hogd.errors import InputError
+from hogd.keys import is_key
 
 
 def keygen(name):
@@ -54,3 +56,16 @@ def test_a_missing_or_wrong_key_file_is_named(tmp_path):
     (tmp_path / "ssh.pub").write_text("ssh-ed25519 AAAAC3NzaC1lZDI1NTE5 me@example\n")
     with pytest.raises(InputError, match=r"ssh\.pub does not hold a key"):
         load(tmp_path, f"{secret}    clients: [ssh.pub]\n")
+
+
+def test_the_wrong_half_of_a_pair_is_refused(tmp_path):
+    keygen(tmp_path / "a")
+    with pytest.raises(InputError, match=r"a\.key is the wrong half.*needs the \.pub"):
+        load(tmp_path, "    secret_key_file: a.key\n    clients: [a.key]\n")
+    with pytest.raises(InputError, match=r"a\.pub is the wrong half.*needs the \.key"):
+        load(tmp_path, "    secret_key_file: a.pub\n    clients: [a.pub]\n")
+
+
+def test_only_what_decodes_to_32_bytes_is_a_key():
+    assert is_key(z85.encode(b"\xff" * 32).decode())
+    assert not any(map(is_key, ["", "%nSc1" * 8, "a" * 39, "a" * 45, "a" * 39 + "_"]))

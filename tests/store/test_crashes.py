@@ -42,11 +42,11 @@ def test_after_twenty_kills_every_received_event_is_stored_once(sources, endpoin
     chance, received = random.Random(1), []
     with plain_socket(endpoint, "events/", reconnect_ivl=10) as plain:
         for _ in range(20):
-            sources.start(endpoint, path)
+            sources.start(endpoint, path, burst=40)  # So that a commit is under way most of the time.
             runs = {event["run"] for event in received}
             while not received or received[-1]["run"] in runs:
                 received.append(receive(plain)[1])
-            time.sleep(chance.uniform(0, 0.05))
+            time.sleep(chance.uniform(0, 0.02))
             sources.kill()
         while plain.poll(100):
             received.append(receive(plain)[1])

@@ -156,7 +156,7 @@ class Subscriber:
         now = time.monotonic()
         if now >= deadline:
             raise TimeoutError(f"no message within {self._timeout:g} s")
-        until = min(deadline, now + _LONGEST_WAIT, *(feed.silent_at for feed in self._feeds))
+        until = min(now + _LONGEST_WAIT, deadline, *(feed.silent_at for feed in self._feeds))
         self._poller.poll(max(round((until - now) * 1000), 1))
 
     def _note(self, notice: Mapping[str, Any]) -> bool:
@@ -204,7 +204,7 @@ def _client_keys(server_key: Key | None, secret_key: Key | None) -> ClientKeys |
         return None
     if server_key is None or secret_key is None:
         raise InputError("encryption needs both the daemon's public key and this client's secret key")
-    return ClientKeys(read_key(server_key), read_key(secret_key))
+    return ClientKeys(read_key(server_key), read_key(secret_key, secret=True))
 
 
 def _positions_after(messages: Iterable[Mapping[str, Any]]) -> dict[str, Position]:

@@ -17,7 +17,7 @@ from hogd.addresses import (
     is_loopback,
 )
 from hogd.config.fields import LocalPath, Secret, Section, refusal, resolve_path
-from hogd.keys import is_key, read_key
+from hogd.keys import check_half, is_key, read_key
 
 
 def _check_endpoint(endpoint: str, info: ValidationInfo) -> str:
@@ -39,6 +39,11 @@ def _check_secret_key(key: SecretStr) -> SecretStr:
     if not is_key(text):
         raise ValueError("is not a CURVE key of 40 characters; `hogd keygen` makes one")
     return SecretStr(text)
+
+
+def _check_secret_half(file: Path) -> Path:
+    check_half(file, secret=True)
+    return file
 
 
 def _check_token(token: SecretStr) -> SecretStr:
@@ -65,7 +70,9 @@ class CurveConfig(Section):
     secret_key: Annotated[Secret, AfterValidator(_check_secret_key)] = Field(
         description="The daemon's secret key."
     )
-    secret_key_file: LocalPath | None = Field(None, description="A file that holds `secret_key`.")
+    secret_key_file: Annotated[LocalPath, AfterValidator(_check_secret_half)] | None = Field(
+        None, description="A file that holds `secret_key`."
+    )
     clients: PublicKeys = Field(
         min_length=1, description="The public keys that may connect, or files that hold one each."
     )

@@ -199,6 +199,8 @@ class Outputs:
         self._send_status({**self._status, "state": state}, last=True)
         if self._web:
             self._web.close()
+        if interrupted and not self._publisher.wait_closed(_BUS_GRACE):
+            log.info("waiting for a subscriber to read the rest of the replay")
         if not _wait(self._publisher.wait_closed, _BUS_GRACE, interrupted):
             log.warning("stopping before a subscriber has read all its messages")
 

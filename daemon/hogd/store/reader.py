@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import math
+import os
 import sqlite3
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -56,6 +57,8 @@ class StoreReader:
             path.stat()
         except OSError as error:
             raise InputError(f"cannot read {path}: {error.strerror}") from None
+        if path.is_dir() or not os.access(path, os.R_OK):
+            raise InputError(f"cannot read {path}: {'Is a folder' if path.is_dir() else 'Permission denied'}")
         with self._explained():
             self._database = sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)
             try:

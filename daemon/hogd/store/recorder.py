@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import logging
 import shutil
 import sqlite3
@@ -16,6 +17,7 @@ from hogd.errors import InputError
 from hogd.messages import Message
 from hogd.pictures import snapshot
 from hogd.store.counting import CountKey
+from hogd.store.reader import Selection, StoreReader
 from hogd.store.writer import StoreWriter
 from hogd.values import Analysed
 
@@ -122,6 +124,8 @@ class Recorder:
                     "store.path must be a hogd store or a new file, in a folder that the daemon may write to"
                 ) from None
             self._report(error)
+            with contextlib.suppress(InputError), StoreReader(path) as reader:
+                self.earlier_totals = reader.totals(Selection())
 
     def _opened(self) -> StoreWriter:
         if self._writer is None:

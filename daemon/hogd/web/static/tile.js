@@ -4,7 +4,7 @@ import { byId, chip, element, repeat } from "./common.js";
 import { LiveView } from "./live.js";
 import { Painter, SHAPE_COLOURS } from "./painter.js";
 
-const FASTEST = 80;
+const FASTEST = 1000 / 12;
 const PICTURES_PER_SECOND = 40; // For the whole page.
 
 const inView = new Set();
