@@ -159,6 +159,13 @@ def test_decoder_threads_change_no_frame(tmp_path, suffix, harm):
     assert threaded == [(frame.pts, frame.image.tobytes()) for frame in read_frames(path)]
 
 
+def test_joined_transport_streams_may_differ_in_their_packet_ids(tmp_path):
+    first = write_video(tmp_path / "a.ts", small(60) * 2).read_bytes()
+    second = write_video(tmp_path / "a.ts", small(10), muxing={"mpegts_start_pid": "300"}).read_bytes()
+    (tmp_path / "a.ts").write_bytes(first + second)
+    assert len(read_frames(tmp_path / "a.ts")) == 130
+
+
 def test_sound_that_outlasts_the_video_is_no_damage(tmp_path, caplog):
     parts = write_video(tmp_path / "v.mkv", small(2)), write_sound(tmp_path / "a.m4a")
     with (

@@ -18,6 +18,8 @@ from hogd.config.stream import StreamConfig
 
 # FFmpeg otherwise reads for up to five seconds, only to estimate the frame rate.
 _QUICK_START = {"fpsprobesize": "0", "analyzeduration": "1000000"}
+# MPEG-TS may move its video to another packet id, which would otherwise be a new and unread stream.
+_FOLLOW_SPLICES = {"merge_pmt_versions": "1"}
 
 
 def check_file(path: Path) -> None:
@@ -41,9 +43,8 @@ def open_container(config: StreamConfig, hardware: HWAccel | None) -> tuple[Inpu
 def open_file(path: Path, hardware: HWAccel | None = None) -> InputContainer:
     check_file(path)
     # The prefix and the option keep a : or % in the name from being read as a protocol or a pattern.
-    opened = _try_open(
-        f"file:{path.absolute()}", container_options={"pattern_type": "none"}, hwaccel=hardware
-    )
+    options = {"pattern_type": "none"} | _FOLLOW_SPLICES
+    opened = _try_open(f"file:{path.absolute()}", container_options=options, hwaccel=hardware)
     if isinstance(opened, av.FFmpegError):
         raise SourceError(str(path), file_cause(opened, path))
     return opened
@@ -94,9 +95,11 @@ def _address(config: StreamConfig) -> str:
 
 def _url_options(config: StreamConfig, patience: float) -> dict[str, str]:
     microseconds = str(min(round(patience * 1e6), 2**31 - 1))
-    options = {"rw_timeout": microseconds} | (_QUICK_START if config.live else {})
+    options = {"rw_timeout": microseconds} | _FOLLOW_SPLICES | (_QUICK_START if config.live else {})
     if config.source.startswith("rtsp"):
         options |= {"rtsp_transport": config.transport, "allowed_media_types": "video"}
+        # This ends at the first key frame, whose size says how many threads the decoder needs.
+        options["analyzeduration"] = str(round(min(config.open_timeout / 2, 30) * 1e6))
     if not config.source.startswith("rtmp"):  # where the same option means: listen for a connection
         options["timeout"] = microseconds
     return options

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from hogd.cli.options import PATH
 from hogd.errors import InputError
 
 if TYPE_CHECKING:
@@ -23,7 +24,7 @@ _SWITCHES = {
 
 
 @click.command()
-@click.argument("path", metavar="CONFIG", type=click.Path(path_type=Path, readable=False))
+@click.argument("path", metavar="CONFIG", type=PATH)
 def command(path: Path) -> None:
     """Validate CONFIG and say what would run.
 

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from hogd.cli.options import detector_options
+from hogd.cli.options import PATH, analysis_options, choose_stream
 
 if TYPE_CHECKING:
     from hogd.config.stream import StreamConfig
@@ -25,26 +25,13 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 _MOST_DECODER_THREADS = 8
-_FILE = click.Path(path_type=Path, readable=False)
 
 
 @click.command()
 @click.argument("source", required=False)
-@click.option("-o", "--output", type=_FILE, metavar="FILE", help="Write here, not to standard output.")
-@click.option(
-    "--format",
-    "result_format",
-    type=click.Choice(["jsonl", "mot", "coco"], case_sensitive=False),
-    default="jsonl",
-    show_default=True,
-    help="A message a line, MOTChallenge rows, or COCO results.",
-)
-@click.option("--annotate", type=_FILE, metavar="OUT.mp4", help="Also write a video with the results drawn.")
-@detector_options
-@click.option("--track", is_flag=True, default=None, help="Give each object an id that it keeps.")
-@click.option("--frame-rate", type=float, metavar="FPS", help="Of images, or a video with no timestamps.")
-@click.option("--config", type=_FILE, metavar="CONFIG", help="Use a stream's settings, and add its events.")
-@click.option("--stream", metavar="NAME", help="Which stream of CONFIG; without one, the name in messages.")
+@click.option("-o", "--output", type=PATH, metavar="FILE", help="Write here, not to standard output.")
+@click.option("--annotate", type=PATH, metavar="OUT.mp4", help="Also write a video with the results drawn.")
+@analysis_options
 def command(
     source: str | None,
     output: Path | None,
@@ -62,20 +49,13 @@ def command(
     """
     if not source and config is None:
         raise click.UsageError("Missing argument 'SOURCE'.")
-    from hogd.config.loading import load_stream, make_stream
     from hogd.engine.engine import Engine
     from hogd.engine.self_test import first_working_device
     from hogd.recording.analysis import analyse_source, default_stream_name, refuse_overwriting
 
-    if config is None:
-        base = make_stream(source=source, track=False, health=False)
-        stream = stream or default_stream_name(base)
-    else:
-        refuse_overwriting([output, annotate], [config])
-        stream, base, configured_device = load_stream(config, stream, source)
-        device = device or configured_device
-    chosen = make_stream(base, **settings)
-    engine = Engine(first_working_device(device or "auto"))
+    refuse_overwriting([output, annotate], [config] if config else [])
+    stream, chosen, device = choose_stream(source, config, stream, device, settings)
+    engine = Engine(first_working_device(device))
     output = None if output == Path("-") else output
     started = time.monotonic()
     with (
@@ -83,7 +63,7 @@ def command(
         _stop_on_signals(chosen) as stop,
     ):
         summary = analyse_source(
-            stream,
+            stream or default_stream_name(chosen),
             chosen,
             engine,
             output,
@@ -131,10 +111,17 @@ def _progress(*, among_results: bool) -> Iterator[Callable[[Summary], None]]:
         yield show
 
 
+def _counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
 def _report(summary: Summary, seconds: float) -> None:
-    parts = [f"{summary.analysed} frames in {seconds:.1f} s", f"{summary.detections} detections"]
-    parts += [f"{summary.events} events"] if summary.events else []
-    parts += [f"{summary.dropped} frames dropped to keep up with the camera"] if summary.dropped else []
+    parts = [
+        f"{_counted(summary.analysed, 'frame')} in {seconds:.1f} s",
+        _counted(summary.detections, "detection"),
+    ]
+    parts += [_counted(summary.events, "event")] if summary.events else []
+    parts += [f"{summary.dropped} dropped to keep up with the camera"] if summary.dropped else []
     click.echo(", ".join(parts), err=True)
     if summary.overflowed:
         log.warning(

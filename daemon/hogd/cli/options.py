@@ -3,11 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
+if TYPE_CHECKING:
+    from hogd.config.stream import StreamConfig
+
 Command = TypeVar("Command", bound=Callable[..., Any])
+
+PATH = click.Path(path_type=Path, readable=False)
+"""Unchecked, so that a fault in it is one line and not a usage message."""
 
 model_option = click.option(
     "--model",
@@ -40,3 +47,40 @@ def detector_options(command: Command) -> Command:
     for option in (min_score_option, max_height_option, min_height_option, device_option, model_option):
         command = option(command)
     return command
+
+
+def analysis_options(command: Command) -> Command:
+    """Adds `result_format`, `config`, `stream`, `device`, and the keys that `choose_stream` takes."""
+    options: list[Callable[[Command], Command]] = [
+        click.option(
+            "--format",
+            "result_format",
+            type=click.Choice(["jsonl", "mot", "coco"], case_sensitive=False),
+            default="jsonl",
+            show_default=True,
+            help="A message a line, MOTChallenge rows, or COCO results.",
+        ),
+        detector_options,
+        click.option("--track", is_flag=True, default=None, help="Give each object an id that it keeps."),
+        click.option("--frame-rate", type=float, metavar="FPS", help="Of images, or untimed video."),
+        click.option(
+            "--config", type=PATH, metavar="CONFIG", help="Use a stream's settings; add its events."
+        ),
+        click.option("--stream", metavar="NAME", help="Which stream of CONFIG, or the name in messages."),
+    ]
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+def choose_stream(
+    source: str | None, config: Path | None, name: str | None, device: str | None, keys: dict[str, Any]
+) -> tuple[str | None, StreamConfig, str]:
+    """The name, settings and device that `analysis_options` ask for. Options override the configuration."""
+    from hogd.config.loading import load_stream, make_stream
+
+    if config is None:
+        base, configured_device = make_stream(source=source, track=False, health=False), "auto"
+    else:
+        name, base, configured_device = load_stream(config, name, source)
+    return name, make_stream(base, **keys), device or configured_device

@@ -1,0 +1,82 @@
+"""An open file, URL or camera device, as the packets of its video stream."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Generator, Iterator
+
+import av
+from av.codec.hwaccel import HWAccel
+
+from hogd.capture.decoding import video_stream
+from hogd.capture.faults import SourceError, device_cause, hung_up, network_cause, timed_out
+from hogd.capture.matroska import MatroskaWatch
+from hogd.capture.opening import open_container
+from hogd.config.stream import StreamConfig
+
+_MOST_READ_ERRORS = 100
+
+
+class Packets:
+    def __init__(self, config: StreamConfig, hardware: HWAccel | None = None) -> None:
+        self._config = config
+        self._name = config.shown_source
+        self.container, self._patience = open_container(config, hardware)
+        try:
+            self.stream = video_stream(self.container, self._name)
+        except SourceError:
+            self.container.close()
+            raise
+        self.duration = (self.container.duration or 0) / av.time_base
+        # Whatever its name, what has a duration and an end is a recording.
+        download = config.source.startswith("http") and self.duration and (self.container.size or 0) > 0
+        self.live = config.live and not download
+        self._failed_reads = 0
+        self._started = False
+        self._watch = None
+        if self.container.format.name.startswith("matroska") and not self.live:
+            self._watch = MatroskaWatch(self.duration, 1 / float(self.stream.guessed_rate or 1))
+
+    @property
+    def damaged(self) -> bool:
+        """Once all have been read."""
+        return bool(self._failed_reads or (self._watch and self._watch.damaged))
+
+    def read(self, on_data: Callable[[], None]) -> Iterator[av.Packet]:
+        """`on_data` is called for whatever arrives, sound included. A file is read on past its errors."""
+        while self._failed_reads < _MOST_READ_ERRORS:
+            error = yield from self._until_error(on_data)
+            if error is None or (self.live and self._config.is_url and hung_up(error)):
+                return
+            if self.live or self._config.is_url:
+                raise SourceError(self._name, self._cause(error))
+            self._failed_reads += 1
+
+    def _until_error(self, on_data: Callable[[], None]) -> Generator[av.Packet, None, av.FFmpegError | None]:
+        """Returns the error, which quotes the password, so that it is never chained to another."""
+        asked = time.monotonic()
+        try:
+            for packet in self.container.demux():
+                # After a time-out FFmpeg may hand over half a picture, or report the end of the stream.
+                if time.monotonic() - asked >= self._patience:
+                    raise SourceError(self._name, self._silence())
+                on_data()
+                if self._watch:
+                    self._watch.see(packet)
+                if packet.size and packet.stream_index == self.stream.index:
+                    self._started = True
+                    yield packet
+                asked = time.monotonic()
+        except av.FFmpegError as error:
+            return error.with_traceback(None)
+        return None
+
+    def _cause(self, error: av.FFmpegError) -> str:
+        if not self._config.is_url:
+            return device_cause(error)
+        if hung_up(error) and "mp4" in self.container.format.name and not self._started:
+            return "this MP4 file has its index at the end, and the server cannot seek; download it first"
+        return self._silence() if timed_out(error) else network_cause(error)
+
+    def _silence(self) -> str:
+        return f"no data for {self._patience:.3g} s"
