@@ -14,6 +14,7 @@ enum { PIXELS, LIGHT, LEARNED_LIGHT, TONE, LEARNED_TONE, UPRIGHT_EDGES, KEPT_UPR
 
 #define FLOOR 16              // Added to every pixel, so that a dark picture's noise is not brightened into edges.
 #define SAME_DIRECTION 0.9f   // The cosine between two gradients that count as the same edge's.
+#define FAINTEST 0.1f         // The least part of its strength that an edge may keep.
 #define MOTION 12             // Grey levels of change that neither noise nor compression causes.
 
 #define FOR_EACH(job, count) for (int job = get_local_id(0); job < (count); job += GROUP)
@@ -58,9 +59,10 @@ KERNEL void tone_view(IMAGE_PARAMETERS(small), IMAGE_PARAMETERS(fine), __global 
     }
 }
 
-static bool point_alike(float2 a, float2 b)
+static bool is_same_edge(float2 now, float2 then)
 {
-    return dot(a, b) > SAME_DIRECTION * sqrt(dot(a, a) * dot(b, b));
+    float along = dot(now, then);
+    return along > SAME_DIRECTION * sqrt(dot(now, now) * dot(then, then)) && along > FAINTEST * dot(then, then);
 }
 
 // A group for each tile.
@@ -97,7 +99,7 @@ KERNEL void compare_view(IMAGE_PARAMETERS(small), __global const uchar *toned, _
             for (int i = 0; i < 9; i++) {
                 int near_x = x + i % 3 - 1, near_y = y + i / 3 - 1;
                 if (i == 4 || AT(edges, small_size, near_x, near_y))
-                    kept |= point_alike(GRADIENT(toned, small_size, near_x, near_y, ), then);
+                    kept |= is_same_edge(GRADIENT(toned, small_size, near_x, near_y, ), then);
                 usual_detail = max(usual_detail, (int)(AT(learned, small_size, near_x, near_y).s2 + 0.5f));
                 present_detail = max(present_detail, (int)AT(detail, small_size, near_x, near_y));
             }

@@ -7,62 +7,73 @@ noise a moment before. And a camera that has been seen to rest by itself is not 
 from __future__ import annotations
 
 import math
-from collections import deque
+from dataclasses import dataclass
 
 from hogd.engine.edge_report import EdgeReport
 
 _NOISY = 0.15
 _STILL = 0.02
-_IDENTICAL = 0.0005
+_IDENTICAL = 0.001
 _MOTION = 0.0002
+_SECONDS_TO_SETTLE = 3.5
 _SECONDS_TO_FREEZE = 4.5
 _SECONDS_TO_REST = 7.5
 _SECONDS_A_REST_EXCUSES = 3600.0
-_REPORTS_KEPT = 5
+
+
+@dataclass
+class _Stillness:
+    since: float
+    sudden: bool
+    identical: bool = False
+    key_frame_seen: bool = False
 
 
 class FreezeDetector:
     def __init__(self) -> None:
         self._frozen = False
-        self._noisy: deque[bool] = deque(maxlen=_REPORTS_KEPT)
-        self._still_since: float | None = None
-        self._least_change = 1.0
+        self._previous: EdgeReport | None = None
+        self._stillness: _Stillness | None = None
+        self._alive_at = -math.inf
         self._rested_at = -math.inf
 
     def update(self, report: EdgeReport) -> bool:
         """Whether the picture is frozen now."""
-        moving = report.motion > _MOTION
-        if self._frozen:
-            self._noisy.append(report.noise > _NOISY)
-            self._frozen = not (moving or self._was_alive())
-        elif moving or report.noise > _STILL:
-            self._noisy.append(report.noise > _NOISY)
-            self._still_since = None
+        alive = self._previous is not None and _are_alive(self._previous, report)
+        self._previous = report
+        if alive:
+            self._alive_at = report.pts
+        if alive or report.motion > _MOTION:
+            self._frozen, self._stillness = False, None
+        elif report.noise <= _STILL:
+            self._frozen = self._frozen or self._has_frozen(report)
+        elif self._stillness and not self._stillness.key_frame_seen:
+            # The first key frame after a freeze codes the same picture a little differently.
+            self._stillness.key_frame_seen = True
         else:
-            self._stay_still(report)
+            self._stillness = None
         return self._frozen
 
     def forget(self) -> None:
         """Takes the place of `update` for a report whose stillness has another cause."""
-        self._frozen, self._still_since = False, None
-        self._noisy.clear()
+        self._frozen, self._previous, self._stillness, self._alive_at = False, None, None, -math.inf
 
-    def _stay_still(self, report: EdgeReport) -> None:
-        if self._still_since is None:
-            self._still_since, self._least_change = report.pts, 1.0
-        self._least_change = min(self._least_change, report.change)
-        seconds = report.pts - self._still_since
-        if seconds >= _SECONDS_TO_REST:
+    def _has_frozen(self, report: EdgeReport) -> bool:
+        still = self._stillness or _Stillness(report.pts, report.pts - self._alive_at <= _SECONDS_TO_SETTLE)
+        self._stillness = still
+        still.identical |= report.change <= _IDENTICAL
+        if report.pts - still.since >= _SECONDS_TO_REST:
             self._rested_at = report.pts
-        elif (
-            seconds >= _SECONDS_TO_FREEZE
-            and self._least_change <= _IDENTICAL
-            and self._was_alive()
-            and report.pts - self._rested_at > _SECONDS_A_REST_EXCUSES
-        ):
-            self._frozen, self._still_since = True, None
-            self._noisy.clear()
+        excused = report.pts - self._rested_at <= _SECONDS_A_REST_EXCUSES
+        return (
+            still.sudden
+            and still.identical
+            and not excused
+            and report.pts - still.since >= _SECONDS_TO_FREEZE
+        )
 
-    def _was_alive(self) -> bool:
-        """One noisy report is not enough: a key frame makes that of any picture."""
-        return sum(self._noisy) >= 2
+
+def _are_alive(*reports: EdgeReport) -> bool:
+    """One noisy report is not enough: a key frame makes that of any picture."""
+    stirring = all(report.noise > _NOISY or report.motion > _MOTION for report in reports)
+    return stirring and any(report.noise > _NOISY for report in reports)

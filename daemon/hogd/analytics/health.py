@@ -42,7 +42,7 @@ class CameraHealth:
         return [Event(f"camera_{fault}", report.pts)]
 
     def _next_fault(self, report: EdgeReport) -> str | None:
-        if report.view in _FAULTS:
+        if report.view in _FAULTS and self._fault != _FROZEN:
             # A covered lens gives a still picture too, which says nothing about freezing.
             self._freeze.forget()
             return self._lasting_fault() or self._fault

@@ -23,6 +23,7 @@ _INTACT_SHARE_IN_A_CROWD = 0.1
 _MOTION_OF_A_CROWD = 0.2
 _LEAST_CONTRAST = 0.25
 _LIKENESS = 0.6
+_DETAIL_LEFT_BY_BLUR = 0.3
 
 
 class View(StrEnum):
@@ -102,7 +103,10 @@ def judge(tiles: TileSums) -> View:
 
     has_edges = tiles.edge_detail > _KEPT_DETAIL * np.quantile(tiles.learned_detail[voters], 0.25)
     if has_edges.sum() < voters.sum() / 2:
-        return View.BLURRED if likeness > _LIKENESS else View.COVERED
+        if likeness < _LIKENESS:
+            return View.COVERED
+        if tiles.edge_detail.sum() < _DETAIL_LEFT_BY_BLUR * tiles.learned_detail.sum():
+            return View.BLURRED
     crowded = intact >= _INTACT_SHARE_IN_A_CROWD and tiles.mean(tiles.moving) >= _MOTION_OF_A_CROWD
     return View.CROWDED if crowded else View.MOVED
 
