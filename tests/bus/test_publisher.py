@@ -163,7 +163,14 @@ def test_the_heartbeat_gives_each_topics_last_seq_and_the_totals():
         status = status_where(endpoint, lambda status: True)
     assert status["last_seq"] == {"frames/door/": 2, "events/door/": 1}
     assert status["totals"] == [
-        {"stream": "door", "type": "line_crossed", "name": "gate", "direction": "left", "count": 2}
+        {
+            "stream": "door",
+            "type": "line_crossed",
+            "name": "gate",
+            "direction": "left",
+            "label": "person",
+            "count": 2,
+        }
     ]
     assert status["time"] == pytest.approx(time.time(), abs=DEADLINE)
 

@@ -11,12 +11,14 @@ from hogd.service.outputs import Outputs
 from tests.support.outputs import (
     CAMERA,
     DEADLINE,
+    RECORDING,
     analysed,
     await_subscribers,
     beat,
     beating,
     config_for,
     crossing,
+    plain_socket,
     tcp_endpoint,
 )
 from tests.support.relay import Relay
@@ -128,6 +130,35 @@ def test_a_replay_socket_out_of_reach_costs_the_hole_but_not_what_follows(endpoi
             assert subscriber.lost == 3
 
 
+def test_a_trailing_hole_is_given_up_after_some_attempts(endpoint, monkeypatch):
+    for name in ("_PATIENCE", "_SHORT_PATIENCE", "_REST"):
+        monkeypatch.setattr(link, name, 0.05)
+    with beating(config_for(endpoint)) as outputs:
+        publish(outputs, range(3))
+        with subscriber_of(endpoint, replay=tcp_endpoint(), topics=EVERYTHING) as subscriber:
+            notice = next(subscriber)
+    assert (notice["notice"], notice["first"], notice["last"]) == ("lost", 0, 2)
+
+
+def test_a_heartbeat_held_up_by_another_subscriber_is_no_silence(endpoint, monkeypatch):
+    config = config_for(endpoint, {"door": RECORDING}, {"wait_for_subscribers": 1})
+    with (
+        beating(config) as outputs,
+        plain_socket(endpoint, "", rcvhwm=1),
+        subscriber_of(endpoint, topics=["events", "notices"]) as subscriber,
+    ):
+        await_subscribers(endpoint, 2)
+        outputs.publish("door", analysed(0, events=[crossing(1)]))
+        assert next(subscriber)["track"] == 1
+        result = analysed(0, 80)
+        while outputs.has_room():
+            outputs.publish("door", result)
+        monkeypatch.setattr(feed, "SILENCE", 1.0)
+        outputs.publish("door", analysed(0, events=[crossing(2)]))
+        assert next(subscriber).get("track") == 2
+        monkeypatch.setattr("hogd.service.outputs._BUS_GRACE", 0)
+
+
 def test_a_restart_is_noticed_and_the_new_run_is_read_from_its_start(endpoint):
     with subscriber_of(endpoint, topics=EVERYTHING) as subscriber:
         heard = (message for message in subscriber if message.get("notice") not in ("silent", "heard"))
@@ -199,9 +230,10 @@ def test_a_time_out_is_raised_despite_heartbeats_and_iteration_can_go_on(endpoin
         assert take(subscriber, 1) == [0]
 
 
-def test_another_thread_can_end_the_iteration(endpoint):
+@pytest.mark.parametrize("method", ["stop", "close"])
+def test_another_thread_can_end_the_iteration(endpoint, method):
     with subscriber_of(endpoint) as subscriber:
-        threading.Timer(0.05, subscriber.stop).start()
+        threading.Timer(0.05, getattr(subscriber, method)).start()
         assert list(subscriber) == []
 
 

@@ -12,6 +12,7 @@ from hogd.cli.events import command
 from hogd.errors import InputError
 from hogd.messages import event_message
 from hogd.store.writer import StoreWriter
+from hogd.values import Event
 from tests.support.outputs import crossing, entry
 
 SAMPLE = Path(__file__).parents[1] / "store" / "version-1.db"
@@ -55,6 +56,7 @@ def rows(*arguments):
         ("--since 2026-03-01 --until 2026-03-01", [1, 2]),
         ("--since 2026-03-01T23:59 --until 2026-03-02T00:00", [2]),
         ("--since 2026-03-02T00:00Z", [4]),
+        ("--label car", []),
         ("--last 2", [3, 4]),
         ("--stream nowhere", []),
     ],
@@ -67,6 +69,13 @@ def test_filters(store_of, filters, tracks):
         ("yard", entry("bay", 4), unix("2026-03-02 12:00+01:00")),
     )
     assert [row["track"] for row in rows(store, "--timezone", "Europe/Berlin", *filters.split())] == tracks
+
+
+def test_kinds_of_object_are_counted_apart(store_of):
+    car = Event("line_crossed", 0.0, {**crossing().fields, "label": "car"})
+    store = store_of(*(("door", event, 1000.0) for event in (car, crossing(), car)))
+    for by in ("total", "day"):
+        assert {row["label"]: row["count"] for row in rows(store, "--by", by)} == {"car": 2, "person": 1}
 
 
 def test_times_back_from_now(store_of):

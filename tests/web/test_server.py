@@ -97,7 +97,7 @@ def test_metrics_hold_the_status_and_names_stay_text():
         (s.name, *sorted(filter(None, s.labels.values()))): s.value for f in families for s in f.samples
     }
     assert values["hogd_zone_occupancy", HOSTILE, "door"] == 2
-    assert values["hogd_events_total", HOSTILE, "door", "zone_entered"] == 2
+    assert values["hogd_events_total", HOSTILE, "door", "person", "zone_entered"] == 2
     assert values["hogd_frames_dropped_total", odd] == 2
     assert values["hogd_latency_seconds", "door"] == 0.0125
     assert (

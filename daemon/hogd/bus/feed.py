@@ -16,6 +16,7 @@ SILENCE = 3.5
 """Seconds without a message, three heartbeats and a bit, after which a daemon is reported silent."""
 
 _FIRST_STATUS_WAIT = 1.5
+_ATTEMPTS = 3
 
 Item = tuple[str, Message]
 """A topic and its message."""
@@ -127,11 +128,11 @@ class Feed:
         return self._next[topic]
 
     def _fill(self, topic: str, end: Position, *, can_wait: bool = False) -> Iterator[Item]:
-        """What is missing before `end`. With `can_wait`, the next heartbeat tries again if need be."""
+        """What is missing before `end`. With `can_wait`, a later heartbeat tries again if need be."""
         while (cursor := self._next[topic]).run != end.run or cursor.seq < end.seq:
             self._await_first_status()
             reply = self.link.ask(topic, cursor)
-            if reply is None and can_wait:
+            if reply is None and can_wait and self.link.unanswered < _ATTEMPTS:
                 return
             if reply is None or not (yield from self._deliver_page(topic, reply, end)):
                 yield from self._skip_to(topic, end)

@@ -16,8 +16,9 @@ from hogd.errors import HogdError, InputError
 from hogd.messages import VERSION, Message
 
 _PATIENCE = 5.0
-_SHORT_PATIENCE = 0.2
-"""While the replay socket does not answer, each further hole costs only this much."""
+_SHORT_PATIENCE = 1.0
+_REST = 10.0
+"""Seconds without requests after one went unanswered, so that holes do not hold up what does arrive."""
 
 
 class ClientKeys(NamedTuple):
@@ -40,7 +41,9 @@ class Link:
         self._given_replay = replay_endpoint
         self._replay_endpoint = replay_endpoint or default_replay_endpoint(endpoint)
         self._replay: zmq.Socket | None = None
-        self._patience = _PATIENCE
+        self.unanswered = 0
+        """Requests in a row."""
+        self._rested_at = 0.0
         self.socket = self._new_socket(zmq.SUB, endpoint)
         for prefix in prefixes:
             self.socket.subscribe(prefix)
@@ -68,36 +71,42 @@ class Link:
         endpoint = TCP + str(Address(ours.host, theirs.port)) if ours and theirs else announced
         if endpoint != self._replay_endpoint:
             self._replay_endpoint = endpoint
+            self.expect_answers()
             self._drop_replay_socket()
 
     def ask(self, topic: str, start: Position, *, briefly: bool = False) -> Message | None:
         """The replay socket's reply, or None if there is none in time."""
-        deadline = time.monotonic() + (_SHORT_PATIENCE if briefly else self._patience)
+        if time.monotonic() < self._rested_at:
+            return None
+        patience = _SHORT_PATIENCE if briefly or self.unanswered else _PATIENCE
         request = orjson.dumps({"topic": topic, **start._asdict()})
-        # A request is lost with its connection, so it is repeated, each time with a longer wait.
-        wait = 1.0
-        while (left := deadline - time.monotonic()) > 0:
-            if self._replay is None:
-                self._replay = self._new_socket(zmq.REQ, self._replay_endpoint)
-                self._connect(self._replay, self._replay_endpoint)
-            with contextlib.suppress(zmq.Again, ValueError):
-                self._replay.send(request, zmq.DONTWAIT)
-                if self._replay.poll(round(min(wait, left) * 1000)):
-                    reply = orjson.loads(self._replay.recv_multipart()[-1])
-                    self._patience = _PATIENCE
-                    return reply if isinstance(reply, dict) and "messages" in reply else None
-            self._drop_replay_socket()
-            wait *= 3
-        if not briefly:
-            self._patience = _SHORT_PATIENCE
-        return None
+        # A request is lost with its connection, so it is made twice.
+        if reply := self._exchange(request, patience / 5) or self._exchange(request, patience * 4 / 5):
+            self.expect_answers()
+        else:
+            self.unanswered += 1
+            self._rested_at = time.monotonic() + _REST
+        return reply
 
     def expect_answers(self) -> None:
-        self._patience = _PATIENCE
+        self.unanswered, self._rested_at = 0, 0.0
 
     def close(self) -> None:
         self.socket.close()
         self._drop_replay_socket()
+
+    def _exchange(self, request: bytes, wait: float) -> Message | None:
+        if self._replay is None:
+            self._replay = self._new_socket(zmq.REQ, self._replay_endpoint)
+            self._connect(self._replay, self._replay_endpoint)
+        with contextlib.suppress(zmq.Again, ValueError):
+            self._replay.send(request, zmq.DONTWAIT)
+            if self._replay.poll(round(wait * 1000)):
+                match orjson.loads(self._replay.recv_multipart()[-1]):
+                    case {"run": str(), "messages": list()} as reply:
+                        return dict(reply)
+        self._drop_replay_socket()
+        return None
 
     def _drop_replay_socket(self) -> None:
         if self._replay is not None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import threading
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
@@ -89,6 +90,7 @@ class Subscriber:
         self._until_finished = until_finished
         self._prefixes = _prefixes(_listed(topics), None if streams is None else _listed(streams))
         self._stopped = False
+        self._using_sockets = threading.RLock()
         self._items: Iterator[Item] = iter(())
         self._feeds: deque[Feed] = deque()
         pairs = _endpoint_pairs([*_listed(endpoints), *more_endpoints], replay)
@@ -110,7 +112,10 @@ class Subscriber:
         return self
 
     def __next__(self) -> Received:
-        deadline = time.monotonic() + self._timeout
+        with self._using_sockets:
+            return self._next_before(time.monotonic() + self._timeout)
+
+    def _next_before(self, deadline: float) -> Received:
         while not self._stopped:
             for topic, message in self._items:
                 if topic != NOTICES or self._note(message):
@@ -124,14 +129,16 @@ class Subscriber:
         raise StopIteration
 
     def stop(self) -> None:
-        """Ends the iteration. This alone may be called from another thread or a signal handler."""
+        """Ends the iteration, also from a signal handler."""
         self._stopped = True
 
     def close(self) -> None:
+        """Ends the iteration, also from another thread, and frees the sockets."""
         self.stop()
-        for feed in self._feeds:
-            feed.link.close()
-        self._context.term()
+        with self._using_sockets:
+            for feed in self._feeds:
+                feed.link.close()
+            self._context.term()
 
     def __enter__(self) -> Self:
         return self

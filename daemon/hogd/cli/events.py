@@ -34,6 +34,7 @@ _LONGEST_STREAM_PART = 150
 @click.option("--type", "types", multiple=True, metavar="TYPE", help="Only this type, such as line_crossed.")
 @click.option("--name", "names", multiple=True, metavar="NAME", help="Only the line or zone of this name.")
 @click.option("--direction", "directions", multiple=True, metavar="SIDE", help="Only crossings to this side.")
+@click.option("--label", "labels", multiple=True, metavar="LABEL", help="Only this kind of object.")
 @click.option("--since", metavar="TIME", help="2026-03-29, '2026-03-29 14:30', today, yesterday, 2h or 7d.")
 @click.option("--until", metavar="TIME", help="As --since. A day is included to its end.")
 @click.option("--last", type=click.IntRange(1, 10**9), metavar="N", help="Only the newest N events.")

@@ -14,11 +14,12 @@ class CountKey(NamedTuple):
     name: str
     """Of the line or the zone; empty for other events."""
     direction: str
+    label: str
 
     @classmethod
     def of(cls, event: Message) -> CountKey:
         name = event.get("line") or event.get("zone") or ""
-        return cls(event["stream"], event["type"], name, event.get("direction", ""))
+        return cls(event["stream"], event["type"], name, event.get("direction", ""), event.get("label", ""))
 
 
 def count_rows(counts: Mapping[CountKey, int]) -> list[Message]:

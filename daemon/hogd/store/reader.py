@@ -20,6 +20,7 @@ from hogd.store import schema
 from hogd.store.counting import CountKey
 
 _PAGE = 2000
+_KEY = ", ".join(CountKey._fields)
 
 
 @dataclass(frozen=True)
@@ -30,12 +31,13 @@ class Selection:
     types: Sequence[str] = ()
     names: Sequence[str] = ()
     directions: Sequence[str] = ()
+    labels: Sequence[str] = ()
     since: float = -math.inf
     until: float = math.inf
 
     def wanted(self) -> dict[str, Sequence[str]]:
         """By the fields of CountKey, which are also columns."""
-        return {"stream": self.streams, "type": self.types, "name": self.names, "direction": self.directions}
+        return {field: getattr(self, f"{field}s") for field in CountKey._fields}
 
     def key_condition(self) -> tuple[str, list[Any]]:
         tests, arguments = ["1"], list[Any]()
@@ -98,15 +100,15 @@ class StoreReader:
         """In steps of so many seconds: the Unix time at which one starts, what was counted, and how many."""
         condition, arguments = selection.key_condition()
         query = f"""
-            SELECT CAST(time / {step} AS INTEGER) * {step} AS start, stream, type, name, direction, count(*)
-            FROM events WHERE time >= ? AND time < ? AND {condition} GROUP BY 1, 2, 3, 4, 5 ORDER BY start"""
+            SELECT CAST(time / {step} AS INTEGER) * {step} AS start, {_KEY}, count(*)
+            FROM events WHERE time >= ? AND time < ? AND {condition} GROUP BY start, {_KEY} ORDER BY start"""
         for start, *key, count in self._rows(query, selection.since, selection.until, *arguments):
             yield start, CountKey(*key), count
 
     def totals(self, selection: Selection) -> Counter[CountKey]:
         """Of all time, with the events that retention has deleted."""
         condition, arguments = selection.key_condition()
-        query = f"SELECT stream, type, name, direction, count FROM totals WHERE {condition}"
+        query = f"SELECT {_KEY}, count FROM totals WHERE {condition}"
         return Counter({CountKey(*key): count for *key, count in self._rows(query, *arguments)})
 
     def complete_since(self) -> float:

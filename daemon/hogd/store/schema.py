@@ -22,6 +22,7 @@ CREATE TABLE IF NOT EXISTS events (
     type TEXT NOT NULL,
     name TEXT NOT NULL,
     direction TEXT NOT NULL,
+    label TEXT NOT NULL,
     message TEXT NOT NULL,
     snapshot_id INTEGER,
     UNIQUE (stream, run_id, seq)
@@ -32,8 +33,9 @@ CREATE TABLE IF NOT EXISTS totals (
     type TEXT NOT NULL,
     name TEXT NOT NULL,
     direction TEXT NOT NULL,
+    label TEXT NOT NULL,
     count INTEGER NOT NULL,
-    PRIMARY KEY (stream, type, name, direction)
+    PRIMARY KEY (stream, type, name, direction, label)
 ) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS snapshots (
     id INTEGER PRIMARY KEY AUTOINCREMENT,

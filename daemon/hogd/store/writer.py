@@ -17,11 +17,11 @@ _DELETED_AT_ONCE = 2000
 _LOG_BYTES = 4 << 20
 
 _INSERT = """
-    INSERT OR IGNORE INTO events (stream, type, name, direction, run_id, seq, time, message)
-    VALUES (?, ?, ?, ?, ?, ?, ?, ?)"""
+    INSERT OR IGNORE INTO events (stream, type, name, direction, label, run_id, seq, time, message)
+    VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"""
 _COUNT = """
-    INSERT INTO totals VALUES (?, ?, ?, ?, ?)
-    ON CONFLICT (stream, type, name, direction) DO UPDATE SET count = count + excluded.count"""
+    INSERT INTO totals VALUES (?, ?, ?, ?, ?, ?)
+    ON CONFLICT (stream, type, name, direction, label) DO UPDATE SET count = count + excluded.count"""
 
 
 class StoreWriter:
@@ -40,7 +40,7 @@ class StoreWriter:
                 database.execute("INSERT OR IGNORE INTO runs (run) VALUES (?)", (run,))
             self._run_id = self._value("SELECT id FROM runs WHERE run = ?", run)
             self._snapshot_bytes = self._value("SELECT coalesce(sum(length(jpeg)), 0) FROM snapshots")
-            totals = database.execute("SELECT stream, type, name, direction, count FROM totals")
+            totals = database.execute("SELECT stream, type, name, direction, label, count FROM totals")
             self.earlier_totals = Counter({CountKey(*key): count for *key, count in totals})
         except BaseException:
             database.close()

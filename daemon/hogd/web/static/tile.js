@@ -65,7 +65,9 @@ function rates({ analysed_fps, input_fps, latency_ms, dropped, reconnects }) {
 
 function totalsChip({ kind, name }, occupancy, totals) {
   const count = (type, direction = "") =>
-    totals.find((row) => row.type === type && row.name === name && row.direction === direction)?.count ?? 0;
+    totals
+      .filter((row) => row.type === type && row.name === name && row.direction === direction)
+      .reduce((sum, row) => sum + row.count, 0);
   const inside = new Map(Object.entries(occupancy)).get(name) ?? 0;
   const figures =
     kind === "line"
