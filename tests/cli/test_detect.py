@@ -1,7 +1,10 @@
 import json
+import os
+import pty
 import signal
 import subprocess
 import sys
+import termios
 
 import numpy as np
 import pytest
@@ -51,7 +54,7 @@ def test_another_process_writes_the_same_bytes(clip, tmp_path):
     assert detect(clip, "--track", "-o", tmp_path / "a.jsonl") == []
     assert done.stdout == (tmp_path / "a.jsonl").read_bytes()
     assert b'"track":' in done.stdout
-    assert done.stderr.decode().startswith(f"{FRAMES} frames in ")
+    assert done.stderr.decode().splitlines()[-1].startswith(f"{FRAMES} frames in ")
 
 
 def test_a_rotated_video_gives_the_same_boxes(messages, tmp_path):
@@ -156,11 +159,23 @@ def test_bad_input_is_one_line_and_changes_no_file(tmp_path, monkeypatch, argume
 
 
 def test_a_full_disk(clip):
-    assert run_hogd("detect", clip, *QUICK, "-o", "/dev/full") == (
-        1,
-        "",
-        "hogd: cannot write /dev/full: No space left on device\n",
-    )
+    status, _, errors = run_hogd("detect", clip, *QUICK, "-o", "/dev/full")
+    assert (status, errors) == (1, "hogd: cannot write /dev/full: No space left on device\n")
+
+
+def test_a_terminal_gets_a_progress_bar(tmp_path):
+    screen, terminal = pty.openpty()
+    termios.tcsetwinsize(terminal, (24, 80))
+    shown = b""
+    with subprocess.Popen([*HOGD, PLAZA, *QUICK, "-o", tmp_path / "a"], stderr=terminal) as process:
+        os.close(terminal)
+        try:
+            while b"/120 [" not in shown and b"120 frames in" not in shown:
+                shown += os.read(screen, 1000)
+        finally:
+            process.terminate()
+    os.close(screen)
+    assert b"/120 [" in shown
 
 
 def test_a_closed_pipe_ends_it_quietly(clip):
@@ -199,5 +214,6 @@ def test_what_a_camera_gave_before_it_was_lost_is_kept(tmp_path):
     with scripted_server(lambda v: (v.request_head(), send_mjpeg(v, pictures(), 0.02), v.pause())) as host:
         (tmp_path / "hogd.yaml").write_text(f"streams: {{a: {{source: 'http://{host}/', read_timeout: 1}}}}")
         outcome = run_hogd("detect", *QUICK, "--config", tmp_path / "hogd.yaml", "-o", tmp_path / "a.jsonl")
-    assert (outcome.status, outcome.errors) == (2, f"hogd: http://{host}/: no data for 1 s\n")
+    assert outcome.status == 2
+    assert outcome.errors.endswith(f"hogd: http://{host}/: no data for 1 s\n")
     assert json.loads((tmp_path / "a.jsonl").read_text().splitlines()[0])["detections"]

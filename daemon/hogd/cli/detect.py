@@ -9,7 +9,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 _MOST_DECODER_THREADS = 8
+_SECONDS_BETWEEN_LINES = 10
 
 
 @click.command()
@@ -96,19 +97,31 @@ def _stop_on_signals(config: StreamConfig) -> Iterator[threading.Event]:
 
 @contextmanager
 def _progress(*, among_results: bool) -> Iterator[Callable[[Summary], None]]:
-    """A bar on a terminal. Into a log, it is only written now and then."""
+    """A bar on a terminal; into a log, a line now and then."""
+    if not sys.stderr.isatty():
+        yield _progress_lines()
+        return
     from tqdm import tqdm
     from tqdm.contrib.logging import logging_redirect_tqdm
-
-    pause = 0.2 if sys.stderr.isatty() else 10
-    bar = tqdm(unit=" frames", leave=False, delay=pause, mininterval=pause, disable=among_results)
 
     def show(summary: Summary) -> None:
         bar.total = summary.expected and max(summary.expected, summary.decoded)
         bar.update(summary.decoded - bar.n)
 
-    with bar, logging_redirect_tqdm() if sys.stderr.isatty() else nullcontext():
+    with tqdm(unit=" frames", leave=False, disable=among_results) as bar, logging_redirect_tqdm():
         yield show
+
+
+def _progress_lines() -> Callable[[Summary], None]:
+    last = time.monotonic()
+
+    def show(summary: Summary) -> None:
+        nonlocal last
+        if time.monotonic() - last > _SECONDS_BETWEEN_LINES:
+            last = time.monotonic()
+            log.info("at frame %d%s", summary.decoded, f" of {summary.expected}" if summary.expected else "")
+
+    return show
 
 
 def _counted(count: int, noun: str) -> str:
