@@ -83,14 +83,14 @@ def command(
 
 
 def _read_labels(path: Path, source: Path | None, frame_rate: float | None, track: bool) -> LabelledSet:
-    from hogd.evaluation.extras import import_extra
+    from hogd.evaluation.tracking import tracking_libraries
     from hogd.labels.reading import read_labels
 
     if frame_rate is not None and not 0 < frame_rate <= 1000:
         raise InputError(f"--frame-rate is {frame_rate:g}; it must be above 0, and at most 1000")
     labelled = read_labels(path, source)
     if track:
-        import_extra("motrics", "tracking metrics")
+        tracking_libraries()  # if they are missing, that is said before the work and not after it
         if not labelled.sequence:
             raise InputError(f"{labelled.path} labels single images; --track needs MOTChallenge labels")
     return replace(labelled, rate=frame_rate or labelled.rate)

@@ -1,8 +1,9 @@
-"""MOTA, IDF1 and HOTA, computed by motrics."""
+"""MOTA and IDF1 from py-motmetrics, and HOTA, which that lacks, from motrics."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from types import ModuleType
 from typing import NamedTuple
 
 import numpy as np
@@ -25,23 +26,23 @@ class TrackingScores(NamedTuple):
     misses: int
 
 
+def tracking_libraries() -> tuple[ModuleType, ModuleType]:
+    return import_extra("motmetrics", "tracking metrics"), import_extra("motrics", "tracking metrics")
+
+
 def score_tracks(pictures: Sequence[tuple[Detections, FrameLabels]]) -> TrackingScores:
     """Takes consecutive frames. Boxes on no track are not the tracker's answer, and do not count."""
-    motrics = import_extra("motrics", "tracking metrics")
+    motmetrics, motrics = tracking_libraries()
     ids, boxes = zip(*(_tracks(found, truth) for found, truth in pictures), strict=True)
-    truths = motrics.Frames(
-        [truth.ids.tolist() for _, truth in pictures], [truth.boxes for _, truth in pictures]
-    )
-    result = motrics.evaluate(truths, motrics.Frames(ids, boxes), iou_threshold=_IOU, box_format="xywh")
-    clear = result.clear
-    return TrackingScores(
-        clear.mota,
-        result.identity.idf1,
-        result.hota.hota,
-        clear.num_switches,
-        clear.num_false_positives,
-        clear.num_misses,
-    )
+    true_ids, true_boxes = zip(*((truth.ids.tolist(), truth.boxes) for _, truth in pictures), strict=True)
+    accumulator = motmetrics.MOTAccumulator(auto_id=True)
+    for index, table in enumerate(map(overlaps, true_boxes, boxes)):
+        accumulator.update(true_ids[index], ids[index], np.where(table >= _IOU, 1 - table, np.nan))
+    names = ["mota", "idf1", "num_switches", "num_false_positives", "num_misses"]
+    figures = motmetrics.metrics.create().compute(accumulator, metrics=names, return_dataframe=False)
+    hota = motrics.compute_hota(true_ids, true_boxes, ids, boxes, box_format="xywh").hota
+    counts = (int(figures[name]) for name in names[2:])
+    return TrackingScores(float(figures["mota"]), float(figures["idf1"]), hota, *counts)
 
 
 def _tracks(found: Detections, truth: FrameLabels) -> tuple[list[int], Boxes]:

@@ -11,6 +11,7 @@ from pathlib import Path
 from hogd.errors import InputError
 
 LARGEST_NUMBER = 1e9
+_FEWEST_COLUMNS = 5
 
 
 def read_text(path: Path) -> str:
@@ -51,8 +52,10 @@ def read_table(path: Path) -> tuple[Row | None, list[Row]]:
     """The header, if there is one, and the rows under it."""
     rows = list(_rows(path))
     first = next((place for place, row in enumerate(rows) if _holds_data(row)), len(rows))
-    if rows and first == len(rows) and len(rows) > 1:
-        raise rows[1].error("expected a row of numbers")
+    if (
+        rows and first == len(rows) and (len(rows) > 1 or len(rows[0].cells) < _FEWEST_COLUMNS)
+    ):  # not a lone header
+        raise rows[0].error("expected rows of numbers")
     header = max(reversed(rows[:first]), key=lambda row: len(row.cells), default=None)
     # Files that were joined together repeat their header.
     return header, [row for row in rows[first:] if header is None or row.cells != header.cells]
