@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import math
+from collections import deque
 
 import numpy as np
 
+from hogd.analytics.geometry import Point
 from hogd.analytics.perspective import Perspective, fits, is_telling
 from hogd.analytics.track import Track
 from hogd.analytics.tracker import Tracker
@@ -13,9 +15,10 @@ from hogd.values import Band, Focus, Size
 
 FULL_SCAN_EVERY = 10.0
 
-# A track of an unexpected height has this many seconds to show, by moving, that it is no fixture.
-_PROBATION = 1.0
+# A track of an unexpected height is a fixture, such as a post, if it has not moved after this many seconds.
+_PROBATION = 5.0
 _MOVED = 0.3  # of its height
+_MOST_FIXTURES = 32
 
 
 class Attention:
@@ -26,6 +29,7 @@ class Attention:
         self._next_full_scan = -math.inf
         self._size: Size | None = None
         self._band: Band | None = None
+        self._fixtures: deque[Point] = deque(maxlen=_MOST_FIXTURES)
 
     def focus(self, pts: float, size: Size) -> Focus:
         if size != self._size:
@@ -52,16 +56,24 @@ class Attention:
     def camera_moved(self) -> None:
         if self._perspective:
             self._perspective.reset()
+            self._fixtures.clear()
         self.look_again()
 
     def _trusted_band(self, pts: float, size: Size) -> Band | None:
         band = self._perspective.band(size) if self._perspective else None
-        if band is None or any(_contradicts(band, track, pts, size) for track in self._tracker.tracks):
+        if band is None or any(self._contradicts(band, track, pts, size) for track in self._tracker.tracks):
             return None
         return band
 
-
-def _contradicts(band: Band, track: Track, pts: float, size: Size) -> bool:
-    if fits(band, track) or not is_telling(track, size) or pts - track.seen_clearly > _PROBATION:
-        return False
-    return pts - track.born < _PROBATION or math.dist(track.foot, track.origin) > _MOVED * track.height
+    def _contradicts(self, band: Band, track: Track, pts: float, size: Size) -> bool:
+        """All heights are scanned for as long as such a track lasts, and the fit learns from it."""
+        if fits(band, track) or not is_telling(track, size):
+            return False
+        reach = _MOVED * track.height
+        if math.dist(track.foot, track.origin) > reach:
+            return True
+        if any(math.dist(track.foot, fixture) <= reach for fixture in self._fixtures):
+            return False
+        if pts - track.born >= _PROBATION:
+            self._fixtures.append(track.foot)
+        return True

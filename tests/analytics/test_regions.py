@@ -1,0 +1,159 @@
+import math
+import pickle
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from hogd.analytics.geometry import Outline
+from hogd.analytics.lines import Line
+from hogd.analytics.regions import Masks
+from hogd.analytics.zones import Zone
+from hogd.values import Size
+from tests.support.walkers import SIZE, Scene, found, person, walk
+
+DOWNWARDS = ((0.5, 0), (0.5, 1))
+BAY = ((0.4, 0.5), (0.6, 0.5), (0.6, 1), (0.4, 1))
+
+
+def crossings(ends, frames):
+    scene = Scene([Line("gate", *ends)])
+    scene.play(frames)
+    return [event.fields["direction"] for event in scene.end()]
+
+
+def bay(**keys):
+    return Scene(zones=[Zone("bay", BAY, **keys)])
+
+
+def kinds(events):
+    return [event.type for event in events]
+
+
+@pytest.mark.parametrize(
+    ("ends", "path", "expected"),
+    [
+        (DOWNWARDS, [(0, 300, 400), (4, 700, 400)], ["right"]),
+        (DOWNWARDS, [(0, 700, 400), (4, 300, 400)], ["left"]),
+        (DOWNWARDS[::-1], [(0, 300, 400), (4, 700, 400)], ["left"]),
+        (((0, 0.6), (1, 0.6)), [(0, 500, 400), (5, 500, 200)], ["right"]),
+        (DOWNWARDS, [(0, 300, 400), (3, 600, 400), (4, 600, 400), (7, 300, 400)], ["right", "left"]),
+        pytest.param(DOWNWARDS, [(0, 400, 400), (3, 502, 400), (6, 400, 400)], [], id="turns back on it"),
+        pytest.param(((0.5, 0), (0.5, 0.7)), [(0, 300, 400), (4, 700, 400)], [], id="only the head crosses"),
+        pytest.param(
+            ((0.5, 0), (0.5, 0.7)),
+            [(0, 400, 400), (3, 600, 400), (7, 600, 300), (10, 400, 300)],
+            ["left"],
+            id="round the end and back through",
+        ),
+        pytest.param(DOWNWARDS, [(0, 490, 400), (2, 690, 400)], ["right"], id="crosses before it has an id"),
+        pytest.param(DOWNWARDS, [(0, 400, 400), (2, 508, 400)], ["right"], id="vanishes just past it"),
+    ],
+)
+def test_crossings(ends, path, expected):
+    assert crossings(ends, walk(*path)) == expected
+
+
+def test_a_crossing_names_the_line_and_the_track():
+    scene = Scene([Line("gate", *DOWNWARDS)])
+    scene.play(walk((0, 300, 400), (4, 700, 400)))
+    (event,) = scene.events
+    assert (event.type, event.pts) == ("line_crossed", pytest.approx(2.15, abs=0.1))
+    assert event.fields == {"line": "gate", "direction": "right", "track": 1, "label": "person"}
+
+
+def lingering_at(x):
+    random = np.random.default_rng(1)
+    yield from walk((0, x - 100, 400), (2, x, 400))
+    yield from ((n / 10, [person(x + 6 * math.sin(n / 4) + random.normal(0, 3))]) for n in range(21, 200))
+    yield from walk((20, x, 400), (22, x + 100, 400))
+
+
+def test_someone_who_lingers_on_the_line_counts_once():
+    assert crossings(DOWNWARDS, lingering_at(500)) == ["right"]
+
+
+def test_someone_who_lingers_on_a_border_enters_once():
+    scene = bay()
+    scene.play(lingering_at(400))
+    assert kinds(scene.events) == ["zone_entered"]
+
+
+@pytest.mark.parametrize("rate", [2, 10, 30])
+def test_a_visit_gives_its_dwell_time(rate):
+    scene = bay()
+    scene.play(walk((0, 300, 400), (8, 700, 400), rate=rate))
+    entered, left = scene.events
+    assert entered.fields == {"zone": "bay", "track": 1, "label": "person", "occupancy": 1}
+    dwell = pytest.approx(4, abs=1.1 / rate)
+    assert left.fields == {**entered.fields, "occupancy": 0, "dwell": dwell, "reason": "left"}
+
+
+def test_loitering_is_raised_once():
+    scene = bay(loitering_after=5)
+    scene.play(walk((0, 300, 400), (2, 500, 400), (20, 500, 400)))
+    assert kinds(scene.events) == ["zone_entered", "loitering"]
+    assert scene.events[1].fields["dwell"] == pytest.approx(5)
+    assert scene.regions.occupancy == {"bay": 1}
+
+
+def test_a_jump_in_time_ends_the_visit_and_adds_no_dwell():
+    scene = bay(loitering_after=60)
+    scene.play(walk((0, 500, 400), (3, 500, 400)))
+    scene.play(walk((3600, 500, 400), (3601, 500, 400)))
+    assert kinds(scene.end()) == ["zone_entered", "zone_left"] * 2
+    lost, ended = (event.fields for event in scene.events[1::2])
+    assert (lost["reason"], ended["reason"]) == ("track_lost", "stream_ended")
+    assert 2.5 < lost["dwell"] <= 3
+
+
+def test_feet_on_the_frames_edge_are_in_a_zone_drawn_up_to_it():
+    scene = bay()
+    scene.play(walk((0, 500, 500), (1, 500, 500)))
+    assert scene.regions.occupancy == {"bay": 1}
+
+
+def test_a_change_of_frame_size_raises_nothing():
+    scene = Scene([Line("gate", *DOWNWARDS)], [Zone("bay", BAY)])
+    scene.play(walk((0, 450, 400), (1, 450, 400)))
+    for n in range(11, 30):
+        scene.show(n / 10, [person(900, 800, 200)], Size(2000, 1000))
+    assert kinds(scene.events) == ["zone_entered"]
+
+
+@given(st.integers(0, 1000))
+def test_every_entry_gets_its_exit_and_nothing_is_left_behind(seed):
+    random = np.random.default_rng(seed)
+    scene = Scene([Line("gate", *DOWNWARDS)], [Zone("bay", BAY, loitering_after=1)])
+    scene.show(0, [])
+    empty = len(pickle.dumps(scene.regions))
+    feet, pts = random.uniform((380, 230), (620, 450), (6, 2)), 0
+    for _ in range(150):
+        feet += random.normal(0, 5, feet.shape)
+        pts += random.choice([0, 0.1, 0.5, 5], p=[0.02, 0.9, 0.06, 0.02])
+        scene.show(pts, [person(*foot) for foot in feet if random.random() < 0.8])
+    inside = set()
+    for event in scene.end():
+        if event.type in ("zone_entered", "zone_left"):
+            assert (event.fields["track"] in inside) == (event.type == "zone_left")
+            inside ^= {event.fields["track"]}
+            assert event.fields["occupancy"] == len(inside)
+    assert not inside
+    assert "zone_entered" in kinds(scene.events)
+    assert len(pickle.dumps(scene.regions)) == empty
+
+
+@pytest.mark.parametrize(
+    ("point", "inside", "distance"),
+    [((1, 1), True, 1), ((5, 8), False, 2), ((9, 8), True, 1), ((5, 4), True, 1), ((13, 14), False, 5)],
+)
+def test_a_concave_outline(point, inside, distance):
+    corners = [(0, 0), (10, 0), (10, 10), (7, 10), (7, 5), (3, 5), (3, 10), (0, 10), (0, 0)]
+    outline = Outline(corners, Size(1, 1))
+    assert (outline.contains(point), outline.distance(point)) == (inside, pytest.approx(distance))
+
+
+def test_a_mask_goes_by_the_feet():
+    people = found(person(500, 260, score=0.9), person(500, 240, score=0.8), person(500, 500, score=0.7))
+    assert Masks([BAY]).apply(people, SIZE).scores.tolist() == pytest.approx([0.8])
