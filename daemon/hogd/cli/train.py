@@ -1,0 +1,113 @@
+"""hogd train"""
+
+from __future__ import annotations
+
+import logging
+import os
+import re
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import click
+
+from hogd.cli.options import device_option, min_height_option
+from hogd.errors import HogdError, InputError
+from hogd.values import Size
+
+log = logging.getLogger(__name__)
+
+_PATH = click.Path(path_type=Path)
+_WINDOW_SIDES = range(16, 257, 8)
+
+
+def _window(context: click.Context, option: click.Parameter, text: str | None) -> Size | None:
+    if text is None:
+        return None
+    sides = re.fullmatch(r"\s*([0-9]{1,4})\s*[x\u00d7,]\s*([0-9]{1,4})\s*", text.lower())
+    if not sides or not all(int(side) in _WINDOW_SIDES for side in sides.groups()):
+        raise click.BadParameter(f"{text!r} is not WIDTHxHEIGHT in multiples of 8 from 16 to 256")
+    return Size(int(sides[1]), int(sides[2]))
+
+
+@click.command(context_settings={"show_default": True})
+@click.argument("labels", nargs=-1, type=_PATH)
+@click.option("-o", "--output", type=_PATH, required=True, help="The model file to write.")
+@click.option("--label", metavar="NAME", help="The class to learn.  [default: the only one]")
+@click.option("--crops", type=_PATH, multiple=True, help="A folder of images with one object in the middle.")
+@click.option(
+    "--crop-fill",
+    type=click.FloatRange(0.1, 1),
+    default=1.0,
+    help="The share of a crop's height that its object takes.",
+)
+@click.option("--negatives", type=_PATH, multiple=True, help="A video, image or folder that shows no object.")
+@click.option(
+    "--from", "start", metavar="MODEL", help="Keep this model's linear stage, and go on from its head."
+)
+@click.option(
+    "--descriptor", type=click.Choice(["opencv", "cell"]), help="The kind of HOG.  [default: opencv]"
+)
+@click.option("--window", metavar="WxH", callback=_window, help="In pixels.  [default: to suit the labels]")
+@click.option("--rounds", type=click.IntRange(0, 10), default=2, help="Of mining for the linear stage.")
+@click.option(
+    "--steps", type=click.IntRange(0), default=2000, help="Of training for the head; 0 for no head."
+)
+@click.option("--batch-size", type=click.IntRange(16, 16384), default=256, help="Windows in each step.")
+@click.option(
+    "--holdout",
+    type=click.FloatRange(0, 0.5),
+    default=0.1,
+    help="The share of each input that is kept back, to calibrate and validate.",
+)
+@click.option("--validate", type=_PATH, multiple=True, help="More labels, only for the report.")
+@click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, help="Of all random choices.")
+@min_height_option
+@device_option
+def command(
+    labels: tuple[Path, ...],
+    validate: tuple[Path, ...],
+    output: Path,
+    start: str | None,
+    device: str | None,
+    **options: Any,
+) -> None:
+    """Train a model, or adapt one to a camera.
+
+    LABELS are COCO, MOTChallenge or YOLO files or folders, with their pictures beside them.
+
+    \b
+    hogd train labels.json --label helmet -o helmet.npz
+    hogd train --crops signs/ --negatives streets/ --label sign -o sign.npz
+    hogd train --from people --negatives empty-yard.mp4 -o yard.npz
+    """
+    from hogd.engine.self_test import first_working_device
+    from hogd.labels.reading import read_labels
+    from hogd.models.files import load_model, save_model
+    from hogd.training.recipe import Recipe
+
+    if find_spec("torch") is None:
+        raise HogdError("training needs PyTorch; install it with: pip install 'hogd[train]'")
+    _check_output(output)
+    recipe = Recipe(
+        labelled=tuple(map(read_labels, labels)),
+        validate=tuple(map(read_labels, validate)),
+        start=load_model(start) if start else None,
+        **options,
+    )
+    from hogd.training.course import train
+
+    model, report = train(recipe, first_working_device(device or "auto"))
+    save_model(model, output)
+    click.echo(report)
+    log.info("wrote %s", output)
+
+
+def _check_output(path: Path) -> None:
+    """Now, rather than after hours of training."""
+    if path.is_dir():
+        raise InputError(f"cannot write {path}: it is a folder")
+    if not os.access(path.parent, os.W_OK) or not path.parent.is_dir():
+        raise InputError(f"cannot write {path}: the folder {path.parent} is missing or read-only")
+    if path.is_file() and path.stat().st_size and path.suffix != ".npz":
+        raise InputError(f"{path} exists and is not a model file (.npz); choose another --output")

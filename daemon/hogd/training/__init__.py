@@ -1,0 +1,1 @@
+"""Trains models. This is the only package that imports PyTorch."""

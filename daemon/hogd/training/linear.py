@@ -1,0 +1,122 @@
+"""Trains the linear stage: a support vector machine, in rounds that each add its worst false alarms."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+import torch
+
+from hogd.analytics.boxes import covered_shares, overlaps
+from hogd.errors import InputError
+from hogd.labels.labelled_set import Boxes, FrameLabels
+from hogd.models.model import Model
+from hogd.ops.device import Device
+from hogd.training.features import cut_tile, describe
+from hogd.training.geometry import objects_in, windows_round
+from hogd.training.material import Source
+from hogd.training.mining import mine
+from hogd.values import Floats, Pixels
+
+log = logging.getLogger(__name__)
+
+_OBJECTS = (1000, 8000)
+"""Fewest and most examples. Few objects are repeated, each time a little displaced."""
+_RANDOM_NEGATIVES = 4000
+_HARD_NEGATIVES = 6000
+_MINED_PER_PICTURE = 32
+_COST = 0.01
+_BACKGROUND_OVERLAP = 0.25
+
+Example = tuple[Pixels, np.ndarray]
+"""A picture and a window in it."""
+
+
+def train_linear(
+    model: Model, sources: Sequence[Source], rounds: int, device: Device, random: np.random.Generator
+) -> Model:
+    def features(examples: Sequence[Example]) -> Floats:
+        tiles = (cut_tile(image, window, model.descriptor) for image, window in examples)
+        mirrored = (tile[:, :: random.choice((1, -1))] for tile in tiles)
+        return describe(mirrored, model.descriptor, device)
+
+    scenes = [source for source in sources if source.kind != "crops"]
+    positives = features(_objects(model, sources, random))
+    negatives = features(list(_random_backgrounds(model, scenes, random)))
+    if not len(negatives):
+        raise InputError("the objects fill their pictures, so there is no background; add --negatives")
+    model = _fit(model, positives, negatives)
+    for number in range(rounds):
+        hard = _false_alarms(model, scenes, device)
+        log.info("linear stage, round %d of %d: %d hard negatives", number + 1, rounds, len(hard))
+        if not hard:
+            break
+        negatives = np.concatenate([negatives, features(hard)])
+        model = _fit(model, positives, negatives)
+    return model
+
+
+def _objects(model: Model, sources: Sequence[Source], random: np.random.Generator) -> list[Example]:
+    pictures = [picture for source in sources for picture in source.pictures]
+    found = [(image, window) for image, labels in pictures for window in windows_round(labels.boxes, model)]
+    order = np.resize(random.permutation(len(found)), np.clip(2 * len(found), *_OBJECTS))
+    # The scan meets an object up to half a stride and half a level from where it would fit best.
+    reach = np.array(model.descriptor.block_stride) / model.descriptor.window / 3
+    examples = []
+    for image, window in (found[index] for index in order):
+        size = window[2:] * model.scale_step ** random.uniform(-0.5, 0.5)
+        centre = window[:2] + window[2:] * (0.5 + random.uniform(-reach, reach))
+        examples.append((image, np.concatenate([centre - size / 2, size])))
+    return examples
+
+
+def _random_backgrounds(
+    model: Model, sources: Sequence[Source], random: np.random.Generator
+) -> Iterator[Example]:
+    pictures = [picture for source in sources for picture in source.pictures]
+    window = np.array(model.descriptor.window)
+    for index in random.integers(len(pictures), size=_RANDOM_NEGATIVES):
+        image, labels = pictures[index]
+        size = window * max(1.0, min(image.shape[::-1] / window)) ** random.random()
+        chosen = np.concatenate([random.random(2) * (image.shape[::-1] - size), size])
+        if _is_background(chosen[None], labels, model)[0]:
+            yield image, chosen
+
+
+def _false_alarms(model: Model, sources: Sequence[Source], device: Device) -> list[Example]:
+    found = []
+    for source in sources:
+        for index, windows, scores in mine(source, model, device, _MINED_PER_PICTURE, 0.5):
+            image, labels = source.pictures[index]
+            rows = np.flatnonzero(_is_background(windows, labels, model))
+            found += [(scores[row], image, windows[row]) for row in rows]
+    found.sort(key=lambda each: -each[0])
+    return [(image, window) for _, image, window in found[:_HARD_NEGATIVES]]
+
+
+def _is_background(windows: Boxes, labels: FrameLabels, model: Model) -> np.ndarray:
+    boxes = objects_in(windows, model)
+    apart = (overlaps(boxes, labels.occupied) < _BACKGROUND_OVERLAP).all(axis=1)
+    return apart & (covered_shares(boxes, labels.crowds) < _BACKGROUND_OVERLAP).all(axis=1)
+
+
+def _fit(model: Model, positives: Floats, negatives: Floats) -> Model:
+    """Minimises the squared hinge loss. Centred features let the solver converge in few steps."""
+    features = torch.from_numpy(np.concatenate([positives, negatives]))
+    mean = features.mean(0)
+    features -= mean
+    signs = torch.cat([torch.ones(len(positives)), -torch.ones(len(negatives))])
+    weights, bias = torch.zeros(len(mean), requires_grad=True), torch.zeros((), requires_grad=True)
+    solver = torch.optim.LBFGS([weights, bias], max_iter=100, history_size=20, line_search_fn="strong_wolfe")
+
+    def loss() -> torch.Tensor:
+        solver.zero_grad()
+        shortfall = torch.relu(1 - signs * (features @ weights + bias))
+        value = weights.square().sum() / 2 + _COST * shortfall.square().sum()
+        value.backward()
+        return value.detach()
+
+    solver.step(loss)
+    return replace(model, weights=weights.detach().numpy(), bias=(bias - mean @ weights).item())

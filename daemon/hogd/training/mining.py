@@ -1,0 +1,51 @@
+"""Runs a model's linear stage over training pictures, to collect the windows that it would pass on."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from hogd.engine.candidates import CandidateFinder
+from hogd.engine.settings import SMALLEST_HEIGHT, DetectorSettings
+from hogd.labels.labelled_set import Boxes
+from hogd.models.model import Model
+from hogd.ops.device import Device
+from hogd.training.geometry import from_corners
+from hogd.training.material import Source
+from hogd.training.progress import progress
+from hogd.values import Floats
+
+_MOST_ENLARGED = 2.0
+_LARGEST_LEVEL = 1 << 21
+"""Pixels. A picture is not enlarged beyond this."""
+
+
+class Mined(NamedTuple):
+    picture: int
+    windows: Boxes
+    scores: Floats
+
+
+def smallest_height(source: Source, model: Model) -> float:
+    """Where the search of a source starts. Objects below the size of its labels are often left unlabelled."""
+    heights = source.boxes[:, 3]
+    wanted = 0.85 * np.percentile(heights, 3) if len(heights) else model.object_height / 1.5
+    pixels = max(picture.image.size for picture in source.pictures)
+    enlarged = np.clip(np.sqrt(_LARGEST_LEVEL / pixels), 1, _MOST_ENLARGED)
+    return float(max(wanted, model.object_height / enlarged, SMALLEST_HEIGHT))
+
+
+def mine(
+    source: Source, model: Model, device: Device, count: int, thinning: float, min_height: float | None = None
+) -> Iterator[Mined]:
+    """Up to `count` windows of each picture."""
+    settings = DetectorSettings((replace(model, head=None),), min_height or smallest_height(source, model))
+    finder = CandidateFinder(settings, device, count, thinning)
+    # The finder is configured anew for each size of picture.
+    order = sorted(range(len(source.pictures)), key=lambda index: source.pictures[index].image.shape)
+    for index in progress(order, f"searching {source.path.name}"):
+        corners, scores = finder.find(source.pictures[index].image)
+        yield Mined(index, from_corners(corners), scores)

@@ -1,0 +1,78 @@
+"""What to train, and from what. Needs no PyTorch, so that a faulty recipe is refused at once."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from hogd.errors import InputError
+from hogd.labels.labelled_set import LabelledSet, listed
+from hogd.models.model import Model
+from hogd.values import Size
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The fields are the options of `hogd train`."""
+
+    labelled: tuple[LabelledSet, ...] = ()
+    crops: tuple[Path, ...] = ()
+    negatives: tuple[Path, ...] = ()
+    validate: tuple[LabelledSet, ...] = ()
+    start: Model | None = None
+    label: str | None = None
+    descriptor: str | None = None
+    window: Size | None = None
+    crop_fill: float = 1.0
+    min_height: float | None = None
+    holdout: float = 0.1
+    rounds: int = 2
+    steps: int = 2000
+    batch_size: int = 256
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        if self.start and (self.descriptor or self.window):
+            raise InputError(
+                "--from keeps that model's descriptor and window; leave out --descriptor and --window"
+            )
+        if self.adapts:
+            self._check_adaptation()
+        elif not self.labelled and not self.negatives:
+            raise InputError("--crops needs --negatives too: pictures with none of the objects in them")
+
+    def _check_adaptation(self) -> None:
+        if not (self.start and self.negatives):
+            raise InputError("nothing to learn from; give labels, or --crops, or --from with --negatives")
+        if self.start.head is None or self.start.head.memory is None:
+            raise InputError(
+                "only a model that hogd train made, such as people, can adapt to --negatives alone; "
+                "give labels or --crops as well"
+            )
+
+    @property
+    def adapts(self) -> bool:
+        return not self.labelled and not self.crops
+
+    @property
+    def chosen_label(self) -> str:
+        classes = sorted({label for each in self.labelled for label in each.labels})
+        if self.label is not None:
+            if not self.label.strip():
+                raise InputError("--label is empty")
+            if classes and self.label not in classes and len(classes) > 1:
+                raise InputError(f"the labels have no {self.label!r}; their classes are {listed(classes)}")
+            return self.label
+        if self.start and (not classes or self.start.label in classes):
+            return self.start.label
+        if len(classes) > 1:
+            raise InputError(f"the labels have the classes {listed(classes)}; choose one with --label")
+        return classes[0] if classes else "object"
+
+    def of_chosen_class(self, labelled: LabelledSet) -> LabelledSet:
+        """Where all labels have one class, --label only names it: YOLO's may be a mere number."""
+        classes = {label for each in self.labelled for label in each.labels}
+        wanted = self.chosen_label if self.chosen_label in classes or len(classes) != 1 else min(classes)
+        if not classes and len(labelled.labels) == 1:
+            wanted = labelled.labels[0]
+        return labelled.only(wanted)
