@@ -7,6 +7,7 @@ import pytest
 
 import hogd
 from hogd.bus import feed, link
+from hogd.bus.history import History
 from hogd.service.outputs import Outputs
 from tests.support.outputs import (
     CAMERA,
@@ -24,6 +25,7 @@ from tests.support.outputs import (
 from tests.support.relay import Relay
 
 EVERYTHING = ("frames", "events", "notices")
+WAITING = {"wait_for_subscribers": 1}
 
 
 @pytest.fixture
@@ -56,11 +58,11 @@ def test_by_default_it_yields_frames_and_events_as_dicts_that_know_their_topic(e
 
 @pytest.mark.parametrize("own_replay_port", [False, True])
 def test_a_late_start_catches_up(endpoint, own_replay_port):
-    config = config_for(endpoint, publish={"replay": tcp_endpoint()} if own_replay_port else {})
+    config = config_for(endpoint, publish=WAITING | ({"replay": tcp_endpoint()} if own_replay_port else {}))
     with Outputs(config) as outputs:
         publish(outputs, range(1200))
         with subscriber_of(endpoint) as subscriber:
-            outputs._publisher.wait_for_subscribers(1, DEADLINE)
+            outputs.wait_for_subscribers(threading.Event())
             publish(outputs, range(1200, 1300))  # Before the heartbeat that says where to ask.
             beat(outputs)
             assert take(subscriber, 1300) == list(range(1300))
@@ -76,13 +78,12 @@ def test_without_catching_up_it_starts_with_the_next_message(endpoint):
             assert next(message for message in subscriber if message.kind != "status")["seq"] == 5
 
 
-def test_a_pause_that_overflows_every_queue_loses_nothing(endpoint):
+def test_a_pause_that_overflows_every_queue_loses_nothing(endpoint, monkeypatch):
     frames, config = 9000, config_for(endpoint, publish={"buffer_mb": 32})
     with beating(config) as outputs, subscriber_of(endpoint) as subscriber:
         await_subscribers(endpoint, 1)
-        result, asked = analysed(0, 30), []
-        answer = outputs._publisher._history.answer
-        outputs._publisher._history.answer = lambda request: asked.append(request) or answer(request)
+        result, asked, answer = analysed(0, 30), [], History.answer
+        monkeypatch.setattr(History, "answer", lambda *arguments: asked.append(1) or answer(*arguments))
         for _ in range(frames):
             outputs.publish("door", result)
         assert take(subscriber, frames) == list(range(frames))
@@ -120,10 +121,10 @@ def test_a_hole_that_cannot_be_filled_is_reported(endpoint, caplog):
 
 def test_a_replay_socket_out_of_reach_costs_the_hole_but_not_what_follows(endpoint, monkeypatch):
     monkeypatch.setattr(link, "_PATIENCE", 0.2)
-    with Outputs(config_for(endpoint)) as outputs:
+    with Outputs(config_for(endpoint, publish=WAITING)) as outputs:
         publish(outputs, range(3))
         with subscriber_of(endpoint, replay=tcp_endpoint()) as subscriber:
-            outputs._publisher.wait_for_subscribers(1, DEADLINE)
+            outputs.wait_for_subscribers(threading.Event())
             publish(outputs, range(3, 6))
             beat(outputs)
             assert take(subscriber, 3) == [3, 4, 5]
@@ -141,7 +142,7 @@ def test_a_trailing_hole_is_given_up_after_some_attempts(endpoint, monkeypatch):
 
 
 def test_a_heartbeat_held_up_by_another_subscriber_is_no_silence(endpoint, monkeypatch):
-    config = config_for(endpoint, {"door": RECORDING}, {"wait_for_subscribers": 1})
+    config = config_for(endpoint, {"door": RECORDING}, WAITING)
     with (
         beating(config) as outputs,
         plain_socket(endpoint, "", rcvhwm=1),
@@ -174,8 +175,11 @@ def test_a_restart_is_noticed_and_the_new_run_is_read_from_its_start(endpoint):
 
 def test_a_silent_daemon_is_noticed_and_so_is_its_return(endpoint, monkeypatch):
     monkeypatch.setattr(feed, "SILENCE", 0.2)
-    with Outputs(config_for(endpoint)) as outputs, subscriber_of(endpoint, topics="notices") as subscriber:
-        outputs._publisher.wait_for_subscribers(1, DEADLINE)
+    with (
+        Outputs(config_for(endpoint, publish=WAITING)) as outputs,
+        subscriber_of(endpoint, topics="notices") as subscriber,
+    ):
+        outputs.wait_for_subscribers(threading.Event())
         for _ in range(2):
             assert next(subscriber) == {"notice": "silent", "endpoint": endpoint}
             beat(outputs)

@@ -8,6 +8,7 @@ from dataclasses import replace
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from hogd.analytics.geometry import Segment
 from hogd.config.loading import load_config
 from hogd.service.outputs import Outputs
 from tests.support.outputs import CAMERA, DEADLINE, analysed, beat, beating, crossing, entry, stream_status
@@ -22,12 +23,18 @@ OFFLINE = [
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ]
 DESKTOP = {"viewport": {"width": 1100, "height": 700}}
+NARROW = {"viewport": {"width": 880, "height": 700}}
 PHONE = {"viewport": {"width": 360, "height": 740}, "has_touch": True, "is_mobile": True}
 IS_COLOURED_NEAR = """([x, y]) => {
     const canvas = document.querySelector(".tile canvas");
     const {data} = canvas.getContext("2d").getImageData(x * canvas.width - 3, y * canvas.height - 3, 7, 7);
     return data.some((red, at) => at % 4 === 0 && Math.abs(red - data[at + 1]) > 40);
 }"""
+PLACE_OF_TEXT = """(wanted) => new Promise((resolve) => {
+    CanvasRenderingContext2D.prototype.fillText = function (text, x, y) {
+        if (text === wanted) resolve([x / this.canvas.clientWidth, y / this.canvas.clientHeight]);
+    };
+})"""
 
 expect.set_options(timeout=DEADLINE * 1000)
 
@@ -91,7 +98,7 @@ def test_it_shows_the_scene_the_counts_and_the_faults_and_names_stay_text(visit)
         outputs.publish(yard, analysed(0))
         down = stream_status(state="connecting", cause="<i>refused</i>", latency_ms=None)
         beat(outputs, {"door": stream_status(occupancy={HOSTILE: 1}), yard: down})
-        page = visit(config, http_credentials={"username": "", "password": "sesame"}, **DESKTOP)
+        page = visit(config, http_credentials={"username": "", "password": "sesame"}, **NARROW)
 
         expect(page.locator(".tile .name")).to_have_text(["door", yard])
         expect(page.locator(".state")).to_have_text(["running", "connecting"])
@@ -106,6 +113,8 @@ def test_it_shows_the_scene_the_counts_and_the_faults_and_names_stay_text(visit)
 
         for place in [(50 / 320, 0.5), (0.5, 0.2), (0.9, 0.8)]:  # The box, the line and the zone.
             await_colour(page, *place)
+        gate = config.streams["door"].lines["gate"]
+        assert Segment(gate.start, gate.end).across(page.evaluate(PLACE_OF_TEXT, "right")) > 0
         assert not page.evaluate(IS_COLOURED_NEAR, [0.25, 160 / 240])
         outputs.publish("door", replace(analysed(100), frame=analysed(1).frame))
         await_colour(page, 0.25, 160 / 240)  # The trail between the two boxes.

@@ -18,7 +18,7 @@ from tests.support.outputs import (
     beating,
     crossing,
     entry,
-    eventually,
+    status_where,
     stream_status,
 )
 from tests.support.page import HOSTILE, as_password, fetch, page_config
@@ -150,8 +150,9 @@ def test_counts_and_recent_events_go_back_before_a_restart(tmp_path):
         outputs.publish("door", analysed(0, events=[crossing(2), crossing(3)], at=time.time() - 7200))
         outputs.finish(lambda: False)
     with beating(config) as outputs:
-        outputs.publish("door", analysed(0, events=[crossing(4)]))
-        events = eventually(lambda: (e := json.loads(fetch(config, "/api/state").body)["events"])[3:] and e)
+        outputs.publish("door", analysed(0, events=[crossing(4)], at=time.time() - 60))
+        status_where(config.publish.bind, lambda status: "events/door/" in status["last_seq"])
+        events = json.loads(fetch(config, "/api/state").body)["events"]
         [series] = json.loads(fetch(config, "/api/counts", minutes=1440, step=30).body)["series"]
         picture = fetch(config, "/api/snapshot", **{key: events[1][key] for key in ("stream", "run", "seq")})
     assert [event["track"] for event in events] == [4, 3, 2, 1]

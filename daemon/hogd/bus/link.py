@@ -83,7 +83,7 @@ class Link:
         # A request is lost with its connection, so it is made twice.
         if reply := self._exchange(request, patience / 5) or self._exchange(request, patience * 4 / 5):
             self.expect_answers()
-        else:
+        elif not briefly:
             self.unanswered += 1
             self._rested_at = time.monotonic() + _REST
         return reply

@@ -44,6 +44,8 @@ class Board:
         self.status, self._status_at = status, time.monotonic()
 
     def show_event(self, event: Message) -> None:
+        if self.store_path and event["time"] < (self._recall_until or 0):
+            return  # `recall` will find it.
         with self._lock:
             self._events.append(event)
             if event["type"] in CHARTED_TYPES:

@@ -7,7 +7,7 @@ const GRAB_DISTANCE = 16;
 const SNAP_DISTANCE = 6;
 const MOST_CORNERS = 256;
 const INSTRUCTIONS = {
-  line: "Click or tap the two ends, or drag from one to the other. Left and right are as seen along the arrow.",
+  line: "Click or tap the two ends, or drag from one to the other. Draw it downwards, and left and right are the picture's.",
   zone: "Click or tap each corner of the area, on the ground where the feet will be.",
   mask: "Click or tap each corner of the area to ignore.",
 };

@@ -75,7 +75,7 @@ export class Painter {
     if (text) this.#tag(text, x - 1, y, trackColour(track));
   }
 
-  // An arrowhead at the end, and the sides as someone who follows the arrow has them.
+  // An arrowhead at the end, and the sides as they lie when the arrow points down.
   #sides([[x0, y0], [x1, y1]], colour) {
     const length = Math.hypot(x1 - x0, y1 - y0);
     if (length < 40) return;
