@@ -7,7 +7,7 @@ from hogd.ops.launch import download
 
 
 def filled_list(device, frames, capacity=None, overflowed=False):
-    """A list of `frames`, each a pair of boxes and scores. The spare rows hold a box that would be noticed."""
+    """A list of `frames`, each a pair of boxes and scores. Spare rows hold a box that would show."""
     boxes = BoxList(device, capacity or max(len(scores) for _, scores in frames) + 3, len(frames))
     memory = np.zeros(boxes.size_in_bytes, np.uint8)
     rows = boxes.view(memory)

@@ -3,13 +3,31 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import ClassVar, Literal
+from numbers import Real
+from typing import Any, ClassVar, Literal
 
 from hogd.errors import InputError
-from hogd.values import Size
+from hogd.values import MAX_FRAME_SIDE, Size
 
 Norm = Literal["l2", "l2hys", "l1"]
+
+MAX_BINS = 360
+
+
+def checked_size(name: str, size: Any, least: int = 1) -> Size:
+    sides = tuple(size) if isinstance(size, Iterable) else (size,)
+    if len(sides) != 2 or not all(_is_whole(side, least, MAX_FRAME_SIDE) for side in sides):
+        raise InputError(
+            f"{name} is ({', '.join(map(str, sides))}); "
+            f"it must be a width and a height, whole numbers from {least} to {MAX_FRAME_SIDE}"
+        )
+    return Size(int(sides[0]), int(sides[1]))
+
+
+def _is_whole(value: Any, least: int, most: int) -> bool:
+    return isinstance(value, Real) and least <= float(value) <= most and float(value).is_integer()
 
 
 @dataclass(frozen=True)
@@ -28,12 +46,10 @@ class Geometry:
 
     def __post_init__(self) -> None:
         for name in ("window", "block", "block_stride", "cell"):
-            size = getattr(self, name)
-            if len(size) != 2 or any(side != int(side) or side < 1 for side in size):
-                raise InputError(f"{name} is {tuple(size)}; it must be a width and a height of at least 1")
-            object.__setattr__(self, name, Size(int(size[0]), int(size[1])))
-        if self.bins < 1:
-            raise InputError(f"bins is {self.bins}; it must be at least 1")
+            object.__setattr__(self, name, checked_size(name, getattr(self, name)))
+        if not _is_whole(self.bins, 1, MAX_BINS):
+            raise InputError(f"bins is {self.bins}; it must be a whole number from 1 to {MAX_BINS}")
+        object.__setattr__(self, "bins", int(self.bins))
         if not 0 < self.clip < math.inf:
             raise InputError(f"clip is {self.clip}; it must be above 0")
         self._require_multiple_of_cell("block")

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import dataclasses
 import hashlib
 import os
 import threading
 import weakref
 from pathlib import Path
+
+import numpy as np
 
 from hogd.errors import InputError
 from hogd.models import archive
@@ -83,4 +86,19 @@ def _locate(name_or_path: str | Path, folder: Path) -> Path:
 
 
 def _parse(content: bytes) -> Model:
-    return archive.unpack(content)
+    return archive.unpack(content) if content.startswith(archive.MAGIC) else _from_opencv(content)
+
+
+def _from_opencv(content: bytes) -> Model:
+    from hogd.models.opencv_files import read_saved
+
+    name, saved = read_saved(content)
+    if not saved.coefficients.size:
+        raise InputError("it has no SVMDetector; call setSVMDetector before save")
+    weights, rest = np.split(saved.coefficients, [saved.descriptor.length])
+    bias = float(rest.sum())
+    # The file does not say what its window holds, but for OpenCV's own weights that is known.
+    for known in map(load_model, ("opencv-people", "opencv-daimler")):
+        if known.descriptor.window == saved.descriptor.window and np.array_equal(known.weights, weights):
+            return dataclasses.replace(known, descriptor=saved.descriptor, bias=bias)
+    return Model(saved.descriptor, weights, bias, label=name)

@@ -58,12 +58,13 @@ class Model:
             raise InputError("the model's weights hold NaN or infinity")
         if not self.label.strip():
             raise InputError("the model's label is empty")
-        if not (min(self.object_box[2:]) > 0 and max(map(abs, self.object_box)) <= 4):
+        box = np.array(self.object_box, float)
+        if not (box.shape == (4,) and (box[2:] > 0).all() and (abs(box) <= 4).all()):
             raise InputError(
                 f"object_box is {self.object_box}; it must be fractions of the window, not empty"
             )
-        if not self.calibration[0] > 0:
-            raise InputError(f"calibration is {self.calibration}; its gain must be above 0")
+        if not (self.calibration[0] > 0 and np.isfinite(self.calibration).all()):
+            raise InputError(f"calibration is {self.calibration}; it must be finite, with a gain above 0")
         for name, (low, high) in _RANGES.items():
             if not low <= getattr(self, name) <= high:
                 raise InputError(f"{name} is {getattr(self, name)}; it must be between {low} and {high}")

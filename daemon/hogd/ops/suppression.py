@@ -19,8 +19,8 @@ class Suppression(Operator):
     A box is suppressed by a better, kept one if their intersection over union is above `max_overlap`, if more
     than `max_covered` of it is covered, or if their centres are closer than `min_distance`.
 
-    A kept box then becomes the mean of the source's boxes that overlap it by more than `vote_overlap`, weighted
-    by their calibrated scores. Boxes below `min_score` vote too, so that a threshold moves no box.
+    A kept box then becomes the mean of the source's boxes that overlap it by more than `vote_overlap`,
+    weighted by their calibrated scores. Boxes below `min_score` vote too, so that a threshold moves no box.
 
     `target` has overflowed if `source` has or, with `report_full`, if a kept box did not fit.
     """

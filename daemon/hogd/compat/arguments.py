@@ -1,0 +1,56 @@
+"""Checks the arguments of `HOGDescriptor`'s methods, and gives them OpenCV's meaning."""
+
+from __future__ import annotations
+
+import math
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from hogd.engine.pipeline import check_frame_size
+from hogd.errors import InputError
+from hogd.models.descriptors import checked_size
+from hogd.values import MAX_FRAME_SIDE, Pixels, Size
+
+
+def image_of(img: Any) -> Pixels:
+    """(height, width) or (height, width, 3)."""
+    if img is None:
+        raise InputError("img is None, which is what cv2.imread gives for a file that it cannot read")
+    image = np.asarray(img.get() if type(img).__name__ == "UMat" else img)
+    if image.dtype != np.uint8 or image.ndim < 2 or image.shape[2:] not in ((), (1,), (3,)):
+        raise InputError(f"img is {image.dtype} of shape {image.shape}; it must be uint8, grey or BGR")
+    check_frame_size(Size.of(image))
+    return image[..., 0] if image.shape[2:] == (1,) else image
+
+
+def stride_of(win_stride: Any, default: Size) -> Size:
+    if win_stride is None or np.array_equal(win_stride, (0, 0)):
+        return default
+    return checked_size("winStride", win_stride)
+
+
+def padding_of(padding: Any, window_stride: Size, block_stride: Size) -> tuple[int, int]:
+    """OpenCV rounds it up with a bit mask, even where the strides' common divisor is no power of two."""
+    asked = (0, 0) if padding is None else checked_size("padding", padding, -MAX_FRAME_SIDE)
+    units = map(math.gcd, window_stride, block_stride)
+    x, y = ((max(side, 0) + unit - 1) & -unit for side, unit in zip(asked, units, strict=True))
+    return x, y
+
+
+def packed_points(name: str, locations: Any) -> bytes:
+    points = np.asarray(() if locations is None else locations)
+    if points.size and not (
+        points.dtype.kind in "iuf" and points.shape[-1:] == (2,) and (points % 1 == 0).all()
+    ):
+        raise InputError(
+            f"{name} is {points.dtype} of shape {points.shape}; it must be (x, y) pairs of whole numbers"
+        )
+    return points.astype(np.int64).tobytes()
+
+
+def number_of(name: str, value: Any) -> float:
+    if not isinstance(value, Real) or math.isnan(value):
+        raise InputError(f"{name} is {value!r}; it must be a number")
+    return float(value)
