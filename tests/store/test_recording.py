@@ -33,6 +33,7 @@ DAY = 86_400
 def run_with(config, tracks, at=None):
     with Outputs(config) as outputs:
         outputs.publish_events("door", [crossing(track) for track in tracks], at or time.time())
+        outputs.finish(lambda: False)
 
 
 @contextlib.contextmanager
@@ -82,6 +83,17 @@ def test_a_store_that_hangs_holds_recordings_back_and_counts_what_it_drops(with_
             assert not outputs.has_room()
             status_where(config.publish.bind, lambda status: status["store"]["dropped"] == 500)
         eventually(outputs.has_room)
+
+
+def test_events_do_not_vanish_into_a_deleted_file(with_store, path, caplog):
+    with Outputs(with_store()) as outputs:
+        outputs.publish_events("door", [crossing(1)], time.time())
+        eventually(lambda: stored_events(path))
+        path.unlink()
+        outputs.publish_events("door", [crossing(2)], time.time())
+        outputs.finish(lambda: False)
+    assert [event["track"] for event in stored_events(path)] == [2]
+    assert "has been deleted" in caplog.text
 
 
 def test_totals_survive_restarts_and_retention(with_store, endpoint, path):

@@ -25,4 +25,5 @@ def test_it_is_added_to(with_store, path):
     shutil.copy(SAMPLE, path)
     with Outputs(with_store(retention_days=36500)) as outputs:
         outputs.publish_events("door", [crossing()], time.time())
+        outputs.finish(lambda: False)
     assert (len(stored_events(path)), stored_total(path)) == (3, 4)

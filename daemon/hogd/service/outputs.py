@@ -26,7 +26,7 @@ from hogd.web.server import WebServer
 
 log = logging.getLogger(__name__)
 
-_STORE_GRACE = 1.0
+_STORE_GRACE = 1.5
 _BUS_GRACE = 1.5
 _SETTLING = 0.2
 """A subscriber asks for its topics one by one, and counts from the first."""
@@ -109,7 +109,7 @@ class Outputs:
         self._shut_down(FINISHED, interrupted)
 
     def close(self) -> None:
-        """Flushes what it can within 2.5 s."""
+        """Flushes what it can in about 3 s at most."""
         self._shut_down(STOPPED, None)
 
     def _open_bus(self, config: Config) -> Publisher:

@@ -128,6 +128,10 @@ class Recorder:
                 self.earlier_totals = reader.totals(Selection())
 
     def _opened(self) -> StoreWriter:
+        if self._writer is not None and not self.config.path.exists():
+            log.warning("the event store %s has been deleted; beginning a new one", self.config.path)
+            self._writer.close()
+            self._writer = None
         if self._writer is None:
             self._writer = StoreWriter(self.config.path, self._run)
             self.earlier_totals = self._writer.earlier_totals
