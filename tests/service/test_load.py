@@ -27,6 +27,15 @@ def submit(self, settings, jobs, real=Engine.submit):
     real(self, settings, jobs)
 self_test.working_devices, Engine.submit = twice, submit
 """
+SLOW_COMPILER = """
+import pathlib, time
+from hogd.engine.engine import Engine
+def prepare(self, settings, size, real=Engine.prepare):
+    while settings.min_height and not pathlib.Path({path!r}).exists():
+        time.sleep(0.05)
+    real(self, settings, size)
+Engine.prepare = prepare
+"""
 NO_ROOM_UNTIL = """
 import pathlib
 from hogd.service.outputs import Outputs
@@ -45,6 +54,19 @@ def test_under_overload_a_camera_drops_and_a_recording_is_late(start, cameras, c
     assert [message["frame"] for message in recording] == list(range(len(recording)))
     assert 0 <= camera["decoded"] - camera["analysed"] - camera["dropped"] < 12  # No backlog builds up.
     assert camera["analysed"] > 2
+
+
+def test_building_kernels_holds_up_neither_other_streams_nor_decoding(start, cameras, clip, tmp_path):
+    streams = {"old": stream(clip, loop=True)}
+    daemon, listener = start(streams, prelude=SLOW_COMPILER.format(path=str(tmp_path / "built")))
+    listener.wait_for_frames("old")
+    daemon.configure(streams | {"new": stream(cameras.url(), min_height=80)})
+    daemon.reload()
+    waiting = listener.wait_for_status("new", lambda status: status["dropped"] > 1, "decoding")
+    assert (waiting["state"], waiting["cause"]) == ("connecting", "building kernels for 384x288")
+    listener.wait_for_frames("old", 3)
+    (tmp_path / "built").touch()
+    listener.wait_for_frames("new")
 
 
 def test_streams_are_spread_over_the_devices(start, clip, tmp_path):

@@ -1,7 +1,8 @@
 import logging
+import os
 
 from hogd.service.backoff import FIRST_DELAY, LONGEST_DELAY, Backoff
-from hogd.service.logs import ALWAYS, BURST, WINDOW, JournalFormatter, RepeatFilter
+from hogd.service.logs import ALWAYS, BURST, WINDOW, JournalFormatter, RepeatFilter, log_fatal
 
 
 def record(at, message, *args, **extra):
@@ -36,6 +37,16 @@ def test_answers_to_the_operator_are_never_held_back():
 
 def test_every_line_for_the_journal_has_its_priority():
     assert JournalFormatter().format(record(0, "first\n<0>second")) == "<4>first\n<4><0>second"
+
+
+def test_priorities_are_only_for_the_stream_that_systemd_names(monkeypatch, tmp_path):
+    with (tmp_path / "log").open("w") as stream:
+        monkeypatch.setattr("sys.stderr", stream)
+        identity = os.fstat(stream.fileno())
+        for inode in (identity.st_ino, identity.st_ino + 1):
+            monkeypatch.setenv("JOURNAL_STREAM", f"{identity.st_dev}:{inode}")
+            log_fatal(ValueError("no device"))
+    assert (tmp_path / "log").read_text() == "<3>hogd: no device\nhogd: no device\n"
 
 
 def test_back_off_grows_to_its_limit_with_jitter_and_starts_afresh():

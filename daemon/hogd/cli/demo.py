@@ -37,7 +37,8 @@ _LAST_MESSAGES = 2.0
 @device_option
 def command(output: Path, web: bool, device: str | None) -> None:
     """Run a bundled clip through the daemon, and print what a subscriber receives."""
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the daemon is never left behind.
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, signal.default_int_handler)  # So that the daemon is not left behind.
     click.echo("Starting the daemon. The first run compiles its kernels, which takes a moment.", err=True)
     _replay(output, device or "auto")
     if web:

@@ -95,8 +95,14 @@ class _Daemon:
             changes = fleet.changes(config.streams, devices)
             check_streams({name: config.streams[name] for name in changes.added + changes.restarted})
             self._outputs.reconfigure(config)
-        except HogdError as error:
-            log.error("not reloaded, the old configuration keeps running: %s", error, extra=ALWAYS)
+        except Exception as error:
+            unforeseen = not isinstance(error, HogdError)
+            log.error(
+                "not reloaded, the old configuration keeps running: %s",
+                error,
+                exc_info=unforeseen,
+                extra=ALWAYS,
+            )
         else:
             self._config = config
             fleet.apply(config.streams, devices, changes)

@@ -8,6 +8,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from hogd.capture.sources import open_source
@@ -33,7 +34,8 @@ def check_streams(configs: Mapping[str, StreamConfig]) -> None:
     for name, config in configs.items():
         try:
             config.detector_settings()
-            if not (config.live or config.is_url or config.source in opened):
+            # Opening a pipe would use up its start.
+            if not (config.live or config.is_url or config.source in opened or Path(config.source).is_fifo()):
                 with open_source(config):
                     opened.add(config.source)
         except InputError as error:

@@ -23,6 +23,8 @@ class Meter:
     def __init__(self) -> None:
         self.decoded = 0
         self.analysed = 0
+        self.unprepared = 0
+        """A camera's frames that came while its kernels were being built."""
         self.reconnects = 0
         self.occupancy: Mapping[str, int] = {}
         self.waited = 0.0

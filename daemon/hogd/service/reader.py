@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import logging
+import threading
 import time
 from collections.abc import Iterator
 
@@ -21,6 +22,7 @@ log = logging.getLogger(__name__)
 _STEADY = 2.0
 """Seconds of frames after which a connection has proved itself, and back-off starts afresh."""
 _LONGEST_HOLD = 0.2
+_CAMERA_WAITS = 1.0
 _PHASES = 64
 """Paced recordings start spread over a second, or all their frames and key frames would come in bursts."""
 
@@ -35,6 +37,8 @@ class Reader:
         self._outputs = outputs
         self._stagger = position % _PHASES / _PHASES
         self._size: Size | None = None
+        self._prepared = threading.Event()
+        self._prepared.set()
         self._last_index: int | None = None
         self._origin: float | None = None  # When a paced recording's pts 0 was due, on the monotonic clock.
         start_thread(f"read {stream.name}", self._run)
@@ -101,19 +105,31 @@ class Reader:
                     frame = next(frames, None)
                 if frame is None or stream.stopping.is_set():
                     return
-                self._admit(frame)
-                yield frame
+                # By the index, so that the frames which max_fps leaves out are counted too.
+                stream.meter.decoded += 1 if self._last_index is None else frame.index - self._last_index
+                self._last_index = frame.index
+                if self._device_is_ready_for(frame):
+                    stream.report("running")
+                    yield frame
+                else:
+                    stream.meter.unprepared += 1
 
-    def _admit(self, frame: Frame) -> None:
-        stream = self.stream
-        # By the index, so that the frames which max_fps leaves out are counted too.
-        stream.meter.decoded += 1 if self._last_index is None else frame.index - self._last_index
-        self._last_index = frame.index
-        if frame.size != self._size:
+    def _device_is_ready_for(self, frame: Frame) -> bool:
+        """A recording waits for its kernels. A camera is read on meanwhile, or it would hang up."""
+        if frame.size != self._size and self._prepared.is_set():
             self._size = frame.size
-            stream.report("connecting", f"building kernels for {frame.size}")
-            self.worker.prepare(stream, frame)
-        stream.report("running")
+            self._prepared.clear()
+            self.stream.report("connecting", f"building kernels for {frame.size}")
+            start_thread("prepare", lambda: self._prepare(frame))
+            self._prepared.wait(_CAMERA_WAITS if self.stream.config.live else None)
+        return self._prepared.is_set() and frame.size == self._size
+
+    def _prepare(self, frame: Frame) -> None:
+        try:
+            self.worker.prepare(self.stream, frame)
+        except Exception as error:
+            self.stream.fail(error)
+        self._prepared.set()
 
     def _wait_until_due(self, frame: Frame) -> None:
         now = time.monotonic()

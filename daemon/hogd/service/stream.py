@@ -57,12 +57,14 @@ class Stream:
         self._outputs = outputs
         self._condition: tuple[State, str | None] = ("connecting", None)
         self._latest_capture = time.time()
+        self._cut_short = False
 
     def report(self, state: State, cause: str | None = None) -> None:
         self._condition = (state, cause)
 
     def stop(self) -> None:
         """Reads no more. The frames in flight are finished, and then it ends."""
+        self._cut_short = not self.finished.is_set()
         self.stopping.set()
         self._scheduler.close(self.lane, discard=True)
 
@@ -110,7 +112,7 @@ class Stream:
             "cause": cause,
             "source": self.config.shown_source,
             **self.meter.read(),
-            "dropped": self.lane.inbox.dropped,
+            "dropped": self.lane.inbox.dropped + self.meter.unprepared,
             "behind": round(self.behind, 2) if state == "running" else 0.0,
         }
 
@@ -123,7 +125,7 @@ class Stream:
         if self.error:
             return "failed", str(self.error)
         if self.finished.is_set():
-            return "ended", None
+            return "ended", "stopped" if self._cut_short else None
         state, cause = self._condition
         if state == "running" and (silence := self.reading.age) > max(
             SHORTEST_STALL, 3 * self.frame_interval

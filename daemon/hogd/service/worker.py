@@ -50,7 +50,7 @@ class Worker:
         return max(self._preparing.age, self._feeding.age, self._finishing.age)
 
     def prepare(self, stream: Stream, frame: Frame) -> None:
-        """Builds all that such frames need. The stream's reader calls it, so that the others keep running."""
+        """Builds all that such frames need. Any thread may call it, while the other streams keep running."""
         key = (stream.settings, frame.size)
         self.scheduler.assign(stream.lane, key)
         with self._one_preparation, self._preparing:
