@@ -34,7 +34,7 @@ def sequence(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def stills(tmp_path_factory):
-    """The ids follow neither the names nor the order of the files, and one image has no part in the labels."""
+    """The ids follow neither the names nor the order of the files, and one image is not labelled."""
     folder, names = tmp_path_factory.mktemp("stills"), ["img1.png", "img2.png", "img10.png"]
     for name, picture in zip(names, plaza(21)[::10], strict=True):
         write_image(folder / name, picture)

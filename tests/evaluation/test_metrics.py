@@ -22,7 +22,12 @@ def pycocotools_ap(pictures, iou):
     for image, (detections, frame) in enumerate(pictures):
         shared = {"image_id": image, "category_id": 1}
         for each in frame.annotations:
-            entry = {"id": len(annotations) + 1, "bbox": each.box, "area": 1, "iscrowd": each.role == "crowd"}
+            entry = {
+                "id": len(annotations) + 1,
+                "bbox": list(each.box),
+                "area": 1,
+                "iscrowd": each.role == "crowd",
+            }
             annotations.append(shared | entry)
         for box, score in zip(detections.boxes.tolist(), detections.scores.tolist(), strict=True):
             results.append(shared | {"bbox": box, "score": score})

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import signal
 import sys
-from contextlib import closing
+from contextlib import closing, redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -93,15 +93,16 @@ def _analyse(archive: Archive, address: str | None, workers: int | None) -> list
     """Prints the path of each new result, under a progress bar."""
     from tqdm import tqdm
 
-    results = []
+    results, stdout = [], sys.stdout
     before, total = len(archive.done), len(archive.done) + len(archive.pending)
     bar = tqdm(total=total, initial=before, unit=" recordings", leave=False, disable=not sys.stderr.isatty())
-    with bar, closing(archive.analyse(address, workers)) as analysed:
+    # Ray prints its news of lost nodes to standard output.
+    with bar, redirect_stdout(sys.stderr), closing(archive.analyse(address, workers)) as analysed:
         for result in analysed:
             results.append(result)
             if result.path:
                 with bar.external_write_mode():
-                    click.echo(bytes(result.path))
+                    click.echo(bytes(result.path), stdout)
             bar.update()
             if bar.disable:
                 click.echo(f"{before + len(results)} of {total} recordings", err=True)
