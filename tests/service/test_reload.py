@@ -53,9 +53,10 @@ def test_an_invalid_file_changes_nothing_and_a_replaced_model_is_taken_up(start,
         assert word in daemon.reload().partition("not reloaded")[2]
     daemon.configure(streams, device="no such device")
     assert "no device matches" in daemon.reload()
+    daemon.configure(streams, device="auto")
+    assert all("no stream changed" in daemon.reload() for _ in range(30))  # No signal is ever lost.
     listener.wait_for_frames("yard", 3)
 
-    daemon.configure(streams, device="auto")
     save_model(dataclasses.replace(people, label="walker"), tmp_path / "model.npz")
     assert "restarted yard" in daemon.reload()
     daemon.wait_until(

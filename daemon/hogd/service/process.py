@@ -7,6 +7,7 @@ import logging
 import os
 import queue
 import resource
+import select
 import signal
 import sys
 import time
@@ -22,38 +23,51 @@ from hogd.service.threads import start_thread
 log = logging.getLogger(__name__)
 
 STOP_TIME = 4.5
-_SIGNALS = {signal.SIGTERM: Request.STOP, signal.SIGINT: Request.STOP, signal.SIGHUP: Request.RELOAD}
+_EXITED = 128
+"""Added to the exit status, which then differs from every signal's number."""
+_SIGNALS: dict[int, Request] = {
+    signal.SIGTERM: Request.STOP,
+    signal.SIGINT: Request.STOP,
+    signal.SIGHUP: Request.RELOAD,
+}
 
 
 def run_process(path: Path) -> NoReturn:
-    """The main thread only hears signals, as Python delivers none while that thread is inside a driver."""
+    """The main thread only relays signals and keeps the deadline, so that no driver call can delay either."""
     requests: queue.SimpleQueue[Request | Exception] = queue.SimpleQueue()
-    news: queue.SimpleQueue[Request | int] = queue.SimpleQueue()  # Its `put` is safe in a signal handler.
-    for number, request in _SIGNALS.items():
-        signal.signal(number, lambda *_, request=request: news.put(request))
+    news, announce = os.pipe()
+    os.set_blocking(announce, False)
+    # Python's own handlers may not run while the main thread sleeps. This descriptor always gets the number.
+    signal.set_wakeup_fd(announce)
+    for number in _SIGNALS:
+        signal.signal(number, lambda *_: None)
     configure_logging()
     _allow_more_descriptors()
+
+    def serve_and_announce() -> None:
+        os.write(announce, bytes([_EXITED + _serve(path, requests)]))
+
     with writable_kernel_cache():
-        start_thread("hogd", lambda: news.put(_serve(path, requests)))
+        start_thread("hogd", serve_and_announce)
         status = _relay(news, requests)
     sys.stderr.flush()
     # The interpreter's own exit would free devices and decoders under threads that may still be inside them.
     os._exit(status)
 
 
-def _relay(news: queue.SimpleQueue[Request | int], requests: queue.SimpleQueue[Request | Exception]) -> int:
+def _relay(news: int, requests: queue.SimpleQueue[Request | Exception]) -> int:
+    """Returns the exit status."""
     deadline = None
-    while True:
-        try:
-            item = news.get(timeout=deadline and max(0.0, deadline - time.monotonic()))
-        except queue.Empty:
-            log.warning("exiting without waiting longer for a device or an output")
-            return 0
-        if isinstance(item, int):
-            return item
-        if item is Request.STOP:
+    while select.select([news], [], [], deadline and max(0.0, deadline - time.monotonic()))[0]:
+        (number,) = os.read(news, 1)
+        if number >= _EXITED:
+            return number - _EXITED
+        if request := _SIGNALS.get(number):
+            requests.put(request)
+        if request is Request.STOP:
             deadline = deadline or time.monotonic() + STOP_TIME
-        requests.put(item)
+    log.warning("exiting without waiting longer for a device or an output")
+    return 0
 
 
 def _serve(path: Path, requests: queue.SimpleQueue[Request | Exception]) -> int:
