@@ -8,6 +8,7 @@ Times are processor time of the whole process, which a busy machine changes litt
 from __future__ import annotations
 
 import argparse
+import itertools
 import tempfile
 import time
 from collections import deque
@@ -40,7 +41,7 @@ NARROWINGS: dict[str, dict[str, Any]] = {
     "perspective": {"perspective": "auto"},
     "both": {"motion_gate": True, "perspective": "auto"},
 }
-STILL_SECONDS, STILL_RATE = 120, 15
+STILL_SECONDS, STILL_RATE, KEY_FRAME_SECONDS = 60, 15, 4
 
 
 def timed(frames: Iterable[Frame], config: StreamConfig, engine: Engine) -> tuple[list[Detections], float]:
@@ -73,24 +74,25 @@ def scene_rows(scene: str, model: str, engine: Engine, narrowings: list[str]) ->
 
 
 def write_still_scene(path: Path, picture: np.ndarray) -> None:
-    """With a sensor's noise, and compressed as a camera would."""
+    """One key frame and what follows it, with a sensor's noise and a camera's bit rate, over and over."""
     random = np.random.default_rng(0)
-    noisy = [
-        np.clip(picture + random.normal(0, 2, picture.shape), 0, 255).astype(np.uint8) for _ in range(16)
-    ]
-    pictures = [noisy[choice] for choice in random.integers(len(noisy), size=STILL_SECONDS * STILL_RATE)]
-    options = {"preset": "veryfast", "g": str(2 * STILL_RATE), "bf": "0", "b": str(2 * picture.size // 3)}
-    write_video(path, pictures, rate=STILL_RATE, options=options)
+    noise = (random.normal(0, 2, (*picture.shape[:2], 1)) for _ in range(KEY_FRAME_SECONDS * STILL_RATE))
+    pictures = [np.clip(picture + each, 0, 255).astype(np.uint8) for each in noise]
+    options = {"preset": "veryfast", "bf": "0", "b": str(2 * picture[..., 0].size)}
+    write_video(path, pictures, rate=STILL_RATE, options=options, format="h264")
+    path.write_bytes(path.read_bytes() * (STILL_SECONDS // KEY_FRAME_SECONDS))
 
 
 def still_rows(model: str, engine: Engine, folder: Path) -> Iterator[Row]:
     with open_source(make_stream(source=str(scene_folder("PETS09-S2L1") / "video.avi"))) as source:
         pictures = [colour() for frame, colour in source.frames_with_colour() if frame.index % 40 == 0]
     empty = np.median(pictures, axis=0).astype(np.uint8)
-    for size, min_height in (((768, 576), 96), ((768, 576), 48), ((1920, 1080), 96)):
-        path = folder / f"still-{size[0]}.mp4"
+    scenes = {"empty": empty, "three people": pictures[0]}
+    for size, (name, picture) in itertools.product(((768, 576), (1920, 1080)), scenes.items()):
+        path = folder / f"{name}-{size[0]}.h264"
         if not path.exists():
-            write_still_scene(path, cv2.resize(empty, size, interpolation=cv2.INTER_CUBIC))
+            write_still_scene(path, cv2.resize(picture, size, interpolation=cv2.INTER_CUBIC))
+        min_height = size[1] // 12
         config = make_stream(source=str(path), model=model, min_height=min_height, motion_gate=True)
         with open_source(config) as source:
             timed([next(source.frames())] * 3, config, engine)
@@ -101,7 +103,7 @@ def still_rows(model: str, engine: Engine, folder: Path) -> Iterator[Row]:
         with open_source(config) as source:
             _, seconds = timed(source.frames(), config, engine)
         times = (f"{each * 1e3:.2f}" for each in (decoding, seconds))
-        yield "{}x{}".format(*size), min_height, *times, f"{seconds / decoding:.2f}x"
+        yield f"{size[0]}x{size[1]}, {name}", min_height, *times, f"{seconds / decoding:.2f}x"
 
 
 def main() -> None:

@@ -1,4 +1,5 @@
 import itertools
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -6,7 +7,7 @@ import pytest
 from hogd.analytics.attention import FULL_SCAN_EVERY, Attention
 from hogd.analytics.perspective import Perspective
 from hogd.values import Size
-from tests.support.walkers import SIZE, Scene, person
+from tests.support.walkers import SIZE, Scene, found, person
 
 
 def adult(row):
@@ -63,6 +64,20 @@ def test_a_new_frame_size_is_scanned_in_full():
 def test_the_gate_keeps_the_place_where_a_track_will_be():
     focus = Camera(gated=True).watch(3.1, lambda pts: [person(100 + 100 * pts)])[-1]
     np.testing.assert_allclose(focus.keep, [person(400)[0]], atol=1)
+
+
+def test_an_object_at_rest_is_checked_once_a_second_and_remembered_in_between():
+    camera = Camera(gated=True)
+    foci = camera.watch(5.5, lambda pts: [person(100), person(300 + 100 * pts)])
+    assert sorted(len(focus.keep) for focus in foci[20:40]) == [1] * 18 + [2] * 2
+
+    def completed(*people):
+        return camera.attention.complete(replace(found(*people), gated=True)).boxes[:, 0].tolist()
+
+    assert completed() == [80]
+    assert completed(person(850, score=0.6)) == [80, 830]
+    assert completed(person(104)) == [84]
+    assert completed(person(104, score=0.6, label="dog")) == [80, 84]
 
 
 def test_the_band_is_learned_and_leaves_room_for_children():

@@ -80,6 +80,12 @@ def test_the_gate_does_not_lose_someone_who_stands_still(engine, track):
     np.testing.assert_allclose(last.detections.boxes, first.detections.boxes, atol=0.5)
 
 
+def test_someone_at_rest_who_vanishes_is_not_remembered_for_long(engine):
+    pictures = plaza(1) * 15 + [np.full_like(plaza(1)[0], 128)] * 12
+    results = list(analyse(frames_of(pictures), stream(motion_gate=True, track=False), engine))
+    assert len(results[14].detections) > len(results[-1].detections) == 0
+
+
 def test_a_mask_removes_those_whose_feet_are_in_it(engine):
     frames = frames_of(plaza(1))
     (plain,) = analyse(frames, stream(), engine)

@@ -4,16 +4,24 @@ from __future__ import annotations
 
 import math
 from collections import deque
+from dataclasses import replace
 
 import numpy as np
 
+from hogd.analytics.boxes import covered_shares
 from hogd.analytics.geometry import Point
 from hogd.analytics.perspective import Perspective, fits, is_telling
 from hogd.analytics.track import Track
 from hogd.analytics.tracker import Tracker
-from hogd.values import Band, Focus, Size
+from hogd.values import Band, Detections, Focus, Size
 
 FULL_SCAN_EVERY = 10.0
+REST_CHECK_EVERY = 1.0
+"""Between checks, an object at rest is scanned only if the picture changes there."""
+
+_RESTING_SPEED = 0.1  # heights a second
+_SETTLING = 0.5  # seconds until a new track's speed is known
+_SAME_OBJECT = 0.5  # of the smaller box
 
 # A track of an unexpected height is a fixture, such as a post, if it has not moved after this many seconds.
 _PROBATION = 5.0
@@ -22,16 +30,19 @@ _MOST_FIXTURES = 32
 
 
 class Attention:
-    """`focus` and `observe` alternate, once for each frame."""
+    """Each frame goes through `focus`, the scan, `complete`, the tracker and `observe`."""
 
     def __init__(self, tracker: Tracker, gated: bool, perspective: Perspective | None) -> None:
         self._tracker, self._gated, self._perspective = tracker, gated, perspective
-        self._next_full_scan = -math.inf
+        self._next_full_scan = self._next_rest_check = -math.inf
+        self._resting: list[Track] = []
+        self._pts = 0.0
         self._size: Size | None = None
         self._band: Band | None = None
         self._fixtures: deque[Point] = deque(maxlen=_MOST_FIXTURES)
 
     def focus(self, pts: float, size: Size) -> Focus:
+        self._resting = []
         if size != self._size:
             self._size = size
             self.look_again()
@@ -41,11 +52,34 @@ class Attention:
         self._band = self._trusted_band(pts, size)
         if not self._gated:
             return Focus(band=self._band)
-        keep = np.array(self._tracker.predicted_boxes(pts), np.float32).reshape(-1, 4)
-        return Focus(changed_only=True, keep=keep, band=self._band)
+        if pts >= self._next_rest_check:
+            self._next_rest_check = pts + REST_CHECK_EVERY
+        else:
+            self._resting = [track for track in self._tracker.tracks if _is_resting(track, self._pts)]
+        resting = set(self._resting)
+        keep = [track.box_in(pts - self._pts) for track in self._tracker.tracks if track not in resting]
+        return Focus(changed_only=True, keep=np.array(keep, np.float32).reshape(-1, 4), band=self._band)
+
+    def complete(self, found: Detections) -> Detections:
+        """Repeats the last box of each resting object for which the scan has no new one."""
+        if not (self._resting and found.gated):
+            return found
+        remembered = np.array([track.box for track in self._resting], np.float32)
+        unseen = self._resting
+        if len(found):
+            shares = np.maximum(
+                covered_shares(remembered, found.boxes), covered_shares(found.boxes, remembered).T
+            )
+            alike = np.array([track.label for track in unseen])[:, None] == np.array(found.labels)
+            rows = np.flatnonzero(~(alike & (shares > _SAME_OBJECT)).any(axis=1))
+            remembered, unseen = remembered[rows], [unseen[row] for row in rows]
+        scores = np.concatenate([found.scores, np.array([track.score for track in unseen], np.float32)])
+        labels = (*found.labels, *(track.label for track in unseen))
+        joined = replace(found, boxes=np.concatenate([found.boxes, remembered]), scores=scores, labels=labels)
+        return joined.take(np.argsort(-scores, kind="stable"))
 
     def observe(self, pts: float, size: Size) -> None:
-        """Call when the tracker has had the frame."""
+        self._pts = pts
         if self._perspective and self._band is None:
             self._perspective.learn(self._tracker.tracks, pts, size)
 
@@ -77,3 +111,7 @@ class Attention:
         if pts - track.born >= _PROBATION:
             self._fixtures.append(track.foot)
         return True
+
+
+def _is_resting(track: Track, pts: float) -> bool:
+    return track.seen == pts and pts - track.born >= _SETTLING and track.speed < _RESTING_SPEED

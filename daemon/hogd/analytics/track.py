@@ -55,6 +55,7 @@ class Track:
         "_y",
         "aspect",
         "born",
+        "box",
         "evidence",
         "height",
         "id",
@@ -70,8 +71,8 @@ class Track:
         self.id = -1
         """Given when the track is confirmed."""
         self.label = label
-        self.score = score
-        """Of its latest box."""
+        self.box, self.score = box, score
+        """Of its latest detection."""
         self.evidence = 0.0
         """Towards being confirmed."""
         self.born = self.seen = self.seen_clearly = pts
@@ -89,6 +90,11 @@ class Track:
     @property
     def centre(self) -> tuple[float, float]:
         return self._x.position, self._y.position
+
+    @property
+    def speed(self) -> float:
+        """In its own heights a second."""
+        return math.hypot(self._x.speed, self._y.speed) / self.height
 
     def box_in(self, seconds: float) -> Box:
         """Where the object should be, this long after the last frame."""
@@ -121,7 +127,7 @@ class Track:
         self._scale_variance *= 1 - gain
         self.height *= (height / self.height) ** gain
         self.aspect += gain * (width / height - self.aspect)
-        self.seen, self.score = pts, score
+        self.seen, self.box, self.score = pts, box, score
         if strong:
             self.seen_clearly = pts
 

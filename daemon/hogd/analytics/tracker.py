@@ -88,9 +88,6 @@ class Tracker:
         seen = [track for track in owners.values() if track.id >= 0]
         return Tracked(replace(shown, tracks=ids), seen, lost)
 
-    def predicted_boxes(self, pts: float) -> list[Box]:
-        return [track.box_in(pts - self._pts) for track in self.tracks]
-
     def end_all(self) -> list[Track]:
         """Gives the confirmed tracks. Their ids are not used again."""
         ended, self.tracks = self.tracks, []

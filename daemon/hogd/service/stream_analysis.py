@@ -57,7 +57,7 @@ class StreamAnalysis:
     def finish(self, frame: Frame, detections: Detections) -> Analysed:
         """Takes the frames in the order of their jobs."""
         size, self._pts = frame.size, frame.pts
-        found = self._masks.apply(detections, size)
+        found = self._masks.apply(self._attention.complete(detections), size)
         events: list[Event] = []
         # A narrowed scan needs tracks to know where to look, also where they are not published.
         if self._track or self.sequential:
