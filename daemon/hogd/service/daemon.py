@@ -13,7 +13,7 @@ from hogd.errors import HogdError, InputError
 from hogd.service.fleet import Fleet, check_streams
 from hogd.service.heartbeat import Heartbeat
 from hogd.service.logs import ALWAYS
-from hogd.service.memory import exempt_libraries_from_collection
+from hogd.service.memory import Sweeper
 from hogd.service.notify import Notifier
 from hogd.service.outputs import Outputs
 from hogd.service.requests import Request
@@ -38,6 +38,7 @@ class _Daemon:
         self._outputs = outputs
         self._requests = requests
         self._notifier = Notifier()
+        self._sweeper = Sweeper()
         self._fleet = Fleet(outputs, on_end=lambda: requests.put(Request.REVIEW), on_fault=requests.put)
 
     def run(self) -> None:
@@ -45,9 +46,8 @@ class _Daemon:
         devices = working_devices(config.device)
         names = ", ".join(device.name for device in devices)
         log.info("analysing on %s and publishing on %s", names, config.publish.bind)
-        exempt_libraries_from_collection()
         fleet.apply(config.streams, devices, fleet.changes(config.streams, devices))
-        heartbeat = Heartbeat(fleet, self._outputs, self._notifier)
+        heartbeat = Heartbeat(fleet, self._outputs, self._notifier, self._sweeper)
         self._notifier.ready()
         healthy = False
         try:
@@ -69,6 +69,7 @@ class _Daemon:
                 raise request
             if request is Request.RELOAD:
                 self._reload()
+            self._sweeper.expect_garbage()
             if self._fleet.finished:
                 return True
         log.info("stopping")

@@ -1,8 +1,7 @@
-"""Once a second: the status message, systemd's status line and its watchdog."""
+"""Once a second: the status message, systemd's status line and watchdog, and the sweeping of memory."""
 
 from __future__ import annotations
 
-import itertools
 import logging
 import threading
 import time
@@ -10,7 +9,7 @@ from collections import Counter
 from typing import Any
 
 from hogd.service.fleet import Fleet
-from hogd.service.memory import release_unused_memory
+from hogd.service.memory import Sweeper
 from hogd.service.notify import Notifier
 from hogd.service.outputs import Outputs
 from hogd.service.threads import start_thread
@@ -20,11 +19,11 @@ log = logging.getLogger(__name__)
 INTERVAL = 1.0
 _WORRYING = 20.0
 _FAULTS_SHOWN = 3
-_BEATS_BETWEEN_SWEEPS = 30
 
 
 class Heartbeat:
-    def __init__(self, fleet: Fleet, outputs: Outputs, notifier: Notifier) -> None:
+    def __init__(self, fleet: Fleet, outputs: Outputs, notifier: Notifier, sweeper: Sweeper) -> None:
+        self._sweeper = sweeper
         self._fleet = fleet
         self._outputs = outputs
         self._notifier = notifier
@@ -41,14 +40,11 @@ class Heartbeat:
 
     def _run(self) -> None:
         due = time.monotonic() + INTERVAL
-        for beats in itertools.count(1):
-            if self._stopped.wait(due - time.monotonic()):
-                return
+        while not self._stopped.wait(due - time.monotonic()):
             due = max(due, time.monotonic() - INTERVAL / 2) + INTERVAL
             try:
                 self._beat()
-                if beats % _BEATS_BETWEEN_SWEEPS == 0:
-                    release_unused_memory()
+                self._sweeper.sweep()
             except Exception:
                 log.exception("the heartbeat failed")
 
