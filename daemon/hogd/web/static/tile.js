@@ -35,15 +35,18 @@ export class Tile {
 
   paint() {
     this.part("draw").disabled = !this.view.paint(this.painter);
+    // The picture is newer than the heartbeat, unless the stream has stopped.
+    const occupancy = (this.status.state === "running" && this.view.frame?.occupancy) || this.status.occupancy;
+    const counted = this.view.shapes.filter((shape) => shape.kind !== "mask");
+    this.part("totals").replaceChildren(...counted.map((shape) => totalsChip(shape, occupancy, this.totals)));
   }
 
   show(shapes, status = { state: "connecting", occupancy: {} }, totals = []) {
     this.view.shapes = shapes;
+    Object.assign(this, { status, totals });
     this.root.dataset.state = this.part("state").textContent = status.state;
     Object.assign(this.part("cause"), { textContent: status.cause ?? "", hidden: !status.cause });
     this.part("rates").textContent = status.decoded === undefined ? "" : rates(status);
-    const counted = shapes.filter((shape) => shape.kind !== "mask");
-    this.part("totals").replaceChildren(...counted.map((shape) => totalsChip(shape, status.occupancy, totals)));
     if (inView.has(this.root) || !this.view.frame) this.paint();
   }
 
