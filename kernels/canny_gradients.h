@@ -180,7 +180,7 @@ static intv is_maximum(__local int *cell)
 // Gives every cell its state: 0, WEAK or EDGE. The halo gets 0.
 static void keep_maxima(__local int *gradients, int2 size, int margin, int low, int high, __local uchar *states)
 {
-    int2 first = max(margin - grid_corner(), 1), last = min(size - 1 - margin - grid_corner(), TILE);
+    int2 first = max(margin - grid_corner(), (int2)1), last = min(size - 1 - margin - grid_corner(), TILE);
     FOR_EACH(job, CELLS / LANES) {
         int cell = job * LANES;
         int2 at = cell_position(cell);

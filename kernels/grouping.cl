@@ -133,7 +133,7 @@ static bool swallows(__global const Cluster *outer, int4 inner, int inner_member
 
 static int4 clipped_corners(int4 box, int2 image)
 {
-    return (int4)(max(box.xy, 0), min(box.xy + box.zw, image));
+    return (int4)(max(box.xy, (int2)0), min(box.xy + box.zw, image));
 }
 
 KERNEL void merge_clusters(BOX_LIST_PARAMETERS(source), BOX_LIST_PARAMETERS(target), __global int *all_parents,

@@ -151,7 +151,8 @@ KERNEL void hog_blocks_strips(BLOCK_PARAMETERS)
     find_columns(&columns, level, taps, left - 1, vectors + 1);
     const int lanes[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
 
-    Row rows[STRIDE_Y + 2];
+    floatv pixels[(STRIDE_Y + 2) * CHANNELS * ROW_VECTORS];  // Flat, as resize_rows runs on from row to row.
+    Row *rows = (Row *)pixels;
     ColumnSums sums = {{{0.0f}}};
     int unbroken = 0;  // Rows of patches since the last that was skipped.
     for (int patch = job.row; patch < job.row + job.rows + PARTS_Y - 1; patch++) {
@@ -167,8 +168,9 @@ KERNEL void hog_blocks_strips(BLOCK_PARAMETERS)
         }
         for (int channel = 0; channel < CHANNELS; channel++) {
             if (!unbroken)
-                resize_rows(rows[0].pixels[channel], PLANE(channel), level, &columns, &ROW_TAP_OF(0), 2);
-            resize_rows(rows[2].pixels[channel], PLANE(channel), level, &columns, &ROW_TAP_OF(2), STRIDE_Y);
+                resize_rows(pixels + channel * ROW_VECTORS, PLANE(channel), level, &columns, &ROW_TAP_OF(0), 2);
+            resize_rows(pixels + (2 * CHANNELS + channel) * ROW_VECTORS, PLANE(channel), level, &columns,
+                        &ROW_TAP_OF(2), STRIDE_Y);
         }
 
         __global float *target = features + (patch - PARTS_Y + 1) * BLOCK_LENGTH * level.pitch;

@@ -1,0 +1,61 @@
+"""Every kernel, in both forms, under a simulator that reports bad memory accesses and data races."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+FORMS = {"gpu": 1, "cpu": 16}
+# Oclgrind misreads the two-bit integers that its optimiser makes of Canny's sectors, so that tour runs
+# unoptimised. The others cannot: Oclgrind then fails to build them.
+TOURS = [
+    (["operators"], ["--build-options", "-cl-opt-disable"]),
+    (["detector", "cell_models", "hog_functions", "opencv_descriptor"], []),
+]
+
+
+@pytest.fixture(scope="module")
+def simulate(find_program, tmp_path_factory):
+    def simulate(lanes, stops, options=()):
+        """The kernels that were launched, and Oclgrind's complaints."""
+        log = tmp_path_factory.mktemp("oclgrind") / "log"
+        checks = ["--data-races", "--max-errors", "5", "--num-threads", "1", "--log", log, *options]
+        tour = [sys.executable, "-m", "tests.support.kernel_tour", str(lanes), *stops]
+        # pyopencl's cache does not know of Oclgrind's build options.
+        environment = {**os.environ, "PYOPENCL_NO_CACHE": "1"}
+        done = subprocess.run(
+            [find_program("oclgrind"), *checks, *tour],
+            cwd=ROOT,
+            env=environment,
+            capture_output=True,
+            text=True,
+        )
+        assert done.returncode == 0, done.stderr
+        return set(done.stdout.split()), log.read_text()
+
+    return simulate
+
+
+def declared_kernels():
+    text = "".join(path.read_text(encoding="utf-8") for path in (ROOT / "kernels").iterdir())
+    return set(re.findall(r"^(?:KERNEL|__kernel)\b[^;{]*?\bvoid\s+(\w+)", text, re.MULTILINE))
+
+
+def test_every_kernel_runs_clean(simulate):
+    launched = set()
+    for form, lanes in FORMS.items():
+        for stops, options in TOURS:
+            kernels, complaints = simulate(lanes, stops, options)
+            assert not complaints, f"in the {form} form:\n{complaints}"
+            launched |= kernels
+    assert launched == declared_kernels(), "tests/support/kernel_tour.py must launch every kernel"
+
+
+def test_a_faulty_kernel_is_caught(simulate):
+    _, complaints = simulate(1, ["faulty"])
+    assert "Invalid write" in complaints
+    assert "data race" in complaints
