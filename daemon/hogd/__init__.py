@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from hogd.compat.hog_descriptor import HOGDescriptor
     from hogd.engine.detector import Detector
     from hogd.errors import DeviceError, HogdError, InputError
+    from hogd.models.importing import import_cell_model
     from hogd.values import Detections
 
 __all__ = [
@@ -22,6 +23,7 @@ __all__ = [
     "HogdError",
     "InputError",
     "Subscriber",
+    "import_cell_model",
     "ops",
 ]
 
@@ -34,6 +36,7 @@ _HOMES = {
     "HogdError": "hogd.errors",
     "InputError": "hogd.errors",
     "Subscriber": "hogd.bus.subscriber",
+    "import_cell_model": "hogd.models.importing",
 }
 
 

@@ -186,7 +186,7 @@ class HOGDescriptor:
         *,
         finalThreshold: float | None = None,
     ) -> Hits | tuple[Nothing, Nothing]:
-        """Boxes (x, y, width, height) and scores, best first. `finalThreshold` is `groupThreshold`'s old name."""
+        """Boxes (x, y, width, height) and scores, best first. `finalThreshold` is an older name."""
         if useMeanshiftGrouping:
             raise InputError("mean-shift grouping is not supported; useMeanshiftGrouping must be False")
         saved = self._saved

@@ -15,6 +15,8 @@ Norm = Literal["l2", "l2hys", "l1"]
 
 MAX_BINS = 360
 
+_WINDOW, _BLOCK, _CELL = Size(64, 128), Size(16, 16), Size(8, 8)
+
 
 def checked_size(name: str, size: Any, least: int = 1) -> Size:
     sides = tuple(size) if isinstance(size, Iterable) else (size,)
@@ -36,10 +38,10 @@ class Geometry:
 
     kind: ClassVar[str]
 
-    window: Size = Size(64, 128)
-    block: Size = Size(16, 16)
-    block_stride: Size = Size(8, 8)
-    cell: Size = Size(8, 8)
+    window: Size = _WINDOW
+    block: Size = _BLOCK
+    block_stride: Size = _CELL
+    cell: Size = _CELL
     bins: int = 9
     signed: bool = False
     clip: float = 0.2
