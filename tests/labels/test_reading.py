@@ -49,7 +49,7 @@ def coco(**changes):
         pytest.param(ROWS.replace(",", "  "), id="spaces"),
         pytest.param("# a comment\n" + ROWS.replace(",", " , "), id="padded"),
         pytest.param(
-            "id,frame,conf,x,y,w,h\n1,3,1,12,20,30,60\n1,1,1,-5,20.5,30,60\n2,1,0,100,20,30,60",
+            "x,id,frame,conf,left,y1,w,h\n9,1,3,1,12,20,30,60\n9,1,1,1,-5,20.5,30,60\n9,2,1,0,100,20,30,60",
             id="reordered",
         ),
     ],

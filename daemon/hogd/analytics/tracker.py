@@ -121,7 +121,9 @@ class Tracker:
         self, boxes: list[Box], scores: list[float], labels: tuple[str, ...]
     ) -> tuple[list[int], list[int], list[int]]:
         """The rows that are shown in any case, the strong ones and the weak ones."""
-        shown, strong, weak = [], [], []
+        shown: list[int] = []
+        strong: list[int] = []
+        weak: list[int] = []
         for row, (box, score, label) in enumerate(zip(boxes, scores, labels, strict=True)):
             thresholds = self._thresholds[label]
             if score >= thresholds.shown:

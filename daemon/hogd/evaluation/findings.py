@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Callable
 
 from hogd.analytics.tracker import Tracker
@@ -15,6 +16,8 @@ from hogd.labels.labelled_set import LabelledSet, listed
 from hogd.labels.pictures import labelled_frames
 from hogd.service.stream_analysis import analyse
 from hogd.values import Detections
+
+log = logging.getLogger(__name__)
 
 
 def run_model(
@@ -62,6 +65,10 @@ def of_class(findings: Findings, label: str, labelled: LabelledSet) -> Findings:
         return findings
     if present.isdisjoint(labelled.labels):
         raise InputError(f"the detections' classes are {listed(sorted(present))}; none of them is {label!r}")
+    if unknown := present.difference(labelled.labels):
+        log.warning(
+            "detections of %s are left out, as the labels have no such class", listed(sorted(unknown))
+        )
     kept = {
         index: found.take([row for row, name in enumerate(found.labels) if name == label])
         for index, found in findings.detections.items()

@@ -83,7 +83,9 @@ def pair_up(labelled: LabelledSet, findings: Findings) -> list[tuple[Detections,
 def _can_score_tracks(
     labelled: LabelledSet, pictures: list[tuple[Detections, FrameLabels]], asked: bool
 ) -> bool:
-    ids = [[] if found.tracks is None else found.tracks[found.tracks >= 0].tolist() for found, _ in pictures]
+    ids: list[list[int]] = [
+        [] if found.tracks is None else found.tracks[found.tracks >= 0].tolist() for found, _ in pictures
+    ]
     if not (labelled.sequence and (asked or any(ids))):
         return False
     for index, (tracks, (_, truth)) in enumerate(zip(ids, pictures, strict=True)):

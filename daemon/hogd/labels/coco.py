@@ -16,12 +16,12 @@ Key = Annotated[int | str, Field(union_mode="left_to_right")]
 """An id, the same whether it is written 7 or "7"."""
 
 
-class CocoImage(BaseModel):
+class _Image(BaseModel):
     id: Key
     file_name: str = ""
 
 
-class CocoCategory(BaseModel):
+class _Category(BaseModel):
     id: Key
     name: str
 
@@ -41,14 +41,14 @@ class _Annotation(BaseModel):
 
 
 class _Labels(BaseModel):
-    images: list[CocoImage]
+    images: list[_Image]
     annotations: list[_Annotation]
-    categories: list[CocoCategory]
+    categories: list[_Category]
 
 
 def read_coco(path: Path, folder: Path | None = None) -> LabelledSet:
     coco = checked(parse_json(read_text(path), path), TypeAdapter(_Labels), str(path))
-    names = {category.id: category.name for category in coco.categories}
+    names = {category.id: category.name.strip() for category in coco.categories}
     by_image: dict[int | str, list[Annotation]] = {}
     for place, image in enumerate(coco.images):
         if image.id in by_image:

@@ -13,8 +13,8 @@ from hogd.labels.text_table import LARGEST_NUMBER
 
 T = TypeVar("T")
 
-Number = Annotated[float, Field(ge=-LARGEST_NUMBER, le=LARGEST_NUMBER)]
-Length = Annotated[float, Field(ge=0, le=LARGEST_NUMBER)]
+Number = Annotated[float, Field(allow_inf_nan=False, ge=-LARGEST_NUMBER, le=LARGEST_NUMBER)]
+Length = Annotated[float, Field(allow_inf_nan=False, ge=0, le=LARGEST_NUMBER)]
 Box = tuple[Number, Number, Length, Length]
 
 

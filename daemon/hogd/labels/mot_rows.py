@@ -60,15 +60,18 @@ def _named_columns(header: Row | None) -> dict[str, int] | None:
     if corners := _CORNERS.intersection(titles):
         raise header.error(f"column {min(corners)!r} is a corner; MOTChallenge rows hold a width and height")
     columns: dict[str, int] = {}
-    for column, title in enumerate(titles):
+    # Beside bb_left and bb_top, plain x and y are the position in the world.
+    for column, title in sorted(enumerate(titles), key=lambda pair: pair[1] in ("x", "y")):
         for name, spellings in _SPELLINGS.items():
             if title in spellings:
-                columns.setdefault(name, column)  # a later x or y is the world position
+                columns.setdefault(name, column)
     if all(name in columns for name in _REQUIRED):
         if "conf" not in columns and len(titles) > 6 and 6 not in columns.values():
             columns["conf"] = 6
         return columns
-    if any(columns.get(name, place) != place for place, name in enumerate(_REQUIRED) if name not in "xy"):
+    if any(
+        columns.get(name, place) != place for place, name in enumerate(_REQUIRED) if name not in ("x", "y")
+    ):
         raise header.error(f"the columns must be named, or be in the order, {', '.join(_REQUIRED)}, conf")
     return None
 
