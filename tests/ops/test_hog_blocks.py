@@ -87,6 +87,7 @@ def test_the_reference_blocks_equal_those_of_cv2(seed, spare, kind, colour):
     # cv2 keeps the first clip that a process uses.
     descriptor = OpenCvHog(**vars(drawn(OpenCvHog, seed)) | {"clip": 0.2})
     assume(min(*descriptor.block, descriptor.block_length) >= 4)  # cv2 crashes on smaller blocks.
+    assume(descriptor.bins > 1)  # With one bin, a pixel's second vote overwrites its first in cv2.
     image = picture(kind, *np.add(descriptor.window, spare))
     image = image if colour else grey(image)
     wanted = cv2.HOGDescriptor(*cv2_arguments(descriptor)).compute(image, descriptor.block_stride)

@@ -108,7 +108,8 @@ def hog_detect(
     blocks = np.asarray(blocks, np.float32)
     if blocks.shape[2:] != (descriptor.block_length,) or not np.isfinite(blocks).all():
         raise InputError(
-            f"blocks has the shape {blocks.shape}; it must be (rows, columns, {descriptor.block_length}), and finite"
+            f"blocks has the shape {blocks.shape}; "
+            f"it must be (rows, columns, {descriptor.block_length}), and hold finite values"
         )
     sides = zip(Size.of(blocks), descriptor.block, descriptor.block_stride, strict=True)
     size = Size(*((count - 1) * stride + block for count, block, stride in sides))
