@@ -4,7 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from hogd.analytics.attention import FULL_SCAN_EVERY, Attention
+from hogd.analytics.attention import BAND_CHECK_EVERY, FULL_SCAN_EVERY, Attention
 from hogd.analytics.perspective import Perspective
 from hogd.values import Size
 from tests.support.walkers import SIZE, Scene, found, person
@@ -81,7 +81,7 @@ def test_an_object_at_rest_is_checked_once_a_second_and_remembered_in_between():
 
 
 def test_the_band_is_learned_and_leaves_room_for_children():
-    band = learned().watch(0.1)[0].band
+    band = learned().watch(0.2)[1].band
     assert (band.slope, band.intercept) == pytest.approx((0.25, 10), abs=0.02)
     assert allows(band, 300, 0.6 * adult(300))
     assert not allows(band, 300, 2 * adult(300))
@@ -110,17 +110,17 @@ def test_poor_evidence_narrows_nothing(people):
     assert not any(focus.band for focus in Camera(perspective=Perspective()).watch(30, people))
 
 
-def test_someone_outside_the_band_is_found_by_a_full_scan_and_then_followed():
+def test_someone_outside_the_band_is_found_by_a_check_and_then_followed():
     camera = learned()
-    camera.watch(FULL_SCAN_EVERY + 3, lambda pts: [person(20 * pts, 150, 130)])
+    camera.watch(BAND_CHECK_EVERY + 7, lambda pts: [person(20 * pts, 150, 130)])
     assert [track.height for track in camera.scene.tracker.tracks if track.id > 0] == [pytest.approx(130)]
 
 
 def test_a_post_outside_the_band_suspends_it_only_once():
     camera = learned()
-    foci = camera.watch(4 * FULL_SCAN_EVERY, lambda pts: [person(50, 300, 250)])
+    foci = camera.watch(8 * BAND_CHECK_EVERY, lambda pts: [person(50, 300, 250)])
     assert sum(focus.band is None for focus in foci[:200]) > 40
-    assert sum(focus.band is None for focus in foci[200:]) == 2
+    assert sum(focus.band is None for focus in foci[200:]) == 4
 
 
 def test_two_examples_narrow_at_once_and_until_the_camera_moves():

@@ -15,7 +15,9 @@ from hogd.analytics.track import Track
 from hogd.analytics.tracker import Tracker
 from hogd.values import Band, Detections, Focus, Size
 
-FULL_SCAN_EVERY = 10.0
+FULL_SCAN_EVERY = 30.0
+BAND_CHECK_EVERY = 5.0
+"""A scan for all heights. The gate stays on for it, which makes it cheap."""
 REST_CHECK_EVERY = 1.0
 """Between checks, an object at rest is scanned only if the picture changes there."""
 
@@ -34,7 +36,7 @@ class Attention:
 
     def __init__(self, tracker: Tracker, gated: bool, perspective: Perspective | None) -> None:
         self._tracker, self._gated, self._perspective = tracker, gated, perspective
-        self._next_full_scan = self._next_rest_check = -math.inf
+        self._next_full_scan = self._next_band_check = self._next_rest_check = -math.inf
         self._resting: list[Track] = []
         self._pts = 0.0
         self._size: Size | None = None
@@ -47,11 +49,16 @@ class Attention:
             self._size = size
             self.look_again()
         if pts >= self._next_full_scan:
-            self._next_full_scan, self._band = pts + FULL_SCAN_EVERY, None
+            self._next_full_scan = pts + FULL_SCAN_EVERY
+            self._next_band_check, self._band = pts + BAND_CHECK_EVERY, None
             return Focus()
-        self._band = self._trusted_band(pts, size)
-        if not self._gated:
-            return Focus(band=self._band)
+        if pts >= self._next_band_check:
+            self._next_band_check, self._band = pts + BAND_CHECK_EVERY, None
+        else:
+            self._band = self._trusted_band(pts, size)
+        return self._gated_focus(pts) if self._gated else Focus(band=self._band)
+
+    def _gated_focus(self, pts: float) -> Focus:
         if pts >= self._next_rest_check:
             self._next_rest_check = pts + REST_CHECK_EVERY
         else:
