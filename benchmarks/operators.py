@@ -42,7 +42,7 @@ BOXES, CLASSES = 1000, 80
 
 @dataclass(frozen=True)
 class Case:
-    """`configure(source, batch)` makes the operator, and `is_right(operator, queue, frame, image)` checks it."""
+    """`configure(source, batch)` makes the operator; `is_right(operator, queue, frame, image)` checks it."""
 
     name: str
     peer_name: str

@@ -9,6 +9,9 @@
 
 #define BLUR(a, b, c, d, e) ((a) + (e) + (ushort)4 * ((b) + (d)) + (ushort)6 * (c))
 
+// Tells the compiler when there is no constant border, which saves a select for each tap.
+#define KNOWN(fill) (FILLED ? (fill) : REPLICATE)
+
 static int orb_sample(int position, float ratio)
 {
     return (int)((position + 0.5f) * ratio);

@@ -45,7 +45,7 @@ KERNEL void halve_rows(IMAGE_PARAMETERS(source), IMAGE_PARAMETERS(level), int fi
     int2 phase = ~source_size & 1;
     int top = get_global_id(0) * STRIP, frame = get_global_id(1);
     for (int y = top; y < min(top + STRIP, level_size.y); y++) {
-        blur_columns(IMAGE(source, frame), source_size, 2 * y + phase.y, fill, sums);
+        blur_columns(IMAGE(source, frame), source_size, 2 * y + phase.y, KNOWN(fill), sums);
         __global uchar *row = IMAGE(level, frame) + y * level_size.x;
         for (int x = 0; x < level_size.x; x += 16)
             store_bytes(convert_uchar16(blur_across(sums, phase.x, x)), row + x, level_size.x - x);
@@ -62,7 +62,7 @@ KERNEL void shrink_rows(IMAGE_PARAMETERS(source), IMAGE_PARAMETERS(level), int f
 
     int top = get_global_id(0) * STRIP, frame = get_global_id(1);
     for (int y = top; y < min(top + STRIP, level_size.y); y++) {
-        blur_columns(IMAGE(source, frame), source_size, orb_sample(y, ratio.y), fill, sums);
+        blur_columns(IMAGE(source, frame), source_size, orb_sample(y, ratio.y), KNOWN(fill), sums);
         for (int pair = 0; 2 * pair < source_size.x; pair += 16)
             UNALIGNED(, ushort16, blurred + 2 * pair) = blur_across(sums, 0, pair) | blur_across(sums, 1, pair) << 8;
         __global uchar *row = IMAGE(level, frame) + y * level_size.x;

@@ -63,6 +63,7 @@ KERNEL void halve_tiles(IMAGE_PARAMETERS(source), __global uchar *levels, int4 o
     __local uchar first[RUNS * RUN * FIRST_WIDTH], second[SECOND_HEIGHT * SECOND_WIDTH];
     __global const uchar *source = IMAGE(source, get_global_id(2));
     levels += get_global_id(2) * stride;
+    fill = KNOWN(fill);
     int2 first_size = halved(source_size), second_size = halved(first_size), third_size = halved(second_size);
     int2 corner = (int2)(get_group_id(0) * TILE_WIDTH, get_group_id(1) * TILE_HEIGHT);
     int2 second_corner = half_sample(corner, second_size) - 2;
@@ -110,6 +111,6 @@ KERNEL void shrink_pixels(IMAGE_PARAMETERS(source), IMAGE_PARAMETERS(level), int
     int sums[5];
 #pragma unroll
     for (int tap = 0; tap < 5; tap++)
-        sums[tap] = blur_image_row(IMAGE(source, frame), source_size, orb_sample(x, ratio.x), orb_sample(y, ratio.y) + tap - 2, fill);
+        sums[tap] = blur_image_row(IMAGE(source, frame), source_size, orb_sample(x, ratio.x), orb_sample(y, ratio.y) + tap - 2, KNOWN(fill));
     IMAGE(level, frame)[y * level_size.x + x] = BLUR(sums[0], sums[1], sums[2], sums[3], sums[4]) >> 8;
 }

@@ -13,6 +13,7 @@ LETTERS = {
     "q": (View.CLEAR, 0.004, 0, 0),  # a few blocks flicker
     "=": (View.CLEAR, 0, 0, 0),  # identical
     "?": (View.UNKNOWN, 0.5, 0.5, 0.03),
+    "u": (View.UNSETTLED, 1, 1, 0.6),
     "x": (View.CROWDED, 1, 1, 0.5),
     "c": (View.COVERED, 0, 0, 0),
     "b": (View.BLURRED, 0.3, 0.3, 0.01),
@@ -46,6 +47,8 @@ def told(story, interval=1.0):
         (".....ccccccc" + "m" * 12 + "....", "covered@11 moved@20 recovered@27"),
         (".....mmmmmmm" + "bbbm" * 5, "moved@11"),
         (".....mmmmmmm" + "?" * 20 + "....", "moved@11 recovered@35"),
+        (".....mmmmmmm" + "u" * 20, "moved@11"),
+        ("uuuuuccccccc????uuuu", "covered@11 recovered@19"),
         ("?" * 60, ""),
     ],
 )

@@ -96,6 +96,12 @@ def test_a_camera_that_starts_to_roam_is_reported_once(plaza):
     assert names(plaza[:40] + roaming) == ["camera_moved"]
 
 
+def test_a_roaming_camera_can_still_be_covered(plaza):
+    roaming = [np.roll(image, 7 * index, axis=1) for index, image in enumerate(plaza)]
+    events = faults.events_of(faults.altered(roaming, faults.covered(10), 6.4, 17), resolve_device("auto"))
+    assert_raised_then_recovered(events, "covered", 6.4, 17)
+
+
 def test_a_change_of_size_is_no_fault_and_the_watch_goes_on(plaza):
     larger = [cv2.resize(image, (1001, 563)) for image in plaza]
     assert names(plaza[:41] + larger[41:]) == []

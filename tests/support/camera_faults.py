@@ -1,4 +1,4 @@
-"""Does to footage what the world does to cameras. Footage is a list of grey images at RATE frames a second."""
+"""Spoils footage as the world spoils cameras. Footage is a list of grey images, RATE for each second."""
 
 import itertools
 from fractions import Fraction

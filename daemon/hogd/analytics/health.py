@@ -48,9 +48,9 @@ class CameraHealth:
             return self._lasting_fault() or self._fault
         if self._freeze.update(report):
             return _FROZEN
-        if self._fault == _FROZEN or set(self._views(_SECONDS_TO_RECOVER)) == {View.CLEAR}:
-            return None
-        return self._fault
+        recent = set(self._views(_SECONDS_TO_RECOVER))
+        sound = {View.CLEAR} if self._fault == View.MOVED else {View.CLEAR, View.UNSETTLED}
+        return None if self._fault == _FROZEN or (recent and recent <= sound) else self._fault
 
     def _lasting_fault(self) -> str | None:
         """The commonest fault of late. Among enough reports, one in the middle may dissent."""

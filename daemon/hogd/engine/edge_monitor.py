@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from hogd.engine.edge_report import EdgeReport, TileSums, View, judge, report_of
+from hogd.engine.edge_report import EdgeReport, TileSums, View, judge, judge_unsettled, report_of
 from hogd.ops.device import Device
 from hogd.ops.view_comparison import ViewComparison
 from hogd.values import Frame, Size
@@ -17,7 +17,7 @@ _SECONDS_TO_ACCEPT_A_MOVE = 120.0
 
 
 class EdgeMonitor:
-    """A picture's report comes with the frame after it, by when the device is done, so nobody waits."""
+    """A picture's report comes with the frame after it. By then the device is done, so nobody waits."""
 
     def __init__(self, device: Device) -> None:
         self._device = device
@@ -51,6 +51,7 @@ class EdgeMonitor:
         tiles = TileSums(*comparison.finish().T)
         view = judge(tiles)
         first, trusted = not self._learned, self._learned >= _PICTURES_TO_TRUST
+        reported = view if trusted else judge_unsettled(tiles, view)
         if view is View.CLEAR or not trusted:
             self._seconds_moved = 0.0
         elif view is View.MOVED:
@@ -61,7 +62,7 @@ class EdgeMonitor:
         if view is View.CLEAR or (view is View.CROWDED and trusted):
             self._learned = min(self._learned + 1, _PICTURES_REMEMBERED)
             comparison.learn(1 / self._learned)
-        elif view is View.UNKNOWN or not trusted or self._seconds_moved >= _SECONDS_TO_ACCEPT_A_MOVE:
+        elif reported in (View.UNKNOWN, View.UNSETTLED) or self._seconds_moved >= _SECONDS_TO_ACCEPT_A_MOVE:
             self._learned = 1
             comparison.learn(1)
-        return None if first else report_of(tiles, pts, view if trusted else View.UNKNOWN)
+        return None if first else report_of(tiles, pts, reported)

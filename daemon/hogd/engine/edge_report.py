@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+import statistics
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
@@ -24,11 +26,14 @@ _MOTION_OF_A_CROWD = 0.2
 _LEAST_CONTRAST = 0.25
 _LIKENESS = 0.6
 _DETAIL_LEFT_BY_BLUR = 0.3
+_DETAIL_LEFT_BY_A_COVER = 0.04
 
 
 class View(StrEnum):
     UNKNOWN = "unknown"
     """Nothing is learned yet, or the view has too few edges to judge by."""
+    UNSETTLED = "unsettled"
+    """The camera sees something, but no view has held yet."""
     CLEAR = "clear"
     CROWDED = "crowded"
     """Much moves, and too little of the view shows to tell."""
@@ -78,7 +83,7 @@ class TileSums(NamedTuple):
 
 
 def report_of(tiles: TileSums, pts: float, view: View) -> EdgeReport:
-    noise = float(np.median(tiles.tile_means(tiles.changed)))
+    noise = statistics.median(tiles.tile_means(tiles.changed).tolist())
     return EdgeReport(pts, view, tiles.mean(tiles.changed), noise, tiles.mean(tiles.moving))
 
 
@@ -92,7 +97,7 @@ def judge(tiles: TileSums) -> View:
 
     # Haze lowers detail and contrast alike; blur lowers only the detail.
     contrast, likeness = _compare_outlines(tiles)
-    sharp = tiles.kept_detail > _KEPT_DETAIL * np.clip(contrast, _LEAST_CONTRAST, 1) * tiles.learned_detail
+    sharp = tiles.kept_detail > _KEPT_DETAIL * min(max(contrast, _LEAST_CONTRAST), 1) * tiles.learned_detail
     intact = _share_in_place(tiles, sharp)
     if intact >= _INTACT_SHARE:
         return View.CLEAR
@@ -111,6 +116,14 @@ def judge(tiles: TileSums) -> View:
     return View.CROWDED if crowded else View.MOVED
 
 
+def judge_unsettled(tiles: TileSums, view: View) -> View:
+    """What `judge`'s verdict is worth without a trusted view: only the loss of nearly all edges is certain."""
+    blank = tiles.edge_detail.sum() < _DETAIL_LEFT_BY_A_COVER * tiles.learned_detail.sum()
+    if blank and view is View.COVERED:
+        return view
+    return View.UNSETTLED if np.count_nonzero(tiles.edge_detail) >= _FEWEST_TILES else View.UNKNOWN
+
+
 def _share_in_place(tiles: TileSums, eligible: NDArray[np.bool_]) -> float:
     """Of the voting tiles. A camera that turns leaves level edges in place, so the worse direction counts."""
     counts = np.array([tiles.upright_edges, tiles.level_edges])
@@ -123,6 +136,7 @@ def _share_in_place(tiles: TileSums, eligible: NDArray[np.bool_]) -> float:
 
 def _compare_outlines(tiles: TileSums) -> tuple[float, float]:
     """The spread of the tiles' tones as a multiple of the learned spread, and the correlation of the two."""
-    covariances = np.cov(tiles.tile_means(tiles.tone), tiles.tile_means(tiles.learned_tone))
-    spread, learned_spread = np.sqrt(covariances.diagonal() + 1e-6)
-    return spread / learned_spread, covariances[0, 1] / (spread * learned_spread)
+    tones = tiles.tile_means(np.array([tiles.tone, tiles.learned_tone]))
+    tones -= tones.mean(axis=1, keepdims=True)
+    (variance, covariance), (_, learned_variance) = (tones @ tones.T + 1e-6).tolist()
+    return math.sqrt(variance / learned_variance), covariance / math.sqrt(variance * learned_variance)

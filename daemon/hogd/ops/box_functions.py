@@ -41,7 +41,7 @@ def transform_boxes(
     """Applies `deltas` (R, 4K) to `boxes` (R, 4: x1, y1, x2, y2), within `image_size` (width, height).
 
     The result has the deltas' shape and the boxes' type: float32, float16, or uint16 in eighths of a pixel.
-    The last takes uint8 deltas, where q stands for `(q - delta_offset) * delta_scale`. Lists count as float32.
+    The last takes uint8 deltas, where q stands for `(q - delta_offset) * delta_scale`. A list is float32.
     """
     boxes, deltas = _as_array(boxes), _as_array(deltas)
     _check_types(boxes, deltas, delta_scale, delta_offset)

@@ -24,7 +24,7 @@ _ABOVE_ANY_MAGNITUDE = 2**29 - 1
 
 
 class Canny(Operator):
-    """Writes `edges`: 255 on an edge, else 0. With several `channels`, the source's pixels are interleaved."""
+    """Writes `edges`: 255 on an edge, else 0. The source's `channels` are interleaved."""
 
     def __init__(
         self,

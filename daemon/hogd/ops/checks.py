@@ -25,6 +25,10 @@ def whole_number(name: str, value: Any, least: int, most: int) -> int:
 
 
 def finite_number(name: str, value: Any, *, positive: bool = False) -> float:
-    if not (isinstance(value, _NUMBER) and abs(value) <= _LARGEST_FLOAT and (value > 0 or not positive)):
+    if not (
+        isinstance(value, _NUMBER)
+        and -_LARGEST_FLOAT <= value <= _LARGEST_FLOAT
+        and (value > 0 or not positive)
+    ):
         raise InputError(f"{name} is {value!r}; it must be a finite number{' above 0' if positive else ''}")
     return float(value)

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 import pyopencl as cl
 
 from hogd.errors import InputError
-from hogd.ops.device import Device, resolve_device
+from hogd.ops.device import Device, device_errors, resolve_device
 
 KEPT = 8
 
@@ -26,9 +26,11 @@ def borrowed(
     for name, value in parameters.items():
         if not isinstance(value, Hashable):
             raise InputError(f"{name} is {value!r}; it must be a single value")
-    configured, queue, lock = _kept(configure, resolve_device(device), **parameters)
-    with lock:
-        yield configured, queue
+    device = resolve_device(device)
+    with device_errors(device):
+        configured, queue, lock = _kept(configure, device, **parameters)
+        with lock:
+            yield configured, queue
 
 
 @functools.lru_cache(maxsize=KEPT, typed=True)

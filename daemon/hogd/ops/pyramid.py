@@ -7,7 +7,7 @@ from itertools import accumulate, pairwise
 import numpy as np
 import pyopencl as cl
 
-from hogd.ops.byte_rows import MAX_IMAGE_SIDE, border_fill, check_image_size, image_arguments
+from hogd.ops.byte_rows import MAX_IMAGE_SIDE, REPLICATE, border_fill, check_image_size, image_arguments
 from hogd.ops.checks import check_choice, whole_number
 from hogd.ops.device import Device
 from hogd.ops.images import SLACK, Images
@@ -67,7 +67,12 @@ class GaussianPyramid(Operator):
 
     def _program(self) -> cl.Program:
         return self._device.program(
-            "pyramid", MAX_SIDE=MAX_IMAGE_SIDE, STRIP=_STRIP, TILE_WIDTH=_TILE.width, TILE_HEIGHT=_TILE.height
+            "pyramid",
+            FILLED=self._fill != REPLICATE,
+            MAX_SIDE=MAX_IMAGE_SIDE,
+            STRIP=_STRIP,
+            TILE_WIDTH=_TILE.width,
+            TILE_HEIGHT=_TILE.height,
         )
 
     def _halve_tiles(self, source: Images, *made: Images) -> Launch:

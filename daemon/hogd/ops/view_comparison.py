@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 import pyopencl as cl
 from numpy.typing import NDArray
@@ -72,5 +74,5 @@ class ViewComparison(Operator):
         self._copy(self._share, np.array([share], np.float32))
         self._learn.enqueue(self._queue)
 
-    def _copy(self, to: object, source: object) -> None:
+    def _copy(self, to: Any, source: Any) -> None:
         self._transfers.append(cl.enqueue_copy(self._queue, to, source, is_blocking=False))
