@@ -22,13 +22,13 @@ _LEAST_STRONG = 0.15  # a threshold below this asks for the whole ranked list, n
 # of scores at the threshold.
 _CONFIRM_AFTER = 0.1
 _LEAST_EVIDENCE = 0.05
-_POWER = 2.0
-_TENTATIVE_FOR = 0.25
+_POWER = 3
+_GRACE = 0.25
 _LOST_AFTER = 2.0
 _WEAK_FOR = 3.0  # or a post that someone walked past would keep their track for ever
 _WEAK_WITHIN = 0.5
 # Costs are twice the negative log-likelihood of a box under a track's prediction.
-_STRONG_GATE = 20.0
+_STRONG_GATE = 18.0
 _WEAK_GATE = 10.0
 _ROUNDING = 1e-6
 
@@ -112,8 +112,9 @@ class Tracker:
             return True
         if track.seen == self._pts:  # not missed yet, however slowly the frames come
             return False
-        if track.id < 0:
-            return unseen > _TENTATIVE_FOR
+        # A short track is probably false, so none is waited for much longer than it was followed.
+        if unseen > _GRACE + (track.seen - track.born if track.id >= 0 else 0):
+            return True
         x, y = track.centre
         return self._size is not None and not (0 <= x <= self._size.width and 0 <= y <= self._size.height)
 
