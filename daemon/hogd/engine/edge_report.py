@@ -92,7 +92,7 @@ def judge(tiles: TileSums) -> View:
     voters = np.maximum(tiles.upright_edges, tiles.level_edges) >= _FEWEST_EDGES
     if voters.sum() < _FEWEST_TILES:
         return View.UNKNOWN
-    if tiles.mean(tiles.light) < min(_DARK_LEVEL, _DARKENING * tiles.mean(tiles.learned_light)):
+    if _has_gone_dark(tiles):
         return View.COVERED
 
     # Haze lowers detail and contrast alike; blur lowers only the detail.
@@ -117,11 +117,15 @@ def judge(tiles: TileSums) -> View:
 
 
 def judge_unsettled(tiles: TileSums, view: View) -> View:
-    """What `judge`'s verdict is worth without a trusted view: only the loss of nearly all edges is certain."""
+    """Without a trusted view, `judge` is certain only when nearly all edges or all light are lost."""
     blank = tiles.edge_detail.sum() < _DETAIL_LEFT_BY_A_COVER * tiles.learned_detail.sum()
-    if blank and view is View.COVERED:
+    if view is View.COVERED and (blank or _has_gone_dark(tiles)):
         return view
     return View.UNSETTLED if np.count_nonzero(tiles.edge_detail) >= _FEWEST_TILES else View.UNKNOWN
+
+
+def _has_gone_dark(tiles: TileSums) -> bool:
+    return tiles.mean(tiles.light) < min(_DARK_LEVEL, _DARKENING * tiles.mean(tiles.learned_light))
 
 
 def _share_in_place(tiles: TileSums, eligible: NDArray[np.bool_]) -> float:
