@@ -88,6 +88,12 @@ class Tracker:
         seen = [track for track in owners.values() if track.id >= 0]
         return Tracked(replace(shown, tracks=ids), seen, lost)
 
+    def without_weak(self, found: Detections) -> Detections:
+        """What would have been found without tracking."""
+        return found.take(
+            self._sort_by_strength(found.boxes.tolist(), found.scores.tolist(), found.labels)[0]
+        )
+
     def end_all(self) -> list[Track]:
         """Gives the confirmed tracks. Their ids are not used again."""
         ended, self.tracks = self.tracks, []

@@ -33,13 +33,13 @@ class StreamAnalysis:
     def __init__(self, config: StreamConfig, device: Device) -> None:
         settings = config.detector_settings()
         thresholds = min_scores(settings)
-        self.settings = (
-            replace(settings, min_score=weak_score(min(thresholds.values()))) if config.track else settings
-        )
         perspective = _perspective(config, len(thresholds))
         self.sequential = config.motion_gate or perspective is not None
         """A frame must be finished before the next one's job is made, as that depends on what was found."""
-        self._track = config.track
+        # A narrowed scan needs tracks to know where to look, also where they are not published.
+        self._follows, self._publishes_tracks = config.track or self.sequential, config.track
+        lowered = replace(settings, min_score=weak_score(min(thresholds.values())))
+        self.settings = lowered if self._follows else settings
         self._tracker = Tracker(thresholds)
         self._masks = Masks(settings.masks)
         self._regions = regions_of(config)
@@ -48,7 +48,7 @@ class StreamAnalysis:
         self._monitor = EdgeMonitor(device) if config.health else None
         self._health = CameraHealth()
         self._pts = 0.0
-        self._solver_wanted = config.live and (config.track or self.sequential)
+        self._solver_wanted = config.live and self._follows
 
     def job(self, frame: Frame) -> Job:
         focus = self._attention.focus(frame.pts, frame.size) if self.sequential else None
@@ -59,12 +59,11 @@ class StreamAnalysis:
         size, self._pts = frame.size, frame.pts
         found = self._masks.apply(self._attention.complete(detections), size)
         events: list[Event] = []
-        # A narrowed scan needs tracks to know where to look, also where they are not published.
-        if self._track or self.sequential:
+        if self._follows:
             tracked = self._tracker.update(found, frame.pts, size)
             self._attention.observe(frame.pts, size)
             events = self._regions.update(tracked, frame.pts, size)
-            found = tracked.detections if self._track else found
+            found = tracked.detections if self._publishes_tracks else self._tracker.without_weak(found)
         events += self._check_health(frame)
         if self._solver_wanted:
             # A camera does not wait for an import, so it is done on the side once the first frame is out.
