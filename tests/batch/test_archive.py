@@ -103,8 +103,12 @@ def test_unreadable_inputs_are_listed_and_stop_nothing(batch):
     record("in/good.mp4")
     Path("in/empty.mp4").touch()
     Path("bare").mkdir()
+    os.mkfifo("in/pipe.mp4")
     assert batch("missing.mp4", "in", "bare", status=2) == ["good.jsonl"]
-    assert all(name in batch.errors for name in ("missing.mp4", "empty.mp4", "bare: the folder", "3 failed"))
+    assert all(
+        name in batch.errors
+        for name in ("missing.mp4", "empty.mp4", "bare: the folder", "pipe.mp4", "4 failed")
+    )
 
 
 def test_two_batches_cannot_share_a_folder(batch):

@@ -8,14 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hogd.capture.stills import is_image, list_images, natural_key
+from hogd.capture.video_names import is_video
 from hogd.config.source_url import is_url, shown_url
 from hogd.errors import InputError
-
-_VIDEO_SUFFIXES = {
-    *(".3gp", ".asf", ".avi", ".dav", ".flv", ".m2ts", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg"),
-    *(".mts", ".mxf", ".ogv", ".ts", ".vob", ".webm", ".wmv", ".y4m"),
-    *(".264", ".265", ".h264", ".h265", ".hevc", ".mjpeg", ".mjpg"),
-}
 
 
 @dataclass(frozen=True)
@@ -27,12 +22,10 @@ class Recording:
 
     def stamp(self) -> list[tuple[str, int, int]]:
         """Changes when the content does. Reading a whole archive to find that out would take too long."""
+        if self.path.exists() and not (self.path.is_file() or self.path.is_dir()):
+            raise InputError(f"{self.path} is a device or a pipe; a batch takes files and folders")
         files = list_images(self.path) if self.path.is_dir() else [self.path]
         return [(file.name, (status := file.stat()).st_size, status.st_mtime_ns) for file in files]
-
-
-def is_video(path: Path) -> bool:
-    return path.suffix.lower() in _VIDEO_SUFFIXES and not path.name.startswith(".")
 
 
 def find_recordings(inputs: Sequence[str]) -> tuple[list[Recording], list[str]]:

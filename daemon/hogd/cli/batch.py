@@ -10,32 +10,18 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from hogd.cli.options import detector_options
+from hogd.cli.options import PATH, analysis_options, choose_stream
 from hogd.errors import HogdError, InputError
 
 if TYPE_CHECKING:
     from hogd.batch.archive import Archive, Result
     from hogd.recording.results import ResultFormat
 
-_PATH = click.Path(path_type=Path, readable=False)
-
 
 @click.command()
 @click.argument("inputs", nargs=-1, required=True)
-@click.option("-o", "--output", required=True, type=_PATH, metavar="DIR", help="The folder for the results.")
-@click.option(
-    "--format",
-    "result_format",
-    type=click.Choice(["jsonl", "mot", "coco"], case_sensitive=False),
-    default="jsonl",
-    show_default=True,
-    help="As for `hogd detect`.",
-)
-@detector_options
-@click.option("--track", is_flag=True, default=None, help="Give each object an id that it keeps.")
-@click.option("--frame-rate", type=float, metavar="FPS", help="Of images, or a video with no timestamps.")
-@click.option("--config", type=_PATH, metavar="CONFIG", help="Use a stream's settings, and add its events.")
-@click.option("--stream", metavar="NAME", help="Which stream of CONFIG; without one, the name in messages.")
+@click.option("-o", "--output", required=True, type=PATH, metavar="DIR", help="The folder for the results.")
+@analysis_options
 @click.option(
     "--address", metavar="HOST:PORT", help="A Ray cluster's head, or auto.  [default: this machine]"
 )
@@ -61,19 +47,13 @@ def command(
     from hogd.batch.archive import Archive, Settings
     from hogd.batch.ledger import Ledger
     from hogd.batch.recordings import find_recordings
-    from hogd.config.loading import load_stream, make_stream
 
     recordings, problems = find_recordings(inputs)
-    if config is None:
-        base = make_stream(source=inputs[0], track=False, health=False)
-    else:
-        stream, base, configured_device = load_stream(config, stream, inputs[0])
-        device = device or configured_device
-    chosen = make_stream(base, **options)
+    stream, chosen, device = choose_stream(inputs[0], config, stream, device, options)
     chosen.detector_settings()  # a bad model is one error, not one for each recording
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     with Ledger(output) as ledger:
-        archive = Archive(recordings, Settings(chosen, stream, result_format, device or "auto"), ledger)
+        archive = Archive(recordings, Settings(chosen, stream, result_format, device), ledger)
         results = _analyse(archive, address, workers)
     errors = [
         *map(InputError, problems),

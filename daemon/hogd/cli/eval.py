@@ -11,23 +11,22 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from hogd.cli.options import detector_options
+from hogd.cli.options import PATH, detector_options
 from hogd.errors import InputError
 
 if TYPE_CHECKING:
     from hogd.evaluation.detection_files import Findings
     from hogd.labels.labelled_set import LabelledSet
 
-_PATH = click.Path(path_type=Path, readable=False)
 _FILE_MIN_SCORE = 0.5
 
 
 @click.command()
-@click.argument("labels", type=_PATH)
+@click.argument("labels", type=PATH)
 @click.option(
-    "--detections", type=_PATH, metavar="FILE", help="Score this mot, coco or jsonl file, not a model."
+    "--detections", type=PATH, metavar="FILE", help="Score this mot, coco or jsonl file, not a model."
 )
-@click.option("--source", type=_PATH, help="The video or image folder, if it is not beside the labels.")
+@click.option("--source", type=PATH, help="The video or image folder, if it is not beside the labels.")
 @click.option("--label", metavar="NAME", help="The class to score, if there are several.")
 @detector_options
 @click.option("--track", is_flag=True, help="Run the tracker, and add MOTA, IDF1 and HOTA.")
@@ -35,7 +34,7 @@ _FILE_MIN_SCORE = 0.5
     "--frame-rate", type=float, metavar="FPS", help="For tracking, if no video or seqinfo.ini tells."
 )
 @click.option(
-    "--plot", "plot_file", type=_PATH, metavar="OUT.png", help="Draw the curves: .png, .svg or .pdf."
+    "--plot", "plot_file", type=PATH, metavar="OUT.png", help="Draw the curves: .png, .svg or .pdf."
 )
 @click.option("--json", "as_json", is_flag=True, help="Print the figures as JSON, with shares as fractions.")
 def command(

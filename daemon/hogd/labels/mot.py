@@ -6,12 +6,12 @@ import configparser
 from collections import defaultdict
 from pathlib import Path
 
+from hogd.capture.video_names import is_video
 from hogd.errors import InputError
 from hogd.labels.labelled_set import NOBODY, Annotation, FrameLabels, LabelledSet
 from hogd.labels.mot_rows import MotRow, read_mot_rows
 from hogd.labels.text_table import read_text
 
-_VIDEO_SUFFIXES = {".avi", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".ts", ".webm", ".wmv"}
 _PEDESTRIAN = 1
 # MOTChallenge's vehicles and occluders: a box on one of them is a false alarm.
 _NOT_PEOPLE = {3, 4, 5, 9, 10, 11}
@@ -59,7 +59,7 @@ def _class_names(path: Path) -> list[str]:
 def _find_footage(folder: Path) -> Path | None:
     if (folder / "img1").is_dir():
         return folder / "img1"
-    videos = [path for path in folder.iterdir() if path.suffix.lower() in _VIDEO_SUFFIXES]
+    videos = list(filter(is_video, folder.iterdir()))
     if len(videos) > 1:
         videos = [path for path in videos if path.stem in ("video", folder.absolute().name)]
     return videos[0] if len(videos) == 1 else None
