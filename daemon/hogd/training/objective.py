@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from hogd.training.pool import EXCUSED, OBJECT, ROUGH, Truth
+from hogd.training.pool import ABSENT, EXCUSED, OBJECT, ROUGH, Truth
 
 _UNLABELLED = 0.03
 """The chance that what looks like an object in a labelled picture is one that nobody labelled."""
@@ -46,7 +46,10 @@ def targets_of(truth: Truth, object_box: tuple[float, float, float, float]) -> T
         torch.where(rough[:, None], boxes.new_tensor(_ROUGH_WEIGHTS), 1.0) * _ramp(fit, 0.2, 0.5)[:, None]
     )
     weights[:, :2] /= boxes[:, 2:]
-    doubt = _UNLABELLED * (~truth.complete & (fit < 0.2))
+    # A window on a part of a labelled object, or far too large for it, is wrong beyond doubt.
+    smaller = truth.boxes[..., 2:].prod(-1).clamp(max=width * height)
+    apart = ((_shared_area(nominal, truth.boxes) < 0.3 * smaller) | (truth.kinds == ABSENT)).all(1)
+    doubt = _UNLABELLED * (~truth.complete & apart)
     return Targets(boxes, rough, _ramp(fit, 0.15, 0.4), weights, ~excused | (fit > 0.5), doubt)
 
 

@@ -23,7 +23,7 @@ ABSENT, OBJECT, ROUGH, EXCUSED = range(4)
 
 _NEAREST_BOXES = 12
 _RANDOM_WINDOWS = 8
-_EASY = 0.02
+_EASY = 0.015
 """How often a window that the head gets right is drawn, beside one that it gets wrong."""
 
 
@@ -117,7 +117,7 @@ class Pool:
 
 
 def _object_weights(source: Source) -> np.ndarray:
-    """A thousand frames of one object teach less than a thousand objects, and no source may drown the rest."""
+    """A thousand frames of one object teach less than a thousand objects. No source drowns the rest."""
     labels: list[FrameLabels] = [picture.labels for picture in source.pictures]
     ids = [int(each) for frame in labels for each in frame.ids]
     seen = Counter(ids)

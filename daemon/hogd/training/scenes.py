@@ -11,12 +11,13 @@ from hogd.training.cameras import refilm
 from hogd.training.dice import Dice
 from hogd.training.pool import ABSENT, ROUGH, Pool, Truth
 
-_NEAR_OBJECTS = 0.36
-_ROUND_OBJECTS = 0.14
+_NEAR_OBJECTS = 0.32
+_ROUND_OBJECTS = 0.16
 """Shares of a batch. The second kind is far enough off to show a part, or too much. The rest is mined."""
 
 _NEIGHBOUR, _OBSTACLE, _REFLECTION, _EDGE = 0.15, 0.2, 0.2, 0.12
 """How often each of these is added."""
+_REFILMED = 0.55
 
 
 class Scenes:
@@ -39,7 +40,9 @@ class Scenes:
         self._add_obstacles(crops)
         self._add_reflections(crops)
         self._cut_by_edges(crops)
-        return refilm(crops, self._dice), truth
+        rows = self._some(crops, _REFILMED)
+        crops[rows] = refilm(crops[rows], self._dice)
+        return crops, truth
 
     def _displaced(self, views: Views, shift: float, zoom: float) -> Views:
         """`shift` is a deviation in units of the root of the object's area, `zoom` one of the log size."""
@@ -56,7 +59,7 @@ class Scenes:
         lean = dice.normal(0.045, count, 1, 1) * crop.height / crop.width
         slope = dice.normal(0.06, count, 1, 1) * crop.width / crop.height
         grid = (self._x + lean * self._y, self._y + slope * self._x)
-        softness = dice.uniform(-0.5, 0.5, count) + dice.chance(0.2, count)
+        softness = dice.uniform(-0.5, 0.1, count) + 0.6 * dice.chance(0.2, count)
         truth = self._pool.truth(views)
         x, y = truth.boxes[..., 0].clone(), truth.boxes[..., 1].clone()
         truth.boxes[..., 0], truth.boxes[..., 1] = x - lean[:, 0] * y, y - slope[:, 0] * x

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -20,6 +21,8 @@ from hogd.training.progress import progress
 _PRIOR = 20.0
 """How firmly the calibration stays where it is when there are few detections to go by."""
 _EDGE = 1e-6
+_PICTURES_PER_FALSE_BOX = 40
+_THRESHOLDS = (0.5, 0.9)
 
 
 def measure(model: Model, source: Source, device: Device, min_height: float | None = None) -> Curve:
@@ -49,6 +52,14 @@ def calibrated(model: Model, curves: Sequence[Curve]) -> Model:
     return replace(model, calibration=(float(gain), float(offset + shift)))
 
 
+def with_threshold(model: Model, backgrounds: Sequence[Curve]) -> Model:
+    """Raises the default threshold from an even chance until pictures with no object are nearly clean."""
+    false = np.sort(np.concatenate([np.empty(0), *(curve.scores for curve in backgrounds)]))[::-1]
+    allowed = max(1, sum(curve.frames for curve in backgrounds) // _PICTURES_PER_FALSE_BOX)
+    needed = math.ceil(100 * false[allowed]) / 100 if len(false) > allowed else 0
+    return replace(model, min_score=float(np.clip(needed, *_THRESHOLDS)))
+
+
 def report(rows: Sequence[tuple[str, Curve]], min_score: float) -> str:
     """A table of named curves."""
     if not rows:
@@ -63,7 +74,6 @@ def report(rows: Sequence[tuple[str, Curve]], min_score: float) -> str:
         shares = (curve.average_precision, point.precision, point.recall)
         ap, precision, recall = (f"{100 * share:.1f}" if curve.objects else "-" for share in shares)
         false = round(point.false_per_frame * curve.frames)
-        lines.append(
-            f"{name:{width}}  {curve.frames:8}  {curve.objects:7}  {ap:>6}  {precision:>9}  {recall:>6}  {false:11}"
-        )
+        figures = f"{curve.frames:8}  {curve.objects:7}  {ap:>6}  {precision:>9}  {recall:>6}  {false:11}"
+        lines.append(f"{name:{width}}  {figures}")
     return "\n".join(lines)
