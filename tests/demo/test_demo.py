@@ -27,7 +27,7 @@ def test_it_counts_leaves_a_video_shows_the_page_and_leaves_no_daemon(tmp_path):
     assert demo.returncode == 0
     assert daemons and not any(daemon.is_running() for daemon in daemons)
 
-    frames, crossings = re.search(r"(\d+) frames, .* Crossings of the line middle: (\d+)", printed).groups()
+    frames, crossings = re.search(r"(\d+) frames, .* Crossings of the line path: (\d+)", printed).groups()
     assert int(crossings) == printed.count("crossed the line") > 0
     with av.open(tmp_path / "hogd-demo.mp4") as video:
         assert video.streams.video[0].frames == int(frames) == 120

@@ -19,12 +19,13 @@ from hogd.config.daemon import Config
 from hogd.config.loading import load_config
 
 STREAM = "plaza"
-LINE = "middle"
+LINE = "path"
 
 _SCENE = {
     "min_height": 56,
-    "lines": {LINE: {"from": [0.55, 0.15], "to": [0.55, 0.95]}},
-    "zones": {"corner": {"polygon": [[0.68, 0.35], [0.98, 0.35], [0.98, 0.8], [0.68, 0.8]]}},
+    "max_height": 150,
+    "lines": {LINE: {"from": [0.7, 0.25], "to": [0.7, 0.8]}},
+    "zones": {"signpost": {"polygon": [[0.42, 0.37], [0.66, 0.37], [0.66, 0.6], [0.42, 0.6]]}},
 }
 
 
