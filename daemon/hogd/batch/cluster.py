@@ -6,6 +6,7 @@ import itertools
 import logging
 import os
 import secrets
+import signal
 import socket
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
@@ -75,6 +76,7 @@ def _connected(address: str | None, most_workers: int) -> Iterator[ModuleType]:
     else:
         _require_listener(address)
     ray = _import_ray()
+    on_termination = signal.getsignal(signal.SIGTERM)
     quiet = {"logging_level": logging.ERROR, "log_to_driver": False}
     try:
         if address is None:
@@ -91,6 +93,7 @@ def _connected(address: str | None, most_workers: int) -> Iterator[ModuleType]:
             ray.init(address, runtime_env={"env_vars": _WORKER_ENVIRONMENT}, **quiet)
     except (OSError, RuntimeError, ValueError, ray.exceptions.RayError) as error:
         raise HogdError(f"cannot start on Ray: {' '.join(str(error).split())}") from None
+    signal.signal(signal.SIGTERM, on_termination)  # Ray's own handler reports it as a crash
     try:
         yield ray
     finally:
