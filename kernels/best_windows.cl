@@ -1,5 +1,8 @@
 // Turns a frame's unordered hits into its best windows, best first. The order in which the hits came has no
 // effect, because no two are equal.
+//
+// `chosen` holds sort keys. With SORTED, one group sorts them; without, each finds its own place, which is
+// quicker on a GPU but costs the square of their number.
 
 #include "box_list.h"
 #include "hits.h"
@@ -14,8 +17,8 @@ typedef struct {
 
 // One group a frame. A radix selection finds the lowest hit that fits; hit_counts is left cleared.
 KERNEL __attribute__((reqd_work_group_size(GROUP, 1, 1))) void choose_hits(
-    __global const Hit *restrict hits, int hits_per_frame, __global int *restrict hit_counts,
-    __global Hit *restrict chosen, BOX_LIST_PARAMETERS(best))
+    __global Hit *hits, int hits_per_frame, __global int *restrict hit_counts,
+    __global ulong *chosen, BOX_LIST_PARAMETERS(best))
 {
     __local int histogram[DIGITS];
     __local int room, taken;
@@ -24,6 +27,7 @@ KERNEL __attribute__((reqd_work_group_size(GROUP, 1, 1))) void choose_hits(
     const BoxList best = BOX_LIST(best, frame);
     const int count = hit_counts[frame];
     hits += (size_t)frame * hits_per_frame;
+    chosen += frame * best.capacity;
     if (item == 0) {
         room = count > best.capacity ? best.capacity : 0;
         taken = 0;
@@ -55,7 +59,13 @@ KERNEL __attribute__((reqd_work_group_size(GROUP, 1, 1))) void choose_hits(
 
     for (int index = item; index < count; index += GROUP)
         if (hits[index] >= cutoff)
-            chosen[frame * best.capacity + (GROUP > 1 ? atomic_inc(&taken) : taken++)] = hits[index];
+            chosen[GROUP > 1 ? atomic_inc(&taken) : taken++] = ~hits[index];
+#if SORTED
+    synchronise();
+    __global const ulong *sorted = sort_keys(chosen, hits, taken);
+    FOR_SHARE(index, taken)
+        chosen[index] = sorted[index];
+#endif
     if (item == 0) {
         best.tally->count = min(count, best.capacity);
         best.tally->overflowed = count > best.capacity;
@@ -64,7 +74,7 @@ KERNEL __attribute__((reqd_work_group_size(GROUP, 1, 1))) void choose_hits(
 }
 
 // One item a chosen hit. Its place is the number of better ones.
-KERNEL void place_windows(__global const Hit *restrict chosen, __global const Placement *restrict levels,
+KERNEL void place_windows(__global const ulong *restrict chosen, __global const Placement *restrict levels,
                           int level_count, __global const float *restrict edges, BOX_LIST_PARAMETERS(best))
 {
     const int frame = get_global_id(1), index = get_global_id(0);
@@ -73,17 +83,17 @@ KERNEL void place_windows(__global const Hit *restrict chosen, __global const Pl
     if (index >= count)
         return;
     chosen += frame * best.capacity;
-    const Hit hit = chosen[index];
-    int place = 0;
-    for (int other = 0; other < count; other++)
-        place += chosen[other] > hit;
+    const ulong key = chosen[index];
+    int place = SORTED ? index : 0;
+    for (int other = 0; other < (SORTED ? 0 : count); other++)
+        place += chosen[other] < key;
 
     int found = 0;
     for (int later = 1; later < level_count; later++)
-        found += levels[later].first_block <= window_of(hit);
+        found += levels[later].first_block <= position_of_key(key);
     const Placement level = levels[found];
-    const int block = window_of(hit) - level.first_block;
+    const int block = position_of_key(key) - level.first_block;
     const float2 start = (float2)(edges[level.lefts + block % level.columns], edges[level.tops + block / level.columns]);
     best.boxes[place] = (float4)(start, start + level.window);
-    best.scores[place] = score_of(hit);
+    best.scores[place] = score_of_demerit(key >> 32);
 }

@@ -10,6 +10,7 @@ from hogd.ops.launch import Launch, Operator
 from hogd.ops.window_scores import WindowScores
 
 _PLACEMENT = np.dtype([("window", np.float32, 2), ("numbers", np.int32, 4)])
+_MOST_TO_COUNT = 8192
 
 
 class BestWindows(Operator):
@@ -32,7 +33,7 @@ class BestWindows(Operator):
             edges += [lefts, tops]
             edge_count += len(lefts) + len(tops)
 
-        program = device.program("best_windows")
+        program = device.program("best_windows", SORTED=device.lanes > 1 or target.capacity > _MOST_TO_COUNT)
         chosen = device.allocate(8 * target.capacity * target.batch)
         self.launches = [
             Launch(
