@@ -120,9 +120,11 @@ def test_the_daimler_detector_equals_cv2():
 
 
 @pytest.mark.parametrize("members", [0, 2])
-def test_every_hit_counts_however_many(members):
+def test_every_hit_counts_however_many(device, members):
     options = {"winStride": (4, 4), "scale": 1.3, "groupThreshold": members}
-    assert compare_multi_scale(*twins(), walkers(False, 400, 380), -100, **options) > (0 if members else 8000)
+    assert compare_multi_scale(*twins(device=device), walkers(False, 400, 380), -100, **options) > (
+        0 if members else 8000
+    )
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (127, 300), (300, 63, 3)])
@@ -165,6 +167,10 @@ def test_pipelines_are_kept_but_not_without_bound(monkeypatch):
     for image in *images[2:], images[0]:
         twins()[0].detect(image)
     assert len(made) == KEPT + 2
+    monkeypatch.setattr("hogd.ops.kept_operators.KEPT_BYTES", 1000)
+    for image in images[1], images[1], images[0]:
+        twins()[0].detect(image)
+    assert len(made) == KEPT + 4
 
 
 def test_threads_share_an_instance():

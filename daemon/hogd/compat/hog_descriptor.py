@@ -18,7 +18,7 @@ from hogd.errors import InputError
 from hogd.models.descriptors import OpenCvHog
 from hogd.models.files import load_model, read_limited, write_atomically
 from hogd.models.opencv_files import SavedHog, read_saved, saved_content
-from hogd.ops.device import Device, device_errors
+from hogd.ops.device import Device
 from hogd.ops.kept_operators import borrowed
 from hogd.values import Floats, Pixels, Size
 
@@ -143,7 +143,7 @@ class HOGDescriptor:
         grid = _window_grid(descriptor, winStride, padding, descriptor.cell)
         points, device = packed_points("locations", locations), self._working_device()
         parameters = {"shape": image.shape, "descriptor": descriptor, "points": points, **grid}
-        with device_errors(device), borrowed(WindowDescriber, device, **parameters) as (describer, queue):
+        with borrowed(WindowDescriber, device, **parameters) as (describer, queue):
             values = describer.describe(image, queue)
         if not values.size:
             raise InputError(
@@ -212,7 +212,7 @@ class HOGDescriptor:
         device = self._working_device()
         scan |= {"descriptor": saved.descriptor, "coefficients": saved.coefficients.tobytes()}
         scan |= {"shape": image.shape, "threshold": number_of("hitThreshold", threshold)}
-        with device_errors(device), borrowed(WindowFinder, device, **scan) as (finder, _):
+        with borrowed(WindowFinder, device, **scan) as (finder, _):
             return finder.find(image)
 
     def _working_device(self) -> Device:
