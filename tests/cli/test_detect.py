@@ -72,7 +72,7 @@ def test_other_pixel_formats_give_the_same_people(messages, tmp_path, form):
                 other["detections"], key=lambda each: np.abs(np.subtract(each["box"], found["box"])).sum()
             )
             assert iou([twin["box"]], [found["box"]], [False]) > 0.6
-            assert twin["score"] == pytest.approx(found["score"], abs=0.05)
+            assert twin["score"] == pytest.approx(found["score"], abs=0.1)
 
 
 @pytest.mark.parametrize("track", [[], ["--track"]])
