@@ -19,7 +19,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from benchmarks.scenes import MIN_HEIGHTS, data_folder, print_table, scene_folder
+from benchmarks.scenes import MIN_HEIGHTS, MODEL_HELP, data_folder, model_for, print_table, scene_folder
 from hogd.capture.sources import open_source
 from hogd.config.loading import make_stream
 from hogd.config.stream import StreamConfig
@@ -53,7 +53,9 @@ def timed(frames: Iterable[Frame], config: StreamConfig, engine: Engine) -> tupl
 def scene_rows(scene: str, model: str, engine: Engine, narrowings: list[str]) -> Iterator[Row]:
     """Time and MOTA are those of a stream with tracking; AP is that of the whole ranked list."""
     frames, truth = zip(*labelled_frames(read_labels(scene_folder(scene))), strict=True)
-    plain = make_stream(source=scene, model=model, min_height=MIN_HEIGHTS[scene], health=False)
+    plain = make_stream(
+        source=scene, model=model_for(model, scene), min_height=MIN_HEIGHTS[scene], health=False
+    )
     full_seconds = None
     for name in narrowings:
         config = make_stream(plain, **NARROWINGS[name])
@@ -108,7 +110,7 @@ def still_rows(model: str, engine: Engine, folder: Path) -> Iterator[Row]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--model", default="people")
+    parser.add_argument("--model", default="people", help=MODEL_HELP)
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--only", nargs="+", choices=[*MIN_HEIGHTS, "still"], default=[*MIN_HEIGHTS, "still"])
     parser.add_argument("--narrowings", nargs="+", choices=list(NARROWINGS), default=list(NARROWINGS))
@@ -127,7 +129,9 @@ def main() -> None:
         )
     if "still" in arguments.only:
         with tempfile.TemporaryDirectory() as scratch:
-            rows = still_rows(arguments.model, engine, arguments.cache or Path(scratch))
+            rows = still_rows(
+                model_for(arguments.model, "PETS09-S2L1"), engine, arguments.cache or Path(scratch)
+            )
             print_table(("still scene", "min_height", "decoding, ms", "all, ms", "ratio"), rows)
 
 

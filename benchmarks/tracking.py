@@ -15,7 +15,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.scenes import MIN_HEIGHTS, print_table, scene_folder
+from benchmarks.scenes import MIN_HEIGHTS, MODEL_HELP, model_for, print_table, scene_folder
 from hogd.analytics.assignment import load_solver
 from hogd.analytics.lines import Line
 from hogd.analytics.regions import Regions
@@ -76,26 +76,27 @@ def microseconds_per_frame(people: int = 10, frames: int = 3000) -> float:
     return (time.thread_time() - began) / frames * 1e6
 
 
-def report(model: str, cache: Path) -> None:
-    min_score = load_model(model).min_score
+def report(pattern: str, cache: Path) -> None:
+    models = {name: model_for(pattern, name) for name in MIN_HEIGHTS}
+    min_scores = {name: load_model(model).min_score for name, model in models.items()}
     scenes = {name: read_labels(scene_folder(name)) for name in MIN_HEIGHTS}
-    own = {name: detections_of(model, name, labelled, cache) for name, labelled in scenes.items()}
+    own = {name: detections_of(models[name], name, labelled, cache) for name, labelled in scenes.items()}
     rows = []
     for name, labelled in scenes.items():
         published = read_findings(scene_folder(name) / "det_frcnn.txt", labelled)
         rows.append((name, "det_frcnn.txt", *tracking_row(labelled, published, 0.5)))
-        rows.append((name, Path(model).stem, *tracking_row(labelled, own[name], min_score)))
+        rows.append((name, Path(models[name]).stem, *tracking_row(labelled, own[name], min_scores[name])))
     print_table(("scene", "detections", "MOTA", "IDF1", "HOTA", "identity switches"), rows)
     print_table(
         ("line", "labels: left / right", "every frame", "every second frame"),
-        count_rows(scenes["PETS09-S2L1"], own["PETS09-S2L1"], min_score),
+        count_rows(scenes["PETS09-S2L1"], own["PETS09-S2L1"], min_scores["PETS09-S2L1"]),
     )
     print(f"Ten people, two lines and two zones: {microseconds_per_frame():.0f} microseconds a frame")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--model", default="opencv-people", help="one that was not trained on these scenes")
+    parser.add_argument("--model", default="people", help=MODEL_HELP)
     parser.add_argument("--cache", type=Path, help="a folder that keeps the detections between runs")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
