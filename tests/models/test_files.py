@@ -31,7 +31,8 @@ def ramp(*shape):
 def sample_model():
     """What version-1.npz holds. No field has its default."""
     descriptor = CellHog((12, 8), (8, 4), (4, 4), (4, 2), 3, signed=True, clip=0.25, norm="l1")
-    layers = Layer(ramp(4, 1, 3, 3), ramp(4), stride=2, padding=1), Layer(ramp(5, 4, 2, 3), ramp(5))
+    convolution = Layer(ramp(4, 1, 3, 3), ramp(4), stride=2, padding=1)
+    layers = convolution, Layer(ramp(8, 4, 2, 3), ramp(8)), Layer(ramp(5, 8, 1, 1), ramp(5))
     return Model(
         *(
             descriptor,
@@ -48,7 +49,7 @@ def sample_model():
             0.9,
             0.6,
         ),
-        Head(Size(6, 4), layers, linear_gain=0.5, candidates=16, thinning=0.7),
+        Head(Size(6, 4), layers, linear_gain=0.5, candidates=16, thinning=0.7, memory=ramp(2, 24)),
     )
 
 

@@ -118,7 +118,7 @@ def _parse(content: bytes) -> dict[str, Any]:
         if text.startswith("{"):
             return dict(json.loads(text))
         # OpenCV 4's header is not valid YAML.
-        tree = yaml.load(re.sub(r"(?m)^%YAML.*", "", text).expandtabs(), yaml.BaseLoader)
+        tree = yaml.load(re.sub(r"(?m)^%YAML[^\r\n]*", "", text).expandtabs(), yaml.BaseLoader)
         return tree if isinstance(tree, dict) else {}
     except InputError:
         raise
