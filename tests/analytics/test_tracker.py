@@ -32,7 +32,7 @@ def test_a_walker_keeps_one_id_at_any_frame_rate(rate):
 
 def test_a_fast_wide_object_is_followed():
     scene = Scene()
-    frames = [scene.show(n / 10, [((40 * n, 300, 160, 60), 0.95, "dog")]) for n in range(20)]
+    frames = [scene.show(n / 10, [((40 * n, 300, 160, 60), 0.99, "dog")]) for n in range(20)]
     assert frames[3:] == [[1]] * 17
 
 
@@ -78,7 +78,7 @@ def test_a_doubtful_object_takes_longer_to_get_an_id():
     def wait(score):
         return Scene().play((n / 10, [person(300, score=score)]) for n in range(60)).index([1])
 
-    assert wait(0.99) < wait(0.7) < wait(0.5)
+    assert wait(0.99) < wait(0.9) < wait(0.5)
 
 
 def test_the_tail_of_the_ranked_list_is_shown_but_starts_no_track():

@@ -9,7 +9,7 @@ from hogd.values import Detections, Size
 SIZE = Size(1000, 500)
 
 
-def person(x, y=400, height=100, score=0.95, label="person"):
+def person(x, y=400, height=100, score=0.99, label="person"):
     """With the feet at x, y."""
     return (x - 0.2 * height, y - height, 0.4 * height, height), score, label
 

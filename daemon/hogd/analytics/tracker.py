@@ -14,22 +14,22 @@ from hogd.analytics.track import Box, Track
 from hogd.values import Detections, Size
 
 MAX_TRACKS = 1000
-WEAK_SHARE = 0.3
+WEAK_SHARE = 0.5
 """A box that reaches this share of the threshold is weak: it sustains a track, but never starts one."""
 
 _LEAST_STRONG = 0.15  # a threshold below this asks for the whole ranked list, not for tracks on all of it
-# A track is confirmed after this many seconds of perfect scores, or 1 / _LEAST_EVIDENCE times as many
-# of scores at the threshold.
+# A track is confirmed after this many seconds of perfect scores. Lower ones count for steeply less,
+# but not for less than _LEAST_EVIDENCE.
 _CONFIRM_AFTER = 0.1
+_STEEPNESS = 6
 _LEAST_EVIDENCE = 0.05
-_POWER = 3
 _GRACE = 0.25
 _LOST_AFTER = 2.0
-_WEAK_FOR = 3.0  # or a post that someone walked past would keep their track for ever
-_WEAK_WITHIN = 0.5
+_WEAK_FOR = 8.0  # or a post that someone walked past would keep their track for ever
+_WEAK_WITHIN = 0.3
 # Costs are twice the negative log-likelihood of a box under a track's prediction.
 _STRONG_GATE = 18.0
-_WEAK_GATE = 10.0
+_WEAK_GATE = 7.0
 _ROUNDING = 1e-6
 
 
@@ -161,7 +161,7 @@ class Tracker:
     def _gather_evidence(self, track: Track, seconds: float) -> None:
         threshold = self._thresholds[track.label].strong
         sureness = (track.score - threshold) / (1 - threshold) if track.score < 1 else 1
-        track.evidence += seconds * max(sureness**_POWER, _LEAST_EVIDENCE)
+        track.evidence += seconds * max(sureness**_STEEPNESS, _LEAST_EVIDENCE)
         if track.evidence >= _CONFIRM_AFTER - _ROUNDING:
             track.id = self._last_id = self._last_id + 1
 
