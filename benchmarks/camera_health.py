@@ -47,6 +47,7 @@ FAULTS = {
 HARMLESS: dict[str, Callable[[Footage], Footage]] = {
     "a crowd hides 50%": lambda footage: faults.crowded(footage, 10, 0.5),
     "a crowd hides 70%": lambda footage: faults.crowded(footage, 10, 0.7),
+    "a crowd hides 85%": lambda footage: faults.crowded(footage, 10, 0.85),
     "nothing moves": lambda footage: faults.quiet(footage, 1),
     "everybody leaves": lambda footage: faults.emptied(footage, 10.4),
     "light fades to 20%": lambda footage: faults.relit(footage, 0.2),

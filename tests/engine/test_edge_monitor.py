@@ -24,7 +24,7 @@ FAULTS = {
 }
 HARMLESS = {
     "as it is": lambda footage: footage,
-    "crowd": lambda footage: faults.crowded(footage, 5, 0.65),
+    "crowd": lambda footage: faults.crowded(footage, 5, 0.8),
     "quiet and compressed": lambda footage: faults.compressed(faults.quiet(footage, 1), 35, 50),
     "one picture throughout": lambda footage: footage[:1] * len(footage),
     "emptied and compressed": lambda footage: faults.compressed(faults.emptied(footage, 8), 28, 2),

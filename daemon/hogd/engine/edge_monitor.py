@@ -58,8 +58,8 @@ class EdgeMonitor:
             self._seconds_moved += pts - self._reported_at
         self._reported_at = pts
 
-        # A fault is never learned. But a view that did not hold for a few pictures was no fixed view.
-        if view is View.CLEAR or (view is View.CROWDED and trusted):
+        # Neither a fault nor a crowd is learned. But a view that did not hold for a few pictures was no fixed view.
+        if view is View.CLEAR:
             self._learned = min(self._learned + 1, _PICTURES_REMEMBERED)
             comparison.learn(1 / self._learned)
         elif reported in (View.UNKNOWN, View.UNSETTLED) or self._seconds_moved >= _SECONDS_TO_ACCEPT_A_MOVE:

@@ -21,8 +21,8 @@ _DARKENING = 0.15
 _KEPT_EDGES = 0.6
 _KEPT_DETAIL = 0.5
 _INTACT_SHARE = 1 / 3
-_INTACT_SHARE_IN_A_CROWD = 0.1
-_MOTION_OF_A_CROWD = 0.2
+# The more of the picture moves, the fewer intact tiles it takes to show that the camera did not.
+_CROWDS = ((0.2, 0.1), (0.6, 0.01))
 _LEAST_CONTRAST = 0.25
 _LIKENESS = 0.6
 _DETAIL_LEFT_BY_BLUR = 0.3
@@ -112,7 +112,7 @@ def judge(tiles: TileSums) -> View:
             return View.COVERED
         if tiles.edge_detail.sum() < _DETAIL_LEFT_BY_BLUR * tiles.learned_detail.sum():
             return View.BLURRED
-    crowded = intact >= _INTACT_SHARE_IN_A_CROWD and tiles.mean(tiles.moving) >= _MOTION_OF_A_CROWD
+    crowded = any(tiles.mean(tiles.moving) >= motion and intact >= share for motion, share in _CROWDS)
     return View.CROWDED if crowded else View.MOVED
 
 
