@@ -20,5 +20,5 @@ static int orb_sample(int position, float ratio)
 #if LANES > 1
 #include "pyramid_rows.h"
 #else
-#include "pyramid_tiles.h"
+#include "pyramid_pixels.h"
 #endif

@@ -21,8 +21,7 @@ _ORB_STEP = np.float32(2**-0.25)
 _ORB_FACTORS = (_ORB_STEP, _ORB_STEP * _ORB_STEP, _ORB_STEP * _ORB_STEP * _ORB_STEP, np.float32(0.5))
 _ALIGNMENT = 64
 _STRIP = 32
-_TILE = Size(16, 8)
-_LEVELS_PER_TILE = 3
+_RUN = 4
 
 
 def level_sizes(size: Size, levels: int, kind: str) -> list[Size]:
@@ -58,52 +57,32 @@ class GaussianPyramid(Operator):
         buffer = device.allocate(batch * stride + SLACK)
         self.levels = [source, *(Images(buffer, s, stride, at) for s, at in zip(sizes, offsets, strict=True))]
 
-        if kind == "half" and device.lanes == 1:
-            starts = range(0, len(sizes), _LEVELS_PER_TILE)
-            self.launches = [self._halve_tiles(*self.levels[i : i + _LEVELS_PER_TILE + 1]) for i in starts]
-        else:
-            make = self._halve_rows if kind == "half" else self._shrink
-            self.launches = [make(larger, smaller) for larger, smaller in pairwise(self.levels)]
+        make = self._halve if kind == "half" else self._shrink
+        self.launches = [make(larger, smaller) for larger, smaller in pairwise(self.levels)]
 
     def _program(self) -> cl.Program:
-        return self._device.program(
-            "pyramid",
-            FILLED=self._fill != REPLICATE,
-            MAX_SIDE=MAX_IMAGE_SIDE,
-            STRIP=_STRIP,
-            TILE_WIDTH=_TILE.width,
-            TILE_HEIGHT=_TILE.height,
-        )
+        filled = self._fill != REPLICATE
+        return self._device.program("pyramid", FILLED=filled, MAX_SIDE=MAX_IMAGE_SIDE, STRIP=_STRIP, RUN=_RUN)
 
-    def _halve_tiles(self, source: Images, *made: Images) -> Launch:
-        offsets = np.resize(np.array([level.offset for level in made], np.int32), 4)
-        across, down = (
-            -(-side // (tile << _LEVELS_PER_TILE)) for side, tile in zip(source.size, _TILE, strict=True)
-        )
-        arguments = (*image_arguments(source), made[0].buffer, offsets, made[0].frame_stride, len(made))
-        group = self._device.group
-        return Launch(
-            self._program(),
-            "halve_tiles",
-            *arguments,
-            self._fill,
-            items=(across * group, down),
-            group=(group, 1),
-        )
-
-    def _halve_rows(self, source: Images, level: Images) -> Launch:
-        return self._by_strips(
-            "halve_rows", level, *image_arguments(source), *image_arguments(level), self._fill
-        )
+    def _halve(self, source: Images, level: Images) -> Launch:
+        arguments = (*image_arguments(source), *image_arguments(level), self._fill)
+        if self._device.lanes > 1:
+            return self._by_strips("halve_rows", level, *arguments)
+        items = (-(-level.size.width // 4), -(-level.size.height // _RUN))
+        return self._by_items("halve_pixels", items, *arguments)
 
     def _shrink(self, source: Images, level: Images) -> Launch:
         ratio = np.array(source.size, np.float32) / np.array(level.size, np.float32)
         arguments = (*image_arguments(source), *image_arguments(level), self._fill, ratio)
         if self._device.lanes > 1:
             return self._by_strips("shrink_rows", level, *arguments)
+        return self._by_items("shrink_pixels", level.size, *arguments)
+
+    def _by_items(self, name: str, items: tuple[int, int], *arguments: object) -> Launch:
         across = min(64, self._device.group)
-        group = (across, self._device.group // across)
-        return Launch(self._program(), "shrink_pixels", *arguments, items=level.size, group=group)
+        return Launch(
+            self._program(), name, *arguments, items=items, group=(across, self._device.group // across)
+        )
 
     def _by_strips(self, name: str, level: Images, *arguments: object) -> Launch:
         return Launch(self._program(), name, *arguments, items=(-(-level.size.height // _STRIP),), group=(1,))
