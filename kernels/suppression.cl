@@ -15,7 +15,7 @@
 #include "best_first.h"
 
 #define WORDS ((GROUP + 31) / 32)
-#define TESTS_BETWEEN_EXITS (LANES > 1 ? 2 : 8)
+#define TESTS_BETWEEN_EXITS (LANES > 1 ? 1 : 8)
 
 typedef struct __attribute__((aligned(16 * LANES))) {
     floatv left, top, right, bottom;
