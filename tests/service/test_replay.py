@@ -21,6 +21,11 @@ ANALYTICS = {
     "lines": {f"at {x}": {"from": [x, 0], "to": [x, 1]} for x in (0.4, 0.5, 0.6, 0.7)},
     "zones": {"all": {"polygon": [[0, 0], [1, 0], [1, 1], [0, 1]], "loitering_after": 1}},
 }
+# A CPU device takes one frame at a time. This has it mix streams in batches, as a GPU does.
+BATCHES = """
+import hogd.engine.pipeline as pipeline
+pipeline.batch_for = lambda *given, real=pipeline.batch_for: max(3, real(*given))
+"""
 LENGTHS = {"plain": 30, "twin": 30, "gated": 30, "cells": 8, "resized": 6}
 
 
@@ -55,7 +60,10 @@ def replay(tmp_path_factory, clip):
         "cells": stream(wide, pace="fast", model=models, pyramid="orb"),
         "resized": stream(pictures_that_change_size(folder / "stills", clip), pace="fast", min_height=48),
     }
-    with Daemon(folder, streams, publish={"wait_for_subscribers": 1}) as daemon, Listener(daemon) as listener:
+    with (
+        Daemon(folder, streams, publish={"wait_for_subscribers": 1}, prelude=BATCHES) as daemon,
+        Listener(daemon) as listener,
+    ):
         assert daemon.wait() == 0, daemon.output
         listener.wait_for_end()
     return daemon, listener, streams

@@ -80,19 +80,17 @@ class _Daemon:
 
     def _refuse_failures(self) -> None:
         if errors := self._fleet.errors:
-            kind = (
-                InputError if all(isinstance(error, InputError) for error in errors.values()) else HogdError
-            )
-            raise kind("; ".join(f"stream {name} failed: {error}" for name, error in errors.items()))
+            text = "; ".join(f"stream {name} failed: {error}" for name, error in errors.items())
+            bad_input = all(isinstance(error, InputError) for error in errors.values())
+            raise InputError(text) if bad_input else HogdError(text)
 
     def _reload(self) -> None:
         self._notifier.reloading()
         fleet = self._fleet
         try:
             config = load_config(self._path)
-            devices = (
-                fleet.devices if config.device == self._config.device else working_devices(config.device)
-            )
+            moved = config.device != self._config.device
+            devices = working_devices(config.device) if moved else fleet.devices
             changes = fleet.changes(config.streams, devices)
             check_streams({name: config.streams[name] for name in changes.added + changes.restarted})
             self._outputs.reconfigure(config)

@@ -73,7 +73,8 @@ class Reader:
                 return
             stream.report("connecting", cause)
             if cause != logged:
-                log.warning("%s: %s; trying again until it is back", stream.name, logged := cause)
+                log.warning("%s: %s; trying again until it is back", stream.name, cause)
+                logged = cause
             if first_frame_at is not None:
                 self.worker.scheduler.interrupt(stream.lane)
                 if time.monotonic() - first_frame_at > _STEADY:
