@@ -58,7 +58,7 @@ def test_quantised_is_float32_rounded_once(device, rows, classes, options, step,
     made = hogd.ops.transform_boxes(
         boxes, deltas, **options, delta_scale=step, delta_offset=offset, device=device
     )
-    assert_array_equal(made, np.rint(single * 8).astype(np.uint16), strict=True)
+    assert_array_equal(made, np.rint(single * 8).clip(0, 65535).astype(np.uint16), strict=True)
 
 
 def test_quantised_corners_saturate(device):

@@ -58,7 +58,7 @@ class EdgeMonitor:
             self._seconds_moved += pts - self._reported_at
         self._reported_at = pts
 
-        # Neither a fault nor a crowd is learned. But a view that did not hold for a few pictures was no fixed view.
+        # Faults and crowds are not learned. But a view that did not hold for a few pictures was not fixed.
         if view is View.CLEAR:
             self._learned = min(self._learned + 1, _PICTURES_REMEMBERED)
             comparison.learn(1 / self._learned)
