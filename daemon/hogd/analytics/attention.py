@@ -38,6 +38,8 @@ class Attention:
         self._tracker, self._gated, self._perspective = tracker, gated, perspective
         self._next_full_scan = self._next_band_check = self._next_rest_check = -math.inf
         self._resting: list[Track] = []
+        self._stirring: set[Track] = set()
+        """In one place, but the picture has changed there since the last check."""
         self._pts = 0.0
         self._size: Size | None = None
         self._band: Band | None = None
@@ -61,8 +63,10 @@ class Attention:
     def _gated_focus(self, pts: float) -> Focus:
         if pts >= self._next_rest_check:
             self._next_rest_check = pts + REST_CHECK_EVERY
+            self._stirring.clear()
         else:
-            self._resting = [track for track in self._tracker.tracks if _is_resting(track, self._pts)]
+            settled = (track for track in self._tracker.tracks if _is_resting(track, self._pts))
+            self._resting = [track for track in settled if track not in self._stirring]
         resting = set(self._resting)
         keep = [track.box_in(pts - self._pts) for track in self._tracker.tracks if track not in resting]
         return Focus(changed_only=True, keep=np.array(keep, np.float32).reshape(-1, 4), band=self._band)
@@ -80,6 +84,7 @@ class Attention:
             alike = np.array([track.label for track in unseen])[:, None] == np.array(found.labels)
             rows = np.flatnonzero(~(alike & (shares > _SAME_OBJECT)).any(axis=1))
             remembered, unseen = remembered[rows], [unseen[row] for row in rows]
+            self._stirring.update(set(self._resting).difference(unseen))
         scores = np.concatenate([found.scores, np.array([track.score for track in unseen], np.float32)])
         labels = (*found.labels, *(track.label for track in unseen))
         joined = replace(found, boxes=np.concatenate([found.boxes, remembered]), scores=scores, labels=labels)

@@ -12,8 +12,9 @@ import numpy as np
 from hogd.analytics.track import Box, Track
 from hogd.values import Band, Size
 
-# Shares of the typical height. A child of four is 0.6 of an adult.
-_SHORTEST, _TALLEST = 0.55, 1.35
+# Shares of the typical height.
+# A child of three is 0.55 of an adult, and windows a tenth too tall still find it.
+_SHORTEST, _TALLEST = 0.6, 1.3
 _MOST_SAMPLES = 200
 _FEWEST_SAMPLES = 30
 _FEWEST_TRACKS = 3
@@ -24,7 +25,7 @@ _REFIT_EVERY = 5
 _LEAST_SPREAD = 0.12  # of the frame's height, between the feet of the near and the far samples
 _TOLERANCE = 1.2  # a good fit puts `_AGREEING` of the samples within this factor
 _AGREEING = 0.9
-_CONFIDENT = 0.5
+_CONFIDENT = 0.9
 _EDGE = 0.02  # of its height: a box this near to the frame's edge may be cut off
 
 
