@@ -26,7 +26,7 @@ MIN_HEIGHTS = {
     "video/ETH-Sunnyday": 64,
     "stills/penn": 96,
 }
-STEPS = 10000
+STEPS = 15000
 
 
 def model_path(folder: Path, left_out: str | None) -> Path:

@@ -14,6 +14,8 @@ _UNLABELLED = 0.03
 """The chance that what looks like an object in a labelled picture is one that nobody labelled."""
 _ROUGH_WEIGHTS = (1.0, 0.5, 0.1, 0.5)
 _BOX_WEIGHT = 1.5
+_WIDER = 0.03
+"""A box whose centre is uncertain overlaps its object best when it is a little too wide."""
 
 
 class Targets(NamedTuple):
@@ -65,6 +67,7 @@ def loss(outputs: Tensor, targets: Targets) -> Tensor:
     log_miss = torch.logaddexp(functional.logsigmoid(-logits), log_hit + (targets.doubt + 1e-12).log())
     scores = -(wanted * log_hit + (1 - wanted) * log_miss) * targets.counts
     deltas = torch.cat([targets.boxes[:, :2], targets.boxes[:, 2:].log()], 1)
+    deltas[:, 2] += _WIDER
     boxes = functional.smooth_l1_loss(outputs[:, 1:], deltas, reduction="none", beta=0.02)
     return scores.mean() + _BOX_WEIGHT * (boxes * targets.box_weights).sum(1).mean()
 

@@ -28,7 +28,7 @@ from hogd.values import Floats
 log = logging.getLogger(__name__)
 
 _CANDIDATES, _THINNING, _LINEAR_GAIN = 128, 0.6, 1.0
-_DETECTION = {"window_threshold": -1.5, "max_overlap": 0.5, "max_covered": 0.9, "vote_overlap": 0.55}
+_DETECTION = {"window_threshold": -1.5, "max_overlap": 0.5, "max_covered": 0.92, "vote_overlap": 0.45}
 _MINED_PER_PICTURE = 256
 _MINING_ROUNDS = 10
 _PEAK_RATE, _TUNING_RATE, _WEIGHT_DECAY = 4e-3, 3e-4, 0.05

@@ -10,6 +10,7 @@ from hogd.training.atlas import Atlas, Views, unit_grid
 from hogd.training.cameras import refilm
 from hogd.training.dice import Dice
 from hogd.training.pool import ABSENT, ROUGH, Pool, Truth
+from hogd.training.viewpoints import Viewpoints
 
 _NEAR_OBJECTS = 0.32
 _ROUND_OBJECTS = 0.16
@@ -55,15 +56,11 @@ class Scenes:
         return Views(views.pictures, centres, sizes)
 
     def _tilted(self, views: Views) -> tuple[Tensor, Truth]:
-        count, dice, crop = len(views.pictures), self._dice, self._atlas.crop
-        lean = dice.normal(0.045, count, 1, 1) * crop.height / crop.width
-        slope = dice.normal(0.06, count, 1, 1) * crop.width / crop.height
-        grid = (self._x + lean * self._y, self._y + slope * self._x)
+        count, dice = len(views.pictures), self._dice
+        viewpoints, truth = Viewpoints(count, self._atlas.crop, dice), self._pool.truth(views)
         softness = dice.uniform(-0.5, 0.1, count) + 0.6 * dice.chance(0.2, count)
-        truth = self._pool.truth(views)
-        x, y = truth.boxes[..., 0].clone(), truth.boxes[..., 1].clone()
-        truth.boxes[..., 0], truth.boxes[..., 1] = x - lean[:, 0] * y, y - slope[:, 0] * x
-        return self._atlas.cut(views, grid, softness), truth
+        crops = self._atlas.cut(views, viewpoints.grid(), softness)
+        return crops, truth._replace(boxes=viewpoints.moved(truth.boxes))
 
     def _some(self, crops: Tensor, share: float) -> Tensor:
         return self._dice.shuffled(len(crops))[: max(1, round(share * len(crops)))]
@@ -75,6 +72,8 @@ class Scenes:
         zoom = dice.uniform(-0.15, 0.35, count, 1).exp()
         sideways = dice.sign(0.5, count) * dice.uniform(0.45, 1.1, count) * self._object_size[0]
         lower = (zoom[:, 0] - 1) * 0.3 + dice.normal(0.05, count)
+        stacked = dice.chance(0.25, count)  # From above, the nearer object stands below the farther.
+        sideways, lower = sideways * (1 - 0.6 * stacked), lower + stacked * dice.uniform(0.2, 0.5, count)
         centres, sizes = torch.stack([sideways, lower], 1), zoom * self._object_size
         objects = self._pool.draw_objects(count)
         spans = objects.sizes / zoom
