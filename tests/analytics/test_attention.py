@@ -66,10 +66,10 @@ def test_the_gate_keeps_the_place_where_a_track_will_be():
     np.testing.assert_allclose(focus.keep, [person(400)[0]], atol=1)
 
 
-def test_an_object_at_rest_is_checked_once_a_second_and_remembered_in_between():
+def test_an_object_at_rest_is_checked_now_and_then_and_remembered_in_between():
     camera = Camera(gated=True)
     foci = camera.watch(5.5, lambda pts: [person(100), person(300 + 100 * pts)])
-    assert sorted(len(focus.keep) for focus in foci[20:40]) == [1] * 18 + [2] * 2
+    assert sorted(len(focus.keep) for focus in foci[20:40]) == [1] * 19 + [2]
 
     def completed(*people):
         return camera.attention.complete(replace(found(*people), gated=True)).boxes[:, 0].tolist()
@@ -84,7 +84,7 @@ def test_an_object_at_rest_is_checked_once_a_second_and_remembered_in_between():
 def test_the_band_is_learned_and_leaves_room_for_children():
     band = learned().watch(0.2)[1].band
     assert (band.slope, band.intercept) == pytest.approx((0.25, 10), abs=0.02)
-    assert allows(band, 300, 0.61 * adult(300))
+    assert allows(band, 300, 0.66 * adult(300))
     assert not allows(band, 300, 2 * adult(300))
 
 
@@ -92,7 +92,7 @@ def test_a_child_and_a_post_do_not_bend_the_fit():
     def people(pts):
         return [
             *strollers()(pts),
-            *strollers(lambda row: 0.62 * adult(row), [440])(pts),
+            *strollers(lambda row: 0.66 * adult(row), [440])(pts),
             person(50, 300, 250),
         ]
 

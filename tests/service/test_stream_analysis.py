@@ -81,7 +81,7 @@ def test_the_gate_does_not_lose_someone_who_stands_still(engine, track):
 
 
 def test_someone_at_rest_who_vanishes_is_not_remembered_for_long(engine):
-    pictures = plaza(1) * 15 + [np.full_like(plaza(1)[0], 128)] * 12
+    pictures = plaza(1) * 15 + [np.full_like(plaza(1)[0], 128)] * 22
     results = list(analyse(frames_of(pictures), stream(motion_gate=True, track=False), engine))
     assert len(results[14].detections) > len(results[-1].detections) == 0
 

@@ -18,7 +18,7 @@ from hogd.values import Band, Detections, Focus, Size
 FULL_SCAN_EVERY = 30.0
 BAND_CHECK_EVERY = 5.0
 """A scan for all heights. The gate stays on for it, which makes it cheap."""
-REST_CHECK_EVERY = 1.0
+REST_CHECK_EVERY = 2.0
 """Between checks, an object at rest is scanned only if the picture changes there."""
 
 _RESTING_SPEED = 0.1  # heights a second

@@ -12,11 +12,12 @@ import numpy as np
 from hogd.analytics.track import Box, Track
 from hogd.values import Band, Size
 
-# Shares of the typical height.
-# A child of three is 0.55 of an adult, and windows a tenth too tall still find it.
-_SHORTEST, _TALLEST = 0.6, 1.3
+# Shares of the typical height. Windows a fifth too tall still find an object, so this leaves room for
+# a child of three, at 0.55 of an adult.
+_SHORTEST, _TALLEST = 0.65, 1.3
+_SHORTEST_FOUND = 0.55
 _MOST_SAMPLES = 200
-_FEWEST_SAMPLES = 30
+_FEWEST_SAMPLES = 25
 _FEWEST_TRACKS = 3
 _STRIDE = (
     0.4  # of its height: how far a track moves between samples, so that what stands still teaches nothing
@@ -78,7 +79,7 @@ class Perspective:
             return
         slope, intercept = _theil_sen(rows, heights)
         expected = slope * rows + intercept
-        agreeing = (heights < expected * _TOLERANCE) & (heights > expected * _SHORTEST)
+        agreeing = (heights < expected * _TOLERANCE) & (heights > expected * _SHORTEST_FOUND)
         typical = agreeing & (heights > expected / _TOLERANCE)
         # Children may lie below the typical heights, but not most of the samples.
         good = agreeing.mean() >= _AGREEING and typical.mean() >= _AGREEING - 0.15 and slope >= 0
@@ -93,7 +94,7 @@ def is_telling(track: Track, size: Size) -> bool:
 
 def fits(band: Band, track: Track) -> bool:
     typical = band.slope * track.foot[1] + band.intercept
-    return band.low * typical <= track.height <= band.high * typical
+    return _SHORTEST_FOUND * typical <= track.height <= band.high * typical
 
 
 def _line_through(first: Box, second: Box) -> tuple[float, float]:
