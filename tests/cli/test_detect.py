@@ -66,13 +66,17 @@ def test_a_rotated_video_gives_the_same_boxes(messages, tmp_path):
 @pytest.mark.parametrize("form", [{"full_range": True}, {"pixels": "yuv422p10le"}], ids=["full", "10-bit"])
 def test_other_pixel_formats_give_the_same_people(messages, tmp_path, form):
     others = detect(write_video(tmp_path / "a.mp4", pictures(4), **form), "--min-score", "0.3")
+    shifts = []
     for message, other in zip(messages[:4], others, strict=True):
         for found in message["detections"]:
             twin = min(
                 other["detections"], key=lambda each: np.abs(np.subtract(each["box"], found["box"])).sum()
             )
             assert iou([twin["box"]], [found["box"]], [False]) > 0.6
-            assert twin["score"] == pytest.approx(found["score"], abs=0.1)
+            shifts.append(abs(twin["score"] - found["score"]))
+    # Rounding in the encoder stays within these; a range that was left unstretched does not.
+    assert np.mean(shifts) < 0.02
+    assert max(shifts) < 0.1
 
 
 @pytest.mark.parametrize("track", [[], ["--track"]])
