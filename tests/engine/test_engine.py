@@ -69,5 +69,5 @@ def test_frames_before_a_failure_are_not_lost(device, expected):
 def test_limits_are_stated(device):
     with pytest.raises(InputError, match="the limit is 8192x8192"):
         Engine(device).prepare(SETTINGS, Size(8193, 100))
-    with pytest.raises(InputError, match=r"the pyramid needs \d+ MiB, and the limit .* raise min_height"):
+    with pytest.raises(InputError, match=r"the scan needs \d+ MiB, and the limit .* raise min_height"):
         Engine(device).prepare(DetectorSettings((MODEL,), min_height=8), Size(8192, 4096))

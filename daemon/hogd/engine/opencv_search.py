@@ -50,7 +50,10 @@ class OpenCvSearch:
         levels = [level for level in self.levels(frames) if min(level.windows(self.descriptor))]
         if not levels:
             return Stages([], [windows])
-        blocks = HogBlocks(device, self.descriptor, frames, levels, channels=upload.channels, batch=batch)
+        cure = "make winStride a multiple of the block stride, raise scale, or use a smaller image"
+        blocks = HogBlocks(
+            device, self.descriptor, frames, levels, channels=upload.channels, batch=batch, cure=cure
+        )
         scores = WindowScores(device, blocks, self.descriptor, self.weights, self.bias, self.threshold)
         operators += [blocks, scores, BestWindows(device, scores, windows, whole_pixels=True)]
         if self.group_threshold is None:

@@ -91,6 +91,7 @@ class Search:
             batch=self._upload.batch,
             foci=self._upload.frames.buffer,
             probes=[probe_of(model.descriptor, model.object_box) for model in family],
+            cure="raise min_height or scale_step, or use smaller frames",
         )
         self.operators.append(blocks)
         return blocks, scales

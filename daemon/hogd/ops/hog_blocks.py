@@ -28,6 +28,7 @@ class HogBlocks(Operator):
     """The levels' sources are `frames` and at most one other buffer. Each level must hold a block.
 
     With `foci`, a buffer of FOCUS records, blocks that no window of the `probes` wants are left as they were.
+    `cure` is what to tell the user if the blocks are too many for the device.
     """
 
     def __init__(
@@ -41,16 +42,18 @@ class HogBlocks(Operator):
         batch: int = 1,
         foci: cl.Buffer | None = None,
         probes: Sequence[NDArray[np.void]] = (),
+        cure: str = "use a smaller image",
     ) -> None:
         self.descriptor, self.levels, self.batch = descriptor, tuple(levels), batch
         self.foci = foci or device.upload(np.zeros(batch, FOCUS))
+        self._order = np.argsort(value_order(descriptor))
         form = choose_form(device, descriptor, channels)
         blocks = [level.blocks(descriptor) for level in levels]
         pitches = [_pitch(form, size.width) for size in blocks]
         rows = sum(size.height * pitch for size, pitch in zip(blocks, pitches, strict=True))
         self.features_per_frame = rows * descriptor.block_length
         spare = SPARE_ROWS * max(pitches) * descriptor.block_length + 64
-        self.features = _allocate_features(device, 4 * (batch * self.features_per_frame + spare))
+        self.features = _allocate_features(device, 4 * (batch * self.features_per_frame + spare), cure)
 
         self.records, taps = level_tables(levels, descriptor, frames, pitches)
         self.level_buffer = device.upload(self.records)
@@ -80,12 +83,11 @@ class HogBlocks(Operator):
     def read(self, queue: cl.CommandQueue) -> list[Floats]:
         """The first frame's blocks: for each level [row][column][value], in the descriptor's own order."""
         features = download(queue, self.features, self.features_per_frame, np.float32)
-        length, order = self.descriptor.block_length, np.argsort(value_order(self.descriptor))
-        result = []
+        length, result = len(self._order), []
         for record in self.records:
             (columns, rows), start, pitch = record["blocks"], record["features"], record["pitch"]
             planes = features[start : start + rows * length * pitch].reshape(rows, length, pitch)
-            result.append(np.ascontiguousarray(planes[:, order, :columns].transpose(0, 2, 1)))
+            result.append(np.ascontiguousarray(planes[:, self._order, :columns].transpose(0, 2, 1)))
         return result
 
 
@@ -111,11 +113,10 @@ def _jobs(form: Form, level: int, blocks: Size) -> NDArray[np.int32]:
     return np.stack(fields, axis=-1).reshape(-1, 4).astype(np.int32)
 
 
-def _allocate_features(device: Device, size: int) -> cl.Buffer:
+def _allocate_features(device: Device, size: int, cure: str) -> cl.Buffer:
     limit = min(_MAX_FEATURE_BYTES, device.handle.max_mem_alloc_size, device.handle.global_mem_size // 4)
     if size > limit:
         raise InputError(
-            f"the pyramid needs {size >> 20} MiB, and the limit on {device.name} is {limit >> 20} MiB; "
-            "raise min_height or scale_step, or use smaller frames"
+            f"the scan needs {size >> 20} MiB, and the limit on {device.name} is {limit >> 20} MiB; {cure}"
         )
     return device.allocate(size)
