@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import cv2
@@ -63,6 +65,7 @@ def test_threads_may_share_a_detector(detector, expected):
     ("image", "message"),
     [
         (None, "cv2.imread"),
+        ("street.jpg", "the name 'street.jpg'; it must be an array"),
         (GREY.astype(np.float32), "float32; it must be uint8"),
         (np.zeros((9, 9, 2), np.uint8), r"shape is \(9, 9, 2\)"),
         (np.zeros((0, 9), np.uint8), "at least one pixel"),
@@ -84,3 +87,36 @@ def test_a_closed_detector_says_so():
 def test_an_unknown_device_lists_those_present():
     with pytest.raises(hogd.InputError, match=r"no device matches 'abacus'; present: \w"):
         hogd.Detector(device="abacus")
+
+
+def test_one_image_is_not_taken_for_a_stream_of_its_rows(detector, expected):
+    with pytest.raises(hogd.InputError, match="one image"):
+        detector.stream(COLOUR)
+    assert list(map(exactly, detector.stream(np.stack([GREY, GREY])))) == [expected] * 2
+
+
+@pytest.mark.parametrize(("name", "value"), [("device", 0), ("device", None), ("min_height", "80")])
+def test_a_setting_of_the_wrong_type_is_refused_by_name(name, value):
+    with pytest.raises(hogd.InputError, match=f"{name} is {value!r}; it must be"):
+        hogd.Detector(**{name: value})
+
+
+FORKING = """
+import os, signal, numpy, hogd
+image, detector, hog = numpy.zeros((128, 64), "u1"), hogd.Detector(), hogd.HOGDescriptor()
+if os.fork():
+    os.wait()
+else:
+    signal.alarm(30)
+    for call in detector.detect, hog.compute:
+        try:
+            call(image)
+        except hogd.DeviceError as error:
+            print(error, flush=True)
+os._exit(0)
+"""
+
+
+def test_a_forked_process_gets_an_error_and_does_not_hang():
+    done = subprocess.run([sys.executable, "-c", FORKING], capture_output=True, text=True)
+    assert done.stdout.count("does not survive fork") == 2, done.stderr

@@ -48,9 +48,7 @@ class Detector:
         self._settings = DetectorSettings(
             models, min_height, max_height, min_score, pyramid, scale_step, suppression, min_distance
         )
-        self._engine: Engine | None = Engine(
-            first_working_device(device) if isinstance(device, str) else device
-        )
+        self._engine: Engine | None = Engine(first_working_device(device))
         self._detecting = threading.Lock()
 
     @property
@@ -66,6 +64,8 @@ class Detector:
 
     def stream(self, images: Iterable[Pixels]) -> Iterator[Detections]:
         """One result for each image, in order. Reads a few images ahead, to keep the device busy."""
+        if isinstance(images, np.ndarray) and images.ndim == 3 and images.shape[2] <= 4:
+            raise InputError(f"images is one image, of shape {images.shape}; give it to detect, or in a list")
         return self._open_engine().stream(self._settings, map(_job, images))
 
     def close(self) -> None:
@@ -89,6 +89,8 @@ class Detector:
 def _job(image: Pixels) -> Job:
     if image is None:
         raise InputError("the image is None, which is what cv2.imread gives for a file that it cannot read")
+    if isinstance(image, str | os.PathLike):
+        raise InputError(f"the image is the name {str(image)!r}; it must be an array, as cv2.imread gives")
     image = np.asarray(image)
     if image.dtype != np.uint8:
         raise InputError(f"the image's type is {image.dtype}; it must be uint8")

@@ -10,7 +10,7 @@ import numpy as np
 
 from hogd.engine.engine import Engine, Job
 from hogd.engine.settings import DetectorSettings
-from hogd.errors import DeviceError
+from hogd.errors import DeviceError, InputError
 from hogd.models.descriptors import OpenCvHog
 from hogd.models.model import Model
 from hogd.ops.device import Device, matching_devices
@@ -58,7 +58,11 @@ def working_devices(choice: str) -> list[Device]:
     return list(_passing(choice))
 
 
-def first_working_device(choice: str) -> Device:
+def first_working_device(choice: str | Device) -> Device:
+    if isinstance(choice, Device):
+        return choice
+    if not isinstance(choice, str):
+        raise InputError(f"device is {choice!r}; it must be 'auto', 'cpu', 'gpu' or part of a device's name")
     return next(_passing(choice))
 
 

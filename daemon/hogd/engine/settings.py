@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from numbers import Real
 from typing import Literal, get_args
 
 from hogd.errors import InputError
@@ -49,6 +50,10 @@ class DetectorSettings:
 
     def _require_between(self, name: str, low: float, high: float) -> None:
         value = getattr(self, name)
-        if value is not None and not (low <= value <= high and math.isfinite(value)):
+        if value is None:
+            return
+        if not isinstance(value, Real):
+            raise InputError(f"{name} is {value!r}; it must be a number")
+        if not (low <= float(value) <= high and math.isfinite(value)):
             rule = f"at least {low:g}" if high == math.inf else f"between {low:g} and {high:g}"
             raise InputError(f"{name} is {value:g}; it must be {rule}")

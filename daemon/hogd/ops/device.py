@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import os
 import re
 import threading
 import warnings
@@ -40,6 +41,7 @@ class Device:
     ) -> None:
         name_unknown_processor(handle)
         self.handle = handle
+        self.process = os.getpid()
         self.name = handle.name.strip()
         self.is_cpu = bool(handle.type & cl.device_type.CPU) and not handle.type & cl.device_type.GPU
         self.lanes = lanes or (min(16, max(4, handle.native_vector_width_float)) if self.is_cpu else 1)
@@ -111,12 +113,14 @@ class Device:
 @contextlib.contextmanager
 def device_errors(device: Device) -> Iterator[None]:
     """Turns what the driver raises into an error for the user."""
+    if device.process != os.getpid():  # The driver's threads were not copied, so work would wait for ever.
+        raise DeviceError(
+            "OpenCL does not survive fork; start worker processes with multiprocessing.get_context('spawn')"
+        )
     try:
         yield
     except cl.MemoryError as error:
-        raise DeviceError(
-            f"{device.name} is out of memory; raise min_height or use smaller frames"
-        ) from error
+        raise DeviceError(f"{device.name} is out of memory; use smaller frames or fewer scales") from error
     except cl.Error as error:
         raise DeviceError(f"{device.name} has failed: {error}") from error
 
