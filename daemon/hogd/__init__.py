@@ -9,7 +9,11 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from hogd import ops
     from hogd.bus.subscriber import Subscriber
-    from hogd.compat.hog_descriptor import HOGDescriptor
+    from hogd.compat.hog_descriptor import (
+        HOGDescriptor,
+        HOGDescriptor_getDaimlerPeopleDetector,
+        HOGDescriptor_getDefaultPeopleDetector,
+    )
     from hogd.engine.detector import Detector
     from hogd.errors import DeviceError, HogdError, InputError
     from hogd.models.importing import import_cell_model
@@ -20,6 +24,8 @@ __all__ = [
     "Detector",
     "DeviceError",
     "HOGDescriptor",
+    "HOGDescriptor_getDaimlerPeopleDetector",
+    "HOGDescriptor_getDefaultPeopleDetector",
     "HogdError",
     "InputError",
     "Subscriber",
@@ -33,6 +39,8 @@ _HOMES = {
     "Detector": "hogd.engine.detector",
     "DeviceError": "hogd.errors",
     "HOGDescriptor": "hogd.compat.hog_descriptor",
+    "HOGDescriptor_getDaimlerPeopleDetector": "hogd.compat.hog_descriptor",
+    "HOGDescriptor_getDefaultPeopleDetector": "hogd.compat.hog_descriptor",
     "HogdError": "hogd.errors",
     "InputError": "hogd.errors",
     "Subscriber": "hogd.bus.subscriber",

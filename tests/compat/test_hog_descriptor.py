@@ -148,6 +148,18 @@ def test_takes_a_umat_a_single_channel_and_the_old_name_of_the_group_threshold()
     assert same_hits(ours.detectMultiScale(image[..., None], -1, groupThreshold=0), wanted)
 
 
+def test_code_runs_with_the_module_name_changed_and_none_for_defaults():
+    results = []
+    for module in hogd, cv2:
+        hog = module.HOGDescriptor()
+        hog.setSVMDetector(cv2.UMat(module.HOGDescriptor_getDefaultPeopleDetector()))
+        results.append(hog.detectMultiScale(walkers(False), None, (4, 4), None, None, None))
+        hog.setSVMDetector(None)
+        assert hog.svmDetector == ()
+        assert len(module.HOGDescriptor_getDaimlerPeopleDetector()) == 1981
+    assert len(results[0][0]) and same_hits(*results)
+
+
 def test_a_new_detector_takes_effect_and_is_a_copy():
     ours, weights = twins()[0], np.zeros(3781, np.float32)
     for bias in 1, 2:
@@ -194,10 +206,15 @@ def test_threads_share_an_instance():
         (lambda hog, image: hog.detect(np.dstack([image] * 4)), "grey or BGR"),
         (lambda hog, image: hog.detect(np.zeros((8193, 1), np.uint8)), "limit is 8192"),
         (lambda hog, image: hog.detect(image, winStride=(8, 0)), r"winStride is \(8, 0\)"),
+        (
+            lambda hog, image: hog.detectMultiScale(np.zeros((4000, 4000), np.uint8), winStride=(1, 1)),
+            r"the limit .* MiB; make winStride a multiple",
+        ),
         (lambda hog, image: hog.detect(image, padding=8), r"padding is \(8\)"),
         (lambda hog, image: hog.detect(image, (8, 8)), r"hitThreshold is \(8, 8\)"),
         (lambda hog, image: hog.compute(image, locations=[(1, 2, 3)]), "locations .* pairs"),
         (lambda hog, image: hog.setSVMDetector(hog.getDaimlerPeopleDetector()), "1981 values.*3780"),
+        (lambda hog, image: hog.setSVMDetector(cv2.ml.SVM_create()), "getSupportVectors"),
         (lambda hog, image: hog.setSVMDetector(np.full(3780, np.nan)), "NaN"),
         (lambda hog, image: hogd.HOGDescriptor((64, 128)), "give all of"),
         (lambda hog, image: hogd.HOGDescriptor((60, 128), *DAIMLER[1:]), "window is 60x128"),

@@ -11,18 +11,33 @@ import numpy as np
 from hogd.engine.pipeline import check_frame_size
 from hogd.errors import InputError
 from hogd.models.descriptors import checked_size
-from hogd.values import MAX_FRAME_SIDE, Pixels, Size
+from hogd.values import MAX_FRAME_SIDE, Floats, Pixels, Size
 
 
 def image_of(img: Any) -> Pixels:
     """(height, width) or (height, width, 3)."""
     if img is None:
         raise InputError("img is None, which is what cv2.imread gives for a file that it cannot read")
-    image = np.asarray(img.get() if type(img).__name__ == "UMat" else img)
+    image = np.asarray(_on_host(img))
     if image.dtype != np.uint8 or image.ndim < 2 or image.shape[2:] not in ((), (1,), (3,)):
         raise InputError(f"img is {image.dtype} of shape {image.shape}; it must be uint8, grey or BGR")
     check_frame_size(Size.of(image))
     return image[..., 0] if image.shape[2:] == (1,) else image
+
+
+def coefficients_of(detector: Any) -> Floats:
+    """A copy."""
+    try:
+        return np.array(() if detector is None else _on_host(detector), np.float32).ravel()
+    except (TypeError, ValueError):
+        raise InputError(
+            f"the detector is a {type(detector).__name__}; it must be an array: the weights, "
+            "as from a linear SVM's getSupportVectors, then the bias"
+        ) from None
+
+
+def _on_host(array: Any) -> Any:
+    return array.get() if type(array).__name__ == "UMat" else array
 
 
 def stride_of(win_stride: Any, default: Size) -> Size:
@@ -50,7 +65,9 @@ def packed_points(name: str, locations: Any) -> bytes:
     return points.astype(np.int64).tobytes()
 
 
-def number_of(name: str, value: Any) -> float:
+def number_of(name: str, value: Any, default: float) -> float:
+    if value is None:
+        return default
     if not isinstance(value, Real) or math.isnan(value):
         raise InputError(f"{name} is {value!r}; it must be a number")
     return float(value)

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from hogd.compat.arguments import image_of, number_of, packed_points, padding_of, stride_of
+from hogd.compat.arguments import coefficients_of, image_of, number_of, packed_points, padding_of, stride_of
 from hogd.engine.opencv_windows import WindowDescriber, WindowFinder, points_of
 from hogd.engine.self_test import first_working_device
 from hogd.errors import InputError
@@ -66,9 +66,9 @@ class HOGDescriptor:
         descriptor = dataclasses.replace(
             OpenCvHog(*sizes),
             signed=bool(_signedGradient),
-            clip=number_of("_L2HysThreshold", _L2HysThreshold),
+            clip=number_of("_L2HysThreshold", _L2HysThreshold, 0.2),
             gamma=not sizes if _gammaCorrection is None else bool(_gammaCorrection),
-            sigma=number_of("_winSigma", _winSigma),
+            sigma=number_of("_winSigma", _winSigma, -1.0),
         )
         # Replaced whole, never changed, so that a call in another thread sees one consistent state.
         self._saved = SavedHog(
@@ -117,7 +117,7 @@ class HOGDescriptor:
 
     def setSVMDetector(self, svmdetector: ArrayLike) -> None:
         """One weight for each value of the descriptor, then optionally a bias."""
-        self._saved = dataclasses.replace(self._saved, coefficients=np.array(svmdetector, np.float32).ravel())
+        self._saved = dataclasses.replace(self._saved, coefficients=coefficients_of(svmdetector))
 
     def load(self, filename: FileName, objname: str = "") -> bool:
         """Reads OpenCV's XML, YAML or JSON. Returns True, or raises an error that names the cause."""
@@ -190,10 +190,10 @@ class HOGDescriptor:
         if useMeanshiftGrouping:
             raise InputError("mean-shift grouping is not supported; useMeanshiftGrouping must be False")
         saved = self._saved
-        members = number_of("groupThreshold", groupThreshold if finalThreshold is None else finalThreshold)
+        members = number_of("groupThreshold", groupThreshold if finalThreshold is None else finalThreshold, 2)
         boxes, scores = self._find(
             *(saved, img, hitThreshold),
-            scale=number_of("scale", scale),
+            scale=number_of("scale", scale, 1.05),
             max_levels=saved.levels,
             group_threshold=int(min(max(members, 0), _MAX_GROUP_THRESHOLD)),
             **_window_grid(saved.descriptor, winStride, padding, saved.descriptor.block_stride),
@@ -211,14 +211,17 @@ class HOGDescriptor:
             return np.zeros((0, 4), np.int32), np.zeros(0)
         device = self._working_device()
         scan |= {"descriptor": saved.descriptor, "coefficients": saved.coefficients.tobytes()}
-        scan |= {"shape": image.shape, "threshold": number_of("hitThreshold", threshold)}
+        scan |= {"shape": image.shape, "threshold": number_of("hitThreshold", threshold, 0.0)}
         with borrowed(WindowFinder, device, **scan) as (finder, _):
             return finder.find(image)
 
     def _working_device(self) -> Device:
-        if isinstance(self._device, str):
-            self._device = first_working_device(self._device)
+        self._device = first_working_device(self._device)
         return self._device
+
+
+HOGDescriptor_getDefaultPeopleDetector = HOGDescriptor.getDefaultPeopleDetector
+HOGDescriptor_getDaimlerPeopleDetector = HOGDescriptor.getDaimlerPeopleDetector
 
 
 def _window_grid(
