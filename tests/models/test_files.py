@@ -186,3 +186,10 @@ def test_imported_weights_find_in_the_engine_what_the_operator_finds(tmp_path):
     np.testing.assert_allclose(found.boxes, wanted.boxes, atol=0.02)
     with pytest.raises(InputError, match="216 values; it must have 216 weights and then a bias"):
         hogd.import_cell_model(tmp_path / "m.npz", values[:-1], descriptor)
+
+
+def test_a_path_is_a_file_even_with_the_name_of_a_bundled_model(tmp_path):
+    save_model(sample_model(), tmp_path / "people")
+    for path in "./people", Path("./people"):
+        assert_same(load_model(path, tmp_path), sample_model())
+    assert load_model("people", tmp_path).label == "person"

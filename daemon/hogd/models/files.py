@@ -74,7 +74,7 @@ def write_atomically(path: Path, content: bytes) -> None:
 
 
 def _locate(name_or_path: str | Path, folder: Path) -> Path:
-    if str(name_or_path) in bundled_names():
+    if name_or_path in bundled_names():  # Never a Path, which forgets its leading "./".
         return BUNDLED / f"{name_or_path}.npz"
     path = folder / os.path.expanduser(name_or_path)  # noqa: PTH111 (Path.expanduser raises for "~typo")
     if not os.path.lexists(path):
