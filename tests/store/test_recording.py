@@ -1,4 +1,5 @@
 import contextlib
+import shutil
 import sqlite3
 import time
 from itertools import islice
@@ -85,15 +86,30 @@ def test_a_store_that_hangs_holds_recordings_back_and_counts_what_it_drops(with_
         eventually(outputs.has_room)
 
 
-def test_events_do_not_vanish_into_a_deleted_file(with_store, path, caplog):
+@pytest.mark.parametrize("delete", [lambda path: path.unlink(), lambda path: shutil.rmtree(path.parent)])
+def test_events_do_not_vanish_into_a_deleted_file(with_store, path, caplog, delete):
     with Outputs(with_store()) as outputs:
         outputs.publish_events("door", [crossing(1)], time.time())
         eventually(lambda: stored_events(path))
-        path.unlink()
+        delete(path)
         outputs.publish_events("door", [crossing(2)], time.time())
         outputs.finish(lambda: False)
     assert [event["track"] for event in stored_events(path)] == [2]
     assert "has been deleted" in caplog.text
+
+
+def test_events_go_to_a_backup_that_is_put_in_the_place_of_the_store(with_store, path):
+    run_with(with_store(), [1])
+    backup, displaced = shutil.copy(path, path.with_name("backup.db")), path.with_name("displaced.db")
+    with beating(config := with_store()) as outputs:
+        outputs.publish_events("door", [crossing(2)], time.time())
+        status_where(config.publish.bind, lambda status: status["last_seq"])
+        path.rename(displaced)
+        backup.rename(path)
+        outputs.publish_events("door", [crossing(3)], time.time())
+        outputs.finish(lambda: False)
+    assert [event["track"] for event in stored_events(path)] == [1, 3]
+    assert [event["track"] for event in stored_events(displaced)] == [1, 2]
 
 
 def test_totals_survive_restarts_and_retention(with_store, endpoint, path):

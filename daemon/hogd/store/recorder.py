@@ -111,7 +111,6 @@ class Recorder:
         """A wrong path is the user's to fix now. A full disk must not keep detection from starting."""
         path = self.config.path
         try:
-            path.parent.mkdir(parents=True, exist_ok=True)
             self._opened()
         except OSError as error:
             raise InputError(
@@ -128,11 +127,12 @@ class Recorder:
                 self.earlier_totals = reader.totals(Selection())
 
     def _opened(self) -> StoreWriter:
-        if self._writer is not None and not self.config.path.exists():
-            log.warning("the event store %s has been deleted; beginning a new one", self.config.path)
+        if self._writer is not None and self._writer.displaced:
+            log.warning("the event store %s has been deleted or moved; opening it anew", self.config.path)
             self._writer.close()
             self._writer = None
         if self._writer is None:
+            self.config.path.parent.mkdir(parents=True, exist_ok=True)
             self._writer = StoreWriter(self.config.path, self._run)
             self.earlier_totals = self._writer.earlier_totals
         return self._writer

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import os
 import sqlite3
 from collections import Counter
 from collections.abc import Sequence
@@ -33,6 +34,7 @@ class StoreWriter:
             if schema.is_blank(database):
                 database.executescript(schema.CREATE)
             schema.check_schema(database, path)
+            self._path, self._file = path, path.stat()
             database.execute("PRAGMA journal_mode = WAL")
             database.execute("PRAGMA synchronous = FULL")
             database.execute(f"PRAGMA journal_size_limit = {_LOG_BYTES}")
@@ -45,6 +47,14 @@ class StoreWriter:
         except BaseException:
             database.close()
             raise
+
+    @property
+    def displaced(self) -> bool:
+        """Its file has been deleted, moved or replaced, so nobody would find what is written."""
+        try:
+            return not os.path.samestat(self._file, self._path.stat())
+        except FileNotFoundError:
+            return True
 
     def add(self, events: Sequence[Message]) -> None:
         added: Counter[CountKey] = Counter()
