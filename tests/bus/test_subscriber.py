@@ -263,3 +263,29 @@ def test_importing_it_loads_nothing_heavy():
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert "zmq" in loaded.split()
     assert not {"pyopencl", "numpy", "pydantic", "av", "cv2", "aiohttp"} & set(loaded.split())
+
+
+def test_a_stream_that_no_daemon_has_gets_one_warning(endpoint, caplog):
+    other, options = tcp_endpoint(), {"streams": ["door", "yard", "dor"], "topics": ["frames", "status"]}
+    with (
+        beating(config_for(endpoint)),
+        beating(config_for(other, {"yard": CAMERA})),
+        subscriber_of(endpoint, other, **options) as subscriber,
+    ):
+        for wanted in [endpoint, other] * 3:
+            next(status for status in subscriber if status.endpoint == wanted)
+    assert [line for line in caplog.messages if "stream" in line] == [
+        "there is no stream 'dor', only door, yard"
+    ]
+
+
+def test_after_takes_one_message_and_refuses_what_is_no_message(endpoint):
+    with beating(config_for(endpoint)) as outputs:
+        publish(outputs, range(3))
+        with subscriber_of(endpoint) as subscriber:
+            first = next(subscriber)
+        with subscriber_of(endpoint, after=first) as subscriber:
+            assert take(subscriber, 2) == [1, 2]
+    for wrong in '{"v": 1}', {"stream": "door", "seq": 0}:
+        with pytest.raises(hogd.InputError, match="dicts with stream, run and seq"):
+            subscriber_of(endpoint, after=[wrong])

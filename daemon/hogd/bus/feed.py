@@ -28,6 +28,8 @@ class Feed:
     ) -> None:
         self.link = link
         self.finished = False
+        self.streams: set[str] = set()
+        """Those of the latest heartbeat."""
         self._prefixes = prefixes
         self._catch_up = catch_up
         self._resume = resume
@@ -93,6 +95,7 @@ class Feed:
         position = Position(status["run"], status["seq"])
         first_of_run = self._status_run != position.run
         self._status_run = position.run
+        self.streams = set(status.get("streams", ()))
         if "replay" in status:
             self.link.learn_replay_endpoint(status["replay"])
         last = status.get("state") in (FINISHED, STOPPED)

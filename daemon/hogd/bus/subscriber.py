@@ -15,7 +15,7 @@ import zmq
 from hogd.addresses import DEFAULT_ENDPOINT, checked_endpoint
 from hogd.bus.feed import NOTICES, Feed, Item
 from hogd.bus.link import ClientKeys, Link
-from hogd.bus.protocol import STATUS, Position, events_topic, frames_topic, kind_of
+from hogd.bus.protocol import STATUS, Position, events_topic, frames_topic, kind_of, stream_of
 from hogd.errors import InputError
 from hogd.keys import read_key
 
@@ -34,6 +34,7 @@ _LONGEST_WAIT = 0.5
 
 Names = str | Iterable[str]
 Key = str | bytes | Path
+Handled = Mapping[str, Any] | Iterable[Mapping[str, Any]]
 
 
 class Received(dict[str, Any]):
@@ -77,7 +78,7 @@ class Subscriber:
         topics: Names = ("frames", "events"),
         streams: Names | None = None,
         catch_up: bool = True,
-        after: Iterable[Mapping[str, Any]] = (),
+        after: Handled = (),
         timeout: float | None = None,
         until_finished: bool = False,
         server_key: Key | None = None,
@@ -89,6 +90,7 @@ class Subscriber:
         self._timeout = float("inf") if timeout is None else timeout
         self._until_finished = until_finished
         self._prefixes = _prefixes(_listed(topics), None if streams is None else _listed(streams))
+        self._unchecked_streams = set(filter(None, map(stream_of, self._prefixes)))
         self._stopped = False
         self._using_sockets = threading.RLock()
         self._items: Iterator[Item] = iter(())
@@ -122,6 +124,7 @@ class Subscriber:
                     received = Received(message)
                     received.topic, received.endpoint = topic, self._feeds[0].link.endpoint
                     return received
+            self._warn_of_unknown_streams()
             if self._until_finished and all(feed.finished for feed in self._feeds):
                 break
             if not self._take_turn():
@@ -165,6 +168,14 @@ class Subscriber:
             raise TimeoutError(f"no message within {self._timeout:g} s")
         until = min(now + _LONGEST_WAIT, deadline, *(feed.silent_at for feed in self._feeds))
         self._poller.poll(max(round((until - now) * 1000), 1))
+
+    def _warn_of_unknown_streams(self) -> None:
+        """A misspelt name would otherwise look like a quiet camera. A reload may yet add the stream."""
+        if self._unchecked_streams and all(feed.streams for feed in self._feeds):
+            known = sorted(name for feed in self._feeds for name in feed.streams)
+            for name in sorted(self._unchecked_streams.difference(known)):
+                log.warning("there is no stream %r, only %s", name, ", ".join(known))
+            self._unchecked_streams.clear()
 
     def _note(self, notice: Mapping[str, Any]) -> bool:
         """Returns whether the caller wants to see it."""
@@ -214,10 +225,13 @@ def _client_keys(server_key: Key | None, secret_key: Key | None) -> ClientKeys |
     return ClientKeys(read_key(server_key), read_key(secret_key, secret=True))
 
 
-def _positions_after(messages: Iterable[Mapping[str, Any]]) -> dict[str, Position]:
+def _positions_after(messages: Handled) -> dict[str, Position]:
     positions = {}
-    for message in messages:
-        if "stream" in message:
-            topic = (events_topic if "type" in message else frames_topic)(message["stream"])
-            positions[topic] = Position(message["run"], message["seq"] + 1)
+    for message in [messages] if isinstance(messages, Mapping) else messages:
+        match message:
+            case {"stream": str(stream), "run": str(run), "seq": int(seq)}:
+                topic = events_topic(stream) if "type" in message else frames_topic(stream)
+                positions[topic] = Position(run, seq + 1)
+            case _ if not isinstance(message, Mapping) or "stream" in message:
+                raise InputError(f"after holds {message!r:.80}; it must hold dicts with stream, run and seq")
     return positions
