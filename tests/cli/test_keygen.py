@@ -69,3 +69,9 @@ def test_the_wrong_half_of_a_pair_is_refused(tmp_path):
 def test_only_what_decodes_to_32_bytes_is_a_key():
     assert is_key(z85.encode(b"\xff" * 32).decode())
     assert not any(map(is_key, ["", "%nSc1" * 8, "a" * 39, "a" * 45, "a" * 39 + "_"]))
+
+
+def test_a_folder_alone_does_not_get_hidden_files(tmp_path):
+    with pytest.raises(InputError, match="does not name the pair"):
+        keygen(f"{tmp_path}/keys/")
+    assert not list(tmp_path.iterdir())

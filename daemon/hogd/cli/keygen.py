@@ -20,6 +20,8 @@ def command(name: str) -> None:
     Make one pair for the daemon and one for each subscriber.
     """
     stem = name.removesuffix(SECRET_SUFFIX).removesuffix(PUBLIC_SUFFIX)
+    if not stem.rpartition("/")[2]:
+        raise InputError(f"{name!r} does not name the pair; write a name such as keys/daemon")
     secret_file, public_file = Path(stem + SECRET_SUFFIX), Path(stem + PUBLIC_SUFFIX)
     for path in (secret_file, public_file):
         if os.path.lexists(path):
