@@ -25,6 +25,7 @@ log = logging.getLogger(__name__)
 _OBJECTS = (1000, 8000)
 """Fewest and most examples. Few objects are repeated, each time a little displaced."""
 _RANDOM_NEGATIVES = 4000
+_RANDOM_PER_PICTURE = 40
 _HARD_NEGATIVES = 6000
 _MINED_PER_PICTURE = 32
 _COST = 0.01
@@ -77,7 +78,9 @@ def _random_backgrounds(
 ) -> Iterator[Example]:
     pictures = [picture for source in sources for picture in source.pictures]
     window = np.array(model.descriptor.window)
-    for index in random.integers(len(pictures), size=_RANDOM_NEGATIVES):
+    for index in random.integers(
+        len(pictures), size=min(_RANDOM_NEGATIVES, _RANDOM_PER_PICTURE * len(pictures))
+    ):
         image, labels = pictures[index]
         size = window * max(1.0, min(image.shape[::-1] / window)) ** random.random()
         chosen = np.concatenate([random.random(2) * (image.shape[::-1] - size), size])
@@ -99,7 +102,7 @@ def _false_alarms(model: Model, sources: Sequence[Source], device: Device) -> li
 def _is_background(windows: Boxes, labels: FrameLabels, model: Model) -> np.ndarray:
     boxes = objects_in(windows, model)
     apart = (overlaps(boxes, labels.occupied) < _BACKGROUND_OVERLAP).all(axis=1)
-    return apart & (covered_shares(boxes, labels.crowds) < _BACKGROUND_OVERLAP).all(axis=1)
+    return np.asarray(apart & (covered_shares(boxes, labels.crowds) < _BACKGROUND_OVERLAP).all(axis=1))
 
 
 def _fit(model: Model, positives: Floats, negatives: Floats) -> Model:

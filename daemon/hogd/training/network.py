@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import math
+from typing import cast
 
 import torch
 from torch import Tensor, nn
 
 from hogd.models.head import CONTRAST_FLOOR, OUTPUTS, Head, Layer
 from hogd.models.model import Model
-from hogd.values import Size
+from hogd.values import Floats, Size
 
 CONVOLUTIONS = ((16, 5, 2), (32, 3, 2), (32, 3, 1), (64, 3, 2), (64, 3, 1), (64, 3, 2))
 """Outputs, kernel side and stride of each. Outputs fill the widest vectors, of 16."""
@@ -73,14 +74,19 @@ class Network(nn.Module):
         for stage in self.stages:
             assert isinstance(stage, nn.Sequential)
             convolution = stage[0]
-            if len(stage) > 1 and isinstance(stage[1], nn.BatchNorm2d):
-                convolution = nn.utils.fuse_conv_bn_eval(convolution.eval(), stage[1].eval())
-            weights, bias = convolution.weight, convolution.bias
+            assert isinstance(convolution, nn.Conv2d)
+            if len(stage) > 1 and isinstance(norm := stage[1], nn.BatchNorm2d):
+                convolution = nn.utils.fuse_conv_bn_eval(convolution.eval(), norm.eval())
+            weights, bias = convolution.weight, cast(Tensor, convolution.bias)
             if stage is self.stages[-1]:
                 weights, bias = weights * self.scale[:, None, None, None], bias * self.scale + self.shift
-            arrays = (each.detach().cpu().contiguous().numpy().copy() for each in (weights, bias))
-            layers.append(Layer(*arrays, stride=convolution.stride[0], padding=convolution.padding[0]))
+            stride, padding = convolution.stride[0], int(convolution.padding[0])
+            layers.append(Layer(_array(weights), _array(bias), stride, padding))
         return tuple(layers)
+
+
+def _array(tensor: Tensor) -> Floats:
+    return tensor.detach().cpu().contiguous().numpy().copy()
 
 
 def _normalised(convolution: nn.Conv2d) -> nn.Sequential:

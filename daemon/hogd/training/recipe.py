@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
 
+from hogd.engine.settings import SMALLEST_HEIGHT
 from hogd.errors import InputError
 from hogd.labels.labelled_set import LabelledSet, listed
 from hogd.models.model import Model
-from hogd.values import Size
+from hogd.values import MAX_FRAME_SIDE, Size
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,12 @@ class Recipe:
             raise InputError(
                 "--from keeps that model's descriptor and window; leave out --descriptor and --window"
             )
+        if self.min_height is not None and not SMALLEST_HEIGHT <= self.min_height <= MAX_FRAME_SIDE:
+            raise InputError(
+                f"--min-height is {self.min_height:g}; it must be {SMALLEST_HEIGHT} to {MAX_FRAME_SIDE}"
+            )
+        if math.isnan(self.holdout + self.crop_fill):
+            raise InputError("--holdout and --crop-fill must be numbers")
         if self.adapts:
             self._check_adaptation()
         elif not self.labelled and not self.negatives:
@@ -56,7 +64,7 @@ class Recipe:
 
     @property
     def chosen_label(self) -> str:
-        classes = sorted({label for each in self.labelled for label in each.labels})
+        classes = self._classes
         if self.label is not None:
             if not self.label.strip():
                 raise InputError("--label is empty")
@@ -70,9 +78,11 @@ class Recipe:
         return classes[0] if classes else "object"
 
     def of_chosen_class(self, labelled: LabelledSet) -> LabelledSet:
-        """Where all labels have one class, --label only names it: YOLO's may be a mere number."""
-        classes = {label for each in self.labelled for label in each.labels}
-        wanted = self.chosen_label if self.chosen_label in classes or len(classes) != 1 else min(classes)
-        if not classes and len(labelled.labels) == 1:
-            wanted = labelled.labels[0]
-        return labelled.only(wanted)
+        """Where every set has one class, --label may just name it: YOLO's can be a mere number."""
+        label = self.chosen_label
+        only_names = all(len(each.labels) == 1 for each in (*self.labelled, labelled))
+        return labelled.only(labelled.labels[0] if only_names and label not in self._classes else label)
+
+    @property
+    def _classes(self) -> list[str]:
+        return sorted({label for each in self.labelled for label in each.labels})
