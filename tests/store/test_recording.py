@@ -143,6 +143,18 @@ def test_a_subscriber_catches_up_across_restarts_of_the_daemon_and_of_itself(wit
         assert next(subscriber)["track"] == 5
 
 
+def test_earlier_runs_are_replayed_before_the_present_one_is_in_the_store(
+    with_store, endpoint, path, monkeypatch
+):
+    monkeypatch.setattr("hogd.store.writer._LOCK_WAIT", 0.01)
+    run_with(with_store(), [1, 2, 3])
+    options = {"after": stored_events(path)[0], "topics": "events", "timeout": DEADLINE}
+    with locked(path), beating(with_store()) as outputs, hogd.Subscriber(endpoint, **options) as subscriber:
+        outputs.publish_events("door", [crossing(4)], time.time())
+        assert next(subscriber)["track"] == 2
+        assert [event["track"] for event in islice(subscriber, 2)] == [3, 4]
+
+
 def test_snapshots_show_the_track_and_the_oldest_give_way(with_store, path):
     noise = np.random.default_rng(0).integers(0, 255, (120, 160), np.uint8)
     with Outputs(with_store(snapshots=True, snapshots_mb=0.05)) as outputs:

@@ -127,9 +127,8 @@ class StoreReader:
     def between(self, stream: str, start: tuple[str, int], end: tuple[str, int], limit: int) -> list[bytes]:
         """A stream's messages from one (run, seq) up to another. An unknown first run means the last one."""
         run_ids = dict(self._rows("SELECT run, id FROM runs WHERE run IN (?, ?)", start[0], end[0]))
-        if end[0] not in run_ids:
-            return []
-        last = (run_ids[end[0]], end[1])
+        # A run that is only starting, or cannot write, is not in the store yet. It follows all that are.
+        last = (run_ids.get(end[0], math.inf), end[1])
         first = (run_ids[start[0]], start[1]) if start[0] in run_ids else (last[0], 0)
         query = """
             SELECT message FROM events WHERE stream = ? AND (run_id, seq) >= (?, ?) AND (run_id, seq) < (?, ?)
