@@ -105,4 +105,6 @@ class Slot:
         flags = cl.mem_flags.READ_WRITE | cl.mem_flags.ALLOC_HOST_PTR
         buffer = cl.Buffer(self._device.context, flags, size)
         access: Any = cl.map_flags.READ | cl.map_flags.WRITE
-        return np.asarray(cl.enqueue_map_buffer(self._queue, buffer, access, 0, (size,), np.dtype(np.uint8))[0])
+        return np.asarray(
+            cl.enqueue_map_buffer(self._queue, buffer, access, 0, (size,), np.dtype(np.uint8))[0]
+        )
