@@ -24,6 +24,9 @@ from hogd.values import Detections, Frame, Size
 
 _Frames = list[tuple[Lane[Stream], Frame]]
 
+_BATCHES_HANDED_OVER = 4
+"""Enough that one slow frame in analytics, such as a health check, does not leave the device idle."""
+
 
 class Worker:
     """A stream's fault fails that stream alone. The device's goes to `on_fault`, and ends the worker."""
@@ -37,7 +40,9 @@ class Worker:
         self._on_end = on_end
         self._on_fault = on_fault
         self._submitted: deque[_Frames] = deque()
-        self._collected: queue.Queue[tuple[_Frames, list[Detections]] | None] = queue.Queue(maxsize=1)
+        self._collected: queue.Queue[tuple[_Frames, list[Detections]] | None] = queue.Queue(
+            _BATCHES_HANDED_OVER
+        )
         self._one_preparation = threading.Lock()
         self._warm: set[tuple[type, Size]] = set()
         self._preparing, self._feeding, self._finishing = Step(), Step(), Step()
