@@ -34,6 +34,8 @@ class Feed:
         self._catch_up = catch_up
         self._resume = resume
         self._next: dict[str, Position] = {}
+        self._early: dict[tuple[str, str], int] = {}
+        """By topic and run: how many messages were yielded before that run's turn may have come."""
         self._first_run: str | None = None
         self._run: str | None = None
         self._status_run: str | None = None
@@ -151,6 +153,8 @@ class Feed:
             if run != end.run == self._next[topic].run:
                 return False
             yield from self._deliver(topic, message)
+            if end.run not in (run, reply["run"]):  # Nothing says whether this run is before `end` or after.
+                self._early[topic, run] = self._next[topic].seq
         return self._next[topic] != before
 
     def _await_first_status(self) -> None:
@@ -175,7 +179,7 @@ class Feed:
 
     def _skip_to(self, topic: str, position: Position) -> Iterator[Item]:
         cursor = self._next[topic]
-        first = cursor.seq if cursor.run == position.run else 0
+        first = cursor.seq if cursor.run == position.run else self._early.get((topic, position.run), 0)
         self._next[topic] = Position(position.run, max(first, position.seq))
         if first < position.seq:
             yield self._notice("lost", topic=topic, run=position.run, first=first, last=position.seq - 1)
