@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import logging
 import os
 import re
 import threading
@@ -18,6 +19,8 @@ from numpy.typing import NDArray
 
 from hogd.errors import DeviceError, InputError
 from hogd.ops.embedded_pocl import name_unknown_processor, require_linker
+
+log = logging.getLogger(__name__)
 
 Define = bool | int | float | str | Sequence[float]
 
@@ -94,10 +97,11 @@ class Device:
         defines = {"LANES": self.lanes, "GROUP": self.group, **defines}
         source = "".join(f"#define {key} {_literal(value)}\n" for key, value in defines.items())
         source += _kernel_source("wide_kernels.h") + _with_headers(text)
-        with self._building:
-            if source not in self._programs:
-                self._programs[source] = self._compile(name, source)
-            return self._programs[source]
+        if source not in self._programs:  # A program that is there must not wait for another's compiling.
+            with self._building:
+                if source not in self._programs:
+                    self._programs[source] = self._compile(name, source)
+        return self._programs[source]
 
     def _compile(self, name: str, source: str) -> cl.Program:
         require_linker(self.handle)
@@ -107,7 +111,13 @@ class Device:
             with warnings.catch_warnings(action="ignore", category=cl.CompilerWarning):
                 return cl.Program(self.context, source).build(options)
         except cl.Error as error:
-            raise DeviceError(f"the compiler of {self.name} failed on {name}.cl: {error}") from error
+            log.debug("%s", error)
+            lines = str(error).splitlines()
+            cause = next((line for line in lines if "error" in line), lines[0])
+            raise DeviceError(
+                f"the compiler of {self.name} failed on {name}.cl ({cause.strip()}); "
+                "update its driver, or choose another device"
+            ) from error
 
 
 @contextlib.contextmanager
