@@ -33,27 +33,36 @@ static int find_taps(__local Taps *table, int samples, float start, float step, 
 
 #if LANES > 1
 
+#define ROWS_AT_ONCE 4
+
 // Blends whole rows with vectors first, so that only the horizontal taps are scalar.
 static void resample(__global const uchar *frame, int width, __local const Taps *columns, int column_taps,
                      __local const Taps *rows, int row_taps, float *crop, int pitch)
 {
-    float blended[MAX_FRAME_SIDE + LANES];
+    float blended[ROWS_AT_ONCE][MAX_FRAME_SIDE + LANES];
     int left = columns[0].position[0], right = columns[CROP_WIDTH - 1].position[column_taps - 1];
-    for (int y = 0; y < CROP_HEIGHT; y++) {
-        for (int x = left; x <= right; x += LANES) {
-            floatv sum = 0.0f;
-            for (int tap = 0; tap < row_taps; tap++) {
-                __global const uchar *pixels = frame + rows[y].position[tap] * width + x;
-                sum += rows[y].weight[tap] * convert_floatv(load_lanes(pixels));
+    for (int first = 0; first < CROP_HEIGHT; first += ROWS_AT_ONCE) {
+        for (int y = 0; y < ROWS_AT_ONCE; y++) {
+            __local const Taps *taps = rows + min(first + y, CROP_HEIGHT - 1);
+            for (int x = left; x <= right; x += LANES) {
+                floatv sum = 0.0f;
+#pragma nounroll
+                for (int tap = 0; tap < row_taps; tap++)
+                    sum += taps->weight[tap] * convert_floatv(load_lanes(frame + taps->position[tap] * width + x));
+                store_lanes(sum, blended[y] + x);
             }
-            store_lanes(sum, blended + x);
         }
         for (int x = 0; x < CROP_WIDTH; x++) {
-            float sum = 0.0f;
+            float sums[ROWS_AT_ONCE] = {0.0f};
 #pragma nounroll
             for (int tap = 0; tap < column_taps; tap++)
-                sum += columns[x].weight[tap] * blended[columns[x].position[tap]];
-            crop[y * pitch + x] = sum;
+#pragma unroll
+                for (int y = 0; y < ROWS_AT_ONCE; y++)
+                    sums[y] += columns[x].weight[tap] * blended[y][columns[x].position[tap]];
+#pragma unroll
+            for (int y = 0; y < ROWS_AT_ONCE; y++)
+                if (CROP_HEIGHT % ROWS_AT_ONCE == 0 || first + y < CROP_HEIGHT)
+                    crop[(first + y) * pitch + x] = sums[y];
         }
     }
 }
@@ -96,8 +105,7 @@ static void normalise(SCRATCH float *crop, int pitch, __local float2 *moments)
     for (int x = 0; x < CROP_WIDTH; x++)
         means += moments[x] * (1.0f / (CROP_WIDTH * CROP_HEIGHT));
     float gain = rsqrt(means.y - means.x * means.x + CONTRAST_FLOOR * CONTRAST_FLOOR);
-    for (int pixel = get_local_id(0); pixel < CROP_WIDTH * CROP_HEIGHT; pixel += GROUP) {
-        SCRATCH float *value = crop + pixel / CROP_WIDTH * pitch + pixel % CROP_WIDTH;
-        *value = (*value - origin - means.x) * gain;
-    }
+    for (int y = get_local_id(0); y < CROP_HEIGHT; y += GROUP)
+        for (int x = 0; x < CROP_WIDTH; x++)
+            crop[y * pitch + x] = (crop[y * pitch + x] - origin - means.x) * gain;
 }

@@ -69,8 +69,8 @@ def test_boxes_follow_the_pixels_of_a_distorted_view():
     x, y, _, height = (viewpoints.moved(torch.tensor([4, -4, 24, 40]).expand(200, 1, 4) / 64)[:, 0] * 64).T
     rows, columns, positions = lit.any(2), lit.any(1), torch.arange(64) - 31.5
     assert (y + 4).abs().max() > 1.5
-    assert ((rows * positions).sum(1) / rows.sum(1) - y).abs().max() < 1.5
-    assert ((columns * positions).sum(1) / columns.sum(1) - x).abs().max() < 2
+    assert ((rows * positions).sum(1) / rows.sum(1) - y).abs().mean() < 0.5
+    assert ((columns * positions).sum(1) / columns.sum(1) - x).abs().mean() < 0.6
     assert (rows.sum(1) - height).abs().mean() < 2
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,6 +10,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from hogd.models.head import Head, Layer
 from hogd.models.model import Model
 from hogd.ops.device import Device
 from hogd.training.atlas import Atlas, Views
@@ -24,8 +24,9 @@ log = logging.getLogger(__name__)
 
 _MOST_PICTURES = 200
 _MOST_WINDOWS = 4096
-_STEPS, _BATCH, _RATE = 400, 256, 2e-4
-_MARGIN = 2.5
+_STEPS, _BATCH, _RATE = 2000, 128, 4e-3
+_DRIFT_WEIGHTS = torch.tensor([1.5, 20, 20, 20, 20])
+_MARGIN = 1.5
 """How far below an even chance, in logits, the camera's windows should end up."""
 _CPU = torch.device("cpu")
 
@@ -33,7 +34,7 @@ _CPU = torch.device("cpu")
 def adapt(
     model: Model, sources: Sequence[Source], min_height: float | None, seed: int, device: Device
 ) -> Model:
-    """Only the last two layers change. They must keep their answers for the objects in the head's memory."""
+    """Only the last layer but one changes. It must keep its answers for the objects in the head's memory."""
     head = model.head
     assert head is not None and head.memory is not None
     network, dice = Network.of(head), Dice(seed, _CPU)
@@ -43,9 +44,8 @@ def adapt(
         log.info("nothing in these pictures comes near to a false alarm; the model stays as it is")
         return model
     log.info("adapting to %d windows", len(features))
-    memory = torch.tensor(head.memory).view(-1, *features.shape[1:])
-    _tune(network, features, ceilings, memory, dice)
-    return replace(model, head=replace(head, layers=network.layers()))
+    hidden = _tuned(head, features.flatten(1), ceilings, dice)
+    return replace(model, head=replace(head, layers=(*head.layers[:-2], hidden, head.layers[-1])))
 
 
 @torch.no_grad()
@@ -76,19 +76,34 @@ def _hardest(
     return features[worst], ceilings[worst]
 
 
-def _tune(network: Network, features: Tensor, ceilings: Tensor, memory: Tensor, dice: Dice) -> None:
-    original = copy.deepcopy(network)
-    optimiser = torch.optim.Adam(network.stages[-2:].parameters(), _RATE)
+def _tuned(head: Head, features: Tensor, ceilings: Tensor, dice: Dice) -> Layer:
+    """The hidden dense layer, changed so that these windows stay under their ceilings."""
+    hidden, last = head.layers[-2:]
+    memory, mixing = torch.tensor(head.memory), torch.tensor(last.weights).flatten(1)
+    start = torch.tensor(hidden.weights).flatten(1), torch.tensor(hidden.bias)
+    weights, bias = (each.clone().requires_grad_() for each in start)
+
+    def outputs(inputs: Tensor, weights: Tensor, bias: Tensor) -> Tensor:
+        return functional.linear(
+            functional.linear(inputs, weights, bias).relu(), mixing, torch.tensor(last.bias)
+        )
+
+    def some(rows: Tensor) -> Tensor:
+        return dice.pick(torch.ones(len(rows)), _BATCH)
+
+    optimiser = torch.optim.Adam([weights, bias], _RATE, fused=True)
+    rates = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, _STEPS)
     for _ in progress(range(_STEPS), "adapting", "steps"):
-        rows = dice.pick(torch.ones(len(features)), _BATCH)
-        first, second = (memory[dice.pick(torch.ones(len(memory)), _BATCH)] for _ in range(2))
         # Blends stand for the objects that the memory lacks, and for objects in front of this background.
-        objects = first.lerp(second, dice.uniform(0, 0.5, _BATCH, 1, 1, 1))
-        objects = objects.lerp(features[rows], dice.uniform(0, 0.3, _BATCH, 1, 1, 1))
-        with torch.no_grad():
-            before = original.decide(objects)
-        drift = (network.decide(objects) - before) * before.new_tensor([1, 20, 20, 20, 20])
-        excess = functional.relu(network.decide(features[rows])[:, 0] - ceilings[rows])
+        objects = memory[some(memory)].lerp(memory[some(memory)], dice.uniform(0, 0.5, _BATCH, 1))
+        objects = objects.lerp(features[some(features)], dice.uniform(0, 0.6, _BATCH, 1))
+        drift = (outputs(objects, weights, bias) - outputs(objects, *start)) * _DRIFT_WEIGHTS
+        rows = some(features)
+        excess = functional.relu(outputs(features[rows], weights, bias)[:, 0] - ceilings[rows])
         optimiser.zero_grad()
-        (excess.square().mean() + 2 * drift.square().sum(1).mean()).backward()
+        (excess.square().mean() + drift.square().sum(1).mean()).backward()
         optimiser.step()
+        rates.step()
+    return replace(
+        hidden, weights=weights.detach().view(hidden.weights.shape).numpy(), bias=bias.detach().numpy()
+    )

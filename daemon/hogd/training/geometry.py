@@ -44,6 +44,7 @@ def blank_model(boxes: Boxes, label: str, descriptor: str, window: Size | None) 
         np.zeros(geometry.length, np.float32),
         label=label,
         object_box=((1 - width) / 2, (1 - height) / 2, width, height),
+        max_overlap=0.3,
         padding=_CELL * max(1, round(math.sqrt(window.width * window.height) / 4 / _CELL)),
     )
 

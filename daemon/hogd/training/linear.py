@@ -29,7 +29,7 @@ _RANDOM_PER_PICTURE = 40
 _HARD_NEGATIVES = 6000
 _MINED_PER_PICTURE = 32
 _COST = 0.01
-_BACKGROUND_OVERLAP = 0.25
+_BACKGROUND_OVERLAP = 0.35
 
 Example = tuple[Pixels, np.ndarray]
 """A picture and a window in it."""

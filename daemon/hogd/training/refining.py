@@ -27,7 +27,7 @@ from hogd.values import Floats
 
 log = logging.getLogger(__name__)
 
-_CANDIDATES, _THINNING, _LINEAR_GAIN = 128, 0.6, 1.0
+_CANDIDATES, _THINNING, _LINEAR_GAIN = 96, 0.6, 1.0
 _DETECTION = {"window_threshold": -1.5, "max_overlap": 0.5, "max_covered": 0.92, "vote_overlap": 0.45}
 _MINED_PER_PICTURE = 256
 _MINING_ROUNDS = 10
