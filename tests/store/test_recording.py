@@ -143,15 +143,17 @@ def test_a_subscriber_catches_up_across_restarts_of_the_daemon_and_of_itself(wit
         assert next(subscriber)["track"] == 5
 
 
-def test_a_subscriber_that_sleeps_through_several_restarts_gets_no_event_twice(with_store, endpoint):
-    with hogd.Subscriber(endpoint, topics="events", timeout=DEADLINE) as subscriber:
-        for tracks in [1], [], [2, 3], [4]:
-            with beating(with_store()) as outputs:
-                await_subscribers(endpoint, 1)
-                outputs.publish_events("door", [crossing(track) for track in tracks], time.time())
-                if tracks == [4]:
-                    assert [event["track"] for event in islice(subscriber, 4)] == [1, 2, 3, 4]
-        assert subscriber.lost == 0
+def test_a_subscriber_that_sleeps_through_two_restarts_gets_no_event_twice(with_store, endpoint, path):
+    run_with(with_store(), [1])
+    options = {"after": stored_events(path), "topics": ["events", "notices"], "timeout": DEADLINE}
+    with hogd.Subscriber(endpoint, **options) as subscriber:
+        with beating(with_store()):
+            assert next(subscriber)["notice"] == "restarted"
+        run_with(with_store(), [2, 3])
+        with beating(with_store()) as outputs:
+            outputs.publish_events("door", [crossing(4)], time.time())
+            tracks = (event["track"] for event in subscriber if event.kind == "events")
+            assert list(islice(tracks, 3)) == [2, 3, 4]
 
 
 def test_earlier_runs_are_replayed_before_the_present_one_is_in_the_store(
