@@ -11,7 +11,14 @@ from hogd.capture.newest import NewestFrames
 from hogd.capture.sources import SourceError, open_source
 from hogd.config.stream import StreamConfig
 from tests.support.footage import difference, grey, read_frames, small, write_video
-from tests.support.slow_servers import accept_rtsp_viewer, basic_login, scripted_server, send_mjpeg, send_rtp
+from tests.support.slow_servers import (
+    accept_rtsp_viewer,
+    basic_login,
+    scripted_server,
+    send_mjpeg,
+    send_only_reports,
+    send_rtp,
+)
 
 PASSWORD = "Zq9@ #%41/:?+&é"
 
@@ -108,7 +115,7 @@ def test_a_server_that_accepts_and_says_nothing(scheme, read_timeout):
 def test_a_camera_that_agrees_to_play_and_sends_nothing():
     with scripted_server(lambda visit: (accept_rtsp_viewer(visit), visit.pause())) as host:
         _, cause = read_until_failure(f"rtsp://me:Zq9@{host}/", open_timeout=60, read_timeout=0.4)
-    assert cause.startswith("no data for")
+    assert cause.startswith("no video for")
 
 
 def test_a_slow_answer_may_take_the_whole_open_timeout(scheme, play):
@@ -120,7 +127,23 @@ def test_a_camera_that_freezes(scheme, play):
     with scripted_server(lambda visit: (play(visit), visit.pause())) as host:
         frames, cause = read_until_failure(f"{scheme}://me:Zq9@{host}/live", open_timeout=60, read_timeout=1)
     assert len(frames) >= 25
-    assert cause == "no data for 1 s"
+    assert cause == "no video for 1 s"
+
+
+def test_a_camera_that_stays_in_touch_without_video(scheme, play):
+    def script(visit):
+        play(visit)
+        if scheme == "rtsp":
+            send_only_reports(visit)
+        while True:
+            visit.send(b"\x47\x1f\xff\x10" + bytes(184))  # MPEG-TS padding
+            visit.pause(0.05)
+
+    with scripted_server(script) as host:
+        config = StreamConfig(source=f"{scheme}://{host}/live", open_timeout=60, read_timeout=1)
+        camera = NewestFrames(open_source(config), threading.Event())
+        assert list(camera)
+        assert camera.error.cause == "no video for 1 s"
 
 
 def test_a_camera_that_sends_only_what_cannot_be_decoded(clips):

@@ -219,5 +219,5 @@ def test_what_a_camera_gave_before_it_was_lost_is_kept(tmp_path):
         (tmp_path / "hogd.yaml").write_text(f"streams: {{a: {{source: 'http://{host}/', read_timeout: 1}}}}")
         outcome = run_hogd("detect", *QUICK, "--config", tmp_path / "hogd.yaml", "-o", tmp_path / "a.jsonl")
     assert outcome.status == 2
-    assert outcome.errors.endswith(f"hogd: http://{host}/: no data for 1 s\n")
+    assert outcome.errors.endswith(f"hogd: http://{host}/: no video for 1 s\n")
     assert json.loads((tmp_path / "a.jsonl").read_text().splitlines()[0])["detections"]

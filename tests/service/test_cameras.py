@@ -4,9 +4,10 @@ import json
 from itertools import pairwise
 from urllib.parse import quote
 
-from tests.support.cameras import PASSWORD, USER, RtspServer
+from tests.support.cameras import PASSWORD, USER, RtspServer, write_clip
 from tests.support.daemon import free_port, stream
 from tests.support.outages import OTHERS, run_outages
+from tests.support.slow_servers import accept_rtsp_viewer, scripted_server, send_only_reports, send_rtp
 
 
 def assert_no_password(text):
@@ -54,6 +55,28 @@ def test_each_fault_is_named_and_leaves_the_good_camera_alone(
     listener.wait_for_end()
     assert listener.statuses[-1]["state"] == "stopped"
     assert_no_password(daemon.output + json.dumps(listener.statuses))
+
+
+def test_a_camera_that_sends_only_reports_is_called_again(start, tmp_path):
+    video = write_clip(tmp_path / "clip.h264", (384, 288), 10, frames=10).read_bytes()
+    connected = []
+
+    def script(visit):
+        accept_rtsp_viewer(visit)
+        connected.append(visit)
+        try:
+            send_rtp(visit, video)
+            send_only_reports(visit)
+        finally:
+            connected.remove(visit)
+
+    with scripted_server(script) as host:
+        daemon, listener = start({"door": stream(f"rtsp://{host}/live", read_timeout=0.5)})
+        listener.wait_for_status("door", lambda status: status["reconnects"] >= 3, "three more calls")
+        listener.wait_for_frames("door")
+        daemon.wait_until(lambda: len(connected) == 1, "all but the first connection to be closed")
+        assert "door: no video for 0.5 s" in daemon.output
+        assert daemon.terminate() == 0
 
 
 def test_a_lost_camera_empties_its_zones(start, cameras):

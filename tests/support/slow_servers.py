@@ -105,3 +105,11 @@ def _fragments(unit, size=1400):
 
 def send_rtp(visit, h264):
     visit.send(b"".join(rtp_packets(h264)))
+
+
+def send_only_reports(visit):
+    """RTCP sender reports for ever, like a camera whose encoder has died."""
+    report = struct.pack(">BBH4s20x", 0x80, 200, 6, b"hogd")
+    while True:
+        visit.send(b"$\1" + len(report).to_bytes(2) + report)
+        visit.pause(0.05)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import threading
 from collections.abc import Iterator
 
+from hogd.capture.faults import SourceError
 from hogd.capture.source import ColourFrame, Source
 
 _STOP_CHECK = 0.2
@@ -17,11 +18,12 @@ class NewestFrames:
         self.dropped = 0
         self.error: Exception | None = None
         """What ended the stream, if it was neither the camera's goodbye nor `stop`."""
+        self._source = source
         self._stop = stop
         self._waiting: ColourFrame | None = None
         self._ended = False
         self._changed = threading.Condition()
-        self._thread = threading.Thread(target=self._read, args=(source,), name="read camera", daemon=True)
+        self._thread = threading.Thread(target=self._read, name="read camera", daemon=True)
         self._thread.start()
 
     def __iter__(self) -> Iterator[ColourFrame]:
@@ -31,7 +33,7 @@ class NewestFrames:
                 newest, self._waiting, ended = self._waiting, None, self._ended
             if newest:
                 yield newest
-            elif ended:
+            elif ended or self._is_stuck():
                 return
 
     def close(self) -> None:
@@ -39,9 +41,17 @@ class NewestFrames:
         self._ended = True
         self._thread.join(1)
 
-    def _read(self, source: Source) -> None:
+    def _is_stuck(self) -> bool:
         try:
-            with source:
+            self._source.check_not_stuck()
+        except SourceError as error:
+            self.error = error
+            return True
+        return False
+
+    def _read(self) -> None:
+        try:
+            with self._source as source:
                 for frame in source.frames_with_colour():
                     if self._ended:
                         return

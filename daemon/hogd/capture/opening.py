@@ -32,10 +32,12 @@ def check_file(path: Path) -> None:
         raise SourceError(str(path), "the file is empty")
 
 
-def open_container(config: StreamConfig, hardware: HWAccel | None) -> tuple[InputContainer, float]:
+def open_container(
+    config: StreamConfig, hardware: HWAccel | None, *, wary: bool
+) -> tuple[InputContainer, float]:
     """Also gives the seconds of silence after which reading fails."""
     if config.is_url:
-        return _open_url(config, hardware)
+        return _open_url(config, hardware, wary=wary)
     opener = _open_camera_device if config.live else open_file
     return opener(Path(config.source), hardware), math.inf
 
@@ -58,8 +60,8 @@ def _open_camera_device(path: Path, hardware: HWAccel | None) -> InputContainer:
     return opened
 
 
-def _open_url(config: StreamConfig, hardware: HWAccel | None) -> tuple[InputContainer, float]:
-    """Connects with the socket's time-out in place of PyAV's.
+def _open_url(config: StreamConfig, hardware: HWAccel | None, *, wary: bool) -> tuple[InputContainer, float]:
+    """Connects with the socket's time-out, and with PyAV's only if `wary`.
 
     PyAV's own read time-out takes the GIL for every read from the socket, several times per RTP packet.
     The socket's also applies while connecting, so a camera that is slower than `read_timeout` to answer is
@@ -72,7 +74,7 @@ def _open_url(config: StreamConfig, hardware: HWAccel | None) -> tuple[InputCont
         opened = _try_open(
             _address(config),
             container_options=_url_options(config, patience),
-            timeout=(deadline - started, None),
+            timeout=(deadline - started, patience if wary else None),
             hwaccel=hardware,
         )
         now = time.monotonic()

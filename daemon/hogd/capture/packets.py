@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import time
 from collections.abc import Callable, Generator, Iterator
 
@@ -15,13 +16,15 @@ from hogd.capture.opening import open_container
 from hogd.config.stream import StreamConfig
 
 _MOST_READ_ERRORS = 100
+_GRACE = 1.0
+"""Seconds that a read which has timed out is given to return by itself."""
 
 
 class Packets:
-    def __init__(self, config: StreamConfig, hardware: HWAccel | None = None) -> None:
+    def __init__(self, config: StreamConfig, hardware: HWAccel | None = None, *, wary: bool = False) -> None:
         self._config = config
         self._name = config.shown_source
-        self.container, self._patience = open_container(config, hardware)
+        self.container, self._patience = open_container(config, hardware, wary=wary)
         try:
             self.stream = video_stream(self.container, self._name)
         except SourceError:
@@ -33,6 +36,7 @@ class Packets:
         self.live = config.live and not download
         self._failed_reads = 0
         self._started = False
+        self._asked = math.inf  # When the read in progress began.
         self._watch = None
         if self.container.format.name.startswith("matroska") and not self.live:
             self._watch = MatroskaWatch(self.duration, 1 / float(self.stream.guessed_rate or 1))
@@ -41,6 +45,10 @@ class Packets:
     def damaged(self) -> bool:
         """Once all have been read."""
         return bool(self._failed_reads or (self._watch and self._watch.damaged))
+
+    def check_not_stuck(self) -> None:
+        if time.monotonic() - self._asked > self._patience + _GRACE:
+            raise SourceError(self._name, self._silence())
 
     def read(self, on_data: Callable[[], None]) -> Iterator[av.Packet]:
         """`on_data` is called for whatever arrives, sound included. A file is read on past its errors."""
@@ -54,9 +62,10 @@ class Packets:
 
     def _until_error(self, on_data: Callable[[], None]) -> Generator[av.Packet, None, av.FFmpegError | None]:
         """Returns the error, which quotes the password, so that it is never chained to another."""
-        asked = time.monotonic()
+        self._asked = time.monotonic()
         try:
             for packet in self.container.demux():
+                asked, self._asked = self._asked, math.inf
                 # After a time-out FFmpeg may hand over half a picture, or report the end of the stream.
                 if time.monotonic() - asked >= self._patience:
                     raise SourceError(self._name, self._silence())
@@ -66,9 +75,11 @@ class Packets:
                 if packet.size and packet.stream_index == self.stream.index:
                     self._started = True
                     yield packet
-                asked = time.monotonic()
+                self._asked = time.monotonic()
         except av.FFmpegError as error:
             return error.with_traceback(None)
+        finally:
+            self._asked = math.inf
         return None
 
     def _cause(self, error: av.FFmpegError) -> str:
@@ -79,4 +90,4 @@ class Packets:
         return self._silence() if timed_out(error) else network_cause(error)
 
     def _silence(self) -> str:
-        return f"no data for {self._patience:.3g} s"
+        return f"no video for {self._patience:.3g} s"

@@ -64,6 +64,13 @@ class Source(ABC):
                 frame = Frame(decoded.view.luma(decoded.picture), decoded.index, decoded.pts, now)
                 yield frame, partial(decoded.view.colour, decoded.picture)
 
+    def check_not_stuck(self) -> None:  # noqa: B027 (only a URL can be stuck)
+        """For another thread than the reader: a SourceError if a read has outlasted its time-out.
+
+        FFmpeg does not return while a camera sends RTCP reports or padding but no video, and the socket's
+        time-out never comes. The reader can only be left behind; it gives no more frames.
+        """
+
     @abstractmethod
     def _decode(self) -> Iterator[Decoded]: ...
 

@@ -15,10 +15,13 @@ from hogd.config.stream import StreamConfig
 __all__ = ["Source", "SourceError", "open_source"]
 
 
-def open_source(config: StreamConfig, timeline: Timeline | None = None, *, threads: int = 1) -> Source:
+def open_source(
+    config: StreamConfig, timeline: Timeline | None = None, *, threads: int = 1, wary: bool = False
+) -> Source:
     """Pass the same `timeline` again, and frame numbers and times carry on from the last source.
 
     More `threads` decode a video file sooner, at some cost in CPU time, and give the same frames.
+    A `wary` source cannot get stuck (see `Source.check_not_stuck`), but takes the GIL far more often.
     """
     timeline = timeline or Timeline()
     if not config.is_url:
@@ -26,4 +29,4 @@ def open_source(config: StreamConfig, timeline: Timeline | None = None, *, threa
         check_file(path)
         if path.is_dir() or is_image(path):
             return StillsSource(config, timeline)
-    return VideoSource(config, timeline, threads)
+    return VideoSource(config, timeline, threads, wary=wary)

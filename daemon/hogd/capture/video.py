@@ -28,10 +28,11 @@ _SPLICE = 10.0
 
 
 class VideoSource(Source):
-    def __init__(self, config: StreamConfig, timeline: Timeline, threads: int) -> None:
+    def __init__(self, config: StreamConfig, timeline: Timeline, threads: int, *, wary: bool) -> None:
         super().__init__(config, timeline)
         self._hardware = accelerator() if config.hardware_decoding else None
-        self._packets = packets = Packets(config, None if isinstance(self._hardware, str) else self._hardware)
+        hardware = None if isinstance(self._hardware, str) else self._hardware
+        self._packets = packets = Packets(config, hardware, wary=wary)
         self._timing = _Timing(packets, config.frame_rate)
         self.live, self.rate = packets.live, self._timing.rate
         if self.live:
@@ -45,6 +46,9 @@ class VideoSource(Source):
 
     def close(self) -> None:
         self._packets.container.close()
+
+    def check_not_stuck(self) -> None:
+        self._packets.check_not_stuck()
 
     def _decode(self) -> Iterator[Decoded]:
         view: View | None = None

@@ -55,7 +55,7 @@ class StreamConfig(Section):
         None, ge=0.0001, le=1000, description="Of a folder of images, or a recording with no timestamps."
     )
     open_timeout: Seconds = Field(10, description="Seconds that a camera may take to answer.")
-    read_timeout: Seconds = Field(5, description="Seconds without data before a camera counts as lost.")
+    read_timeout: Seconds = Field(5, description="Seconds without video before a camera counts as lost.")
     transport: Annotated[Literal["tcp", "udp"], _ANY_CASE] = Field(
         "tcp", description="How RTSP carries the video."
     )

@@ -8,9 +8,10 @@ import threading
 import time
 from collections.abc import Iterator
 
-from hogd.capture.sources import SourceError, open_source
+from hogd.capture.sources import Source, SourceError, open_source
 from hogd.capture.timeline import Timeline
 from hogd.service.backoff import Backoff
+from hogd.service.camera_calls import CameraCalls
 from hogd.service.outputs import Outputs
 from hogd.service.stream import Stream
 from hogd.service.threads import start_thread
@@ -40,6 +41,7 @@ class Reader:
         self._prepared = threading.Event()
         self._prepared.set()
         self._last_index: int | None = None
+        self._first_frame_at: float | None = None  # Of a camera's present connection.
         self._origin: float | None = None  # When a paced recording's pts 0 was due, on the monotonic clock.
         start_thread(f"read {stream.name}", self._run)
 
@@ -59,61 +61,65 @@ class Reader:
 
     def _follow_camera(self) -> None:
         stream, backoff, logged = self.stream, Backoff(), None
+        camera = CameraCalls(stream.name, stream.config, self.timeline)
         while not stream.stopping.is_set():
-            first_frame_at, cause = None, "the camera closed the connection"
+            self._first_frame_at, cause = None, "the camera closed the connection"
             try:
-                for frame in self._frames():
-                    if first_frame_at is None:
-                        first_frame_at, logged = time.monotonic(), None
-                        log.info("%s: running, %s", stream.name, frame.size)
-                    self.worker.scheduler.put(stream.lane, frame)
+                camera.call(self._read_camera)
             except SourceError as error:
                 cause = error.cause
             if stream.stopping.is_set():
                 return
             stream.report("connecting", cause)
-            if cause != logged:
+            if cause != logged or self._first_frame_at is not None:
                 log.warning("%s: %s; trying again until it is back", stream.name, cause)
                 logged = cause
-            if first_frame_at is not None:
+            if self._first_frame_at is not None:
                 self.worker.scheduler.interrupt(stream.lane)
-                if time.monotonic() - first_frame_at > _STEADY:
+                if time.monotonic() - self._first_frame_at > _STEADY:
                     backoff.reset()
             stream.stopping.wait(backoff.next_delay())
             stream.meter.reconnects += 1
 
+    def _read_camera(self, source: Source) -> None:
+        for frame in self._frames(source):
+            if self._first_frame_at is None:
+                self._first_frame_at = time.monotonic()
+                log.info("%s: running, %s", self.stream.name, frame.size)
+            self.worker.scheduler.put(self.stream.lane, frame)
+
     def _play_recording(self) -> None:
         stream = self.stream
         while not stream.stopping.is_set():
-            for frame in self._frames():
-                self._wait_for_subscribers_to_catch_up()
-                if stream.config.pace == "realtime":
-                    self._wait_until_due(frame)
-                self.worker.scheduler.put(stream.lane, dataclasses.replace(frame, time=time.time()))
+            with open_source(stream.config, self.timeline) as source:
+                for frame in self._frames(source):
+                    self._wait_for_subscribers_to_catch_up()
+                    if stream.config.pace == "realtime":
+                        self._wait_until_due(frame)
+                    self.worker.scheduler.put(stream.lane, dataclasses.replace(frame, time=time.time()))
             if not stream.config.loop:
                 return
             self.worker.scheduler.interrupt(stream.lane)
 
-    def _frames(self) -> Iterator[Frame]:
+    def _frames(self, source: Source) -> Iterator[Frame]:
         """One connection or pass."""
         stream = self.stream
-        with open_source(stream.config, self.timeline) as source:
-            rates = [rate for rate in (source.rate, stream.config.max_fps) if rate]
-            stream.frame_interval = 1 / min(rates) if rates else 0.0
-            frames = source.frames()
-            while not stream.stopping.is_set():
-                with stream.reading:
-                    frame = next(frames, None)
-                if frame is None or stream.stopping.is_set():
-                    return
-                # By the index, so that the frames which max_fps leaves out are counted too.
-                stream.meter.decoded += 1 if self._last_index is None else frame.index - self._last_index
-                self._last_index = frame.index
-                if self._device_is_ready_for(frame):
-                    stream.report("running")
-                    yield frame
-                else:
-                    stream.meter.unprepared += 1
+        rates = [rate for rate in (source.rate, stream.config.max_fps) if rate]
+        stream.frame_interval = 1 / min(rates) if rates else 0.0
+        frames = source.frames()
+        while not stream.stopping.is_set():
+            with stream.reading:
+                frame = next(frames, None)
+            if frame is None or stream.stopping.is_set():
+                return
+            # By the index, so that the frames which max_fps leaves out are counted too.
+            stream.meter.decoded += 1 if self._last_index is None else frame.index - self._last_index
+            self._last_index = frame.index
+            if self._device_is_ready_for(frame):
+                stream.report("running")
+                yield frame
+            else:
+                stream.meter.unprepared += 1
 
     def _device_is_ready_for(self, frame: Frame) -> bool:
         """A recording waits for its kernels. A camera is read on meanwhile, or it would hang up."""
