@@ -16,10 +16,11 @@ from hogd.engine.opencv_windows import WindowDescriber, WindowFinder, points_of
 from hogd.engine.self_test import first_working_device
 from hogd.errors import InputError
 from hogd.models.descriptors import OpenCvHog
-from hogd.models.files import load_model, read_limited, write_atomically
+from hogd.models.files import load_model, read_limited
 from hogd.models.opencv_files import SavedHog, read_saved, saved_content
 from hogd.ops.device import Device
 from hogd.ops.kept_operators import borrowed
+from hogd.output_files import write_atomically
 from hogd.values import Floats, Pixels, Size
 
 Pair = Sequence[int]

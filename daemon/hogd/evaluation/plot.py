@@ -10,7 +10,7 @@ import numpy as np
 from hogd.errors import InputError
 from hogd.evaluation.extras import import_extra
 from hogd.evaluation.report import Report
-from hogd.recording.output_files import replacing
+from hogd.output_files import replacing
 
 _SUFFIXES = (".png", ".svg", ".pdf")
 

@@ -14,6 +14,7 @@ import numpy as np
 from hogd.errors import InputError
 from hogd.models import archive
 from hogd.models.model import Model
+from hogd.output_files import write_atomically
 
 BUNDLED = Path(__file__).parent / "bundled"
 
@@ -59,18 +60,6 @@ def read_limited(path: Path) -> bytes:
     if not content:
         raise InputError("the file is empty")
     return content
-
-
-def write_atomically(path: Path, content: bytes) -> None:
-    partial = path.parent / f".{path.name}.{os.getpid()}.partial"
-    try:
-        try:
-            partial.write_bytes(content)
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {str(error.strerror).lower()}") from error
 
 
 def _locate(name_or_path: str | Path, folder: Path) -> Path:

@@ -18,8 +18,8 @@ from hogd.config.stream import StreamConfig
 from hogd.engine.engine import Engine
 from hogd.errors import HogdError, InputError
 from hogd.messages import Message, event_message, frame_message
+from hogd.output_files import replacing, same_file
 from hogd.recording.annotated_video import annotated_video
-from hogd.recording.output_files import replacing, same_file
 from hogd.recording.results import CocoResults, JsonLines, MotRows, ResultFormat, printable
 from hogd.service.stream_analysis import analyse
 from hogd.values import Analysed, Frame, Pixels
@@ -124,7 +124,7 @@ def _results(output: Path | None) -> Iterator[Callable[[bytes], None]]:
         yield lambda content: write_to(sys.stdout.buffer, content)
         return
     with replacing(output) as partial:
-        file = partial.open("wb")
+        file = partial.open("ab")  # as the shell may have asked for /dev/stdout
         try:
             yield lambda content: write_to(file, content)
         finally:

@@ -19,7 +19,7 @@ from hogd.capture.sources import open_source
 from hogd.config.stream import StreamConfig
 from hogd.errors import HogdError, InputError
 from hogd.messages import Message
-from hogd.recording.output_files import replacing
+from hogd.output_files import replacing
 from hogd.recording.overlay import Overlay
 from hogd.values import Pixels, Size
 

@@ -11,16 +11,18 @@ from pathlib import Path
 
 from hogd.errors import InputError
 
+_OPEN_FILES = ("/dev/stdout", "/dev/stderr", "/dev/fd/", "/proc/")
+
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Gives a path to write to, which takes the place of `path` if the block ends without an error.
 
-    A pipe or a device, such as /dev/null, is written to directly.
+    A pipe, a device or a file that the shell opened, such as /dev/stdout, is written to directly.
     """
     if path.is_dir():
         raise InputError(f"cannot write {path}: it is a folder")
-    if path.exists() and not path.is_file():
+    if (path.exists() and not path.is_file()) or str(path).startswith(_OPEN_FILES):
         yield path
         return
     target = Path(os.path.realpath(path))
@@ -42,6 +44,14 @@ def replacing(path: Path) -> Iterator[Path]:
         partial.replace(target)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    try:
+        with replacing(path) as partial:
+            partial.write_bytes(content)
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from None
 
 
 def same_file(first: Path, second: Path) -> bool:

@@ -1,6 +1,6 @@
 import pytest
 
-from hogd.recording.output_files import replacing
+from hogd.output_files import replacing
 
 
 def test_the_old_file_stays_until_the_new_one_is_whole(tmp_path):
