@@ -128,6 +128,25 @@ def test_a_truncated_recording_gives_what_it_has(tmp_path, caplog, suffix):
     assert f"{path} is damaged or cut short" in caplog.text
 
 
+def test_a_transport_stream_cut_between_two_pictures(tmp_path, caplog):
+    path = write_video(tmp_path / "a.ts", small(10))
+    with av.open(path) as container:
+        positions = [packet.pos for packet in container.demux() if packet.size]
+    os.truncate(path, positions[6] + 50)
+    assert len(read_frames(path)) == 6
+    assert f"{path} is damaged or cut short" in caplog.text
+
+
+@pytest.mark.parametrize(("lost", "appended"), [(0, b""), (0, b"a phone's \xff\xda extras"), (500, b"")])
+def test_only_a_truncated_jpeg_gets_a_warning(tmp_path, caplog, lost, appended):
+    path = tmp_path / "a.jpg"
+    write_image(path, small(1)[0])
+    content, thumbnail = path.read_bytes(), b"\xff\xe9\0\x08\xff\xd8\xff\xda\xff\xd9"
+    path.write_bytes(content[:2] + thumbnail + content[2 : len(content) - lost] + appended)
+    assert len(read_frames(path)) == 1
+    assert (f"{path} is damaged or cut short" in caplog.text) == bool(lost)
+
+
 @pytest.mark.parametrize("suffix", [".mp4", ".mkv", ".ts", ".avi"])
 def test_reading_goes_on_after_a_damaged_stretch(tmp_path, caplog, suffix):
     path = write_video(tmp_path / f"a{suffix}", small(30), options={"g": "5", "qp": "5", "bf": "0"})

@@ -16,6 +16,7 @@ from hogd.capture.opening import open_container
 from hogd.config.stream import StreamConfig
 
 _MOST_READ_ERRORS = 100
+_TS_PACKET_BYTES = (188, 192, 204)
 _GRACE = 1.0
 """Seconds that a read which has timed out is given to return by itself."""
 
@@ -44,7 +45,12 @@ class Packets:
     @property
     def damaged(self) -> bool:
         """Once all have been read."""
-        return bool(self._failed_reads or (self._watch and self._watch.damaged))
+        return bool(self._failed_reads or (self._watch and self._watch.damaged)) or self._ends_mid_packet()
+
+    def _ends_mid_packet(self) -> bool:
+        """FFmpeg drops the last part of a cut MPEG-TS file without an error."""
+        size = self.container.size or 0
+        return self.container.format.name == "mpegts" and size > 0 and all(size % n for n in _TS_PACKET_BYTES)
 
     def check_not_stuck(self) -> None:
         if time.monotonic() - self._asked > self._patience + _GRACE:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import logging
 import re
 from collections.abc import Iterator
@@ -21,6 +22,8 @@ from hogd.values import Pixels, Size
 log = logging.getLogger(__name__)
 
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".bmp", ".webp", ".tif", ".tiff", ".pgm", ".ppm")
+
+_JPEG_START, _JPEG_SCAN, _JPEG_END = b"\xff\xd8", b"\xff\xda", b"\xff\xd9"
 
 
 def is_image(path: Path) -> bool:
@@ -56,15 +59,27 @@ def _decode_image(path: Path) -> av.VideoFrame:
         stream = video_stream(container, str(path))
         decoder = Decoder(stream)
         try:
-            picture = next(decoder.pictures(container.demux(stream)), None)
+            packets = list(itertools.islice(container.demux(stream), 1))
+            cut_short = any(_is_half_a_jpeg(bytes(packet)) for packet in packets)
+            picture = next(decoder.pictures(itertools.chain(packets, container.demux(stream))), None)
         except av.FFmpegError:
             picture = None
     if picture is None:
         raise SourceError(str(path), f"not an image, damaged, or larger than {SIZE_LIMIT}")
     check_size(Size(picture.width, picture.height), str(path))
-    if decoder.damaged:
+    if decoder.damaged or cut_short:
         log.warning("%s is damaged or cut short", path)
     return picture
+
+
+def _is_half_a_jpeg(content: bytes) -> bool:
+    """FFmpeg makes up the rest without an error. The headers are skipped, as a thumbnail has an end too."""
+    if not content.startswith(_JPEG_START):
+        return False
+    position = len(_JPEG_START)
+    while content[position : position + 1] == b"\xff" and not content.startswith(_JPEG_SCAN, position):
+        position += 2 + int.from_bytes(content[position + 2 : position + 4])
+    return content.startswith(_JPEG_SCAN, position) and content.find(_JPEG_END, position) < 0
 
 
 class StillsSource(Source):
