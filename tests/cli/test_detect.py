@@ -188,6 +188,25 @@ def test_a_closed_pipe_ends_it_quietly(clip):
         assert (process.stderr.read(), process.wait()) == (b"", 1)
 
 
+def test_closed_standard_streams_do_not_stop_it(clip, tmp_path):
+    command = [*HOGD, clip, *QUICK, "-o", tmp_path / "a.jsonl"]
+    subprocess.run(["sh", "-c", '"$@" >&- 2>&-', "sh", *command], check=True)
+    assert json.loads((tmp_path / "a.jsonl").read_text().splitlines()[0])["frame"] == 0
+
+
+def test_a_file_that_the_shell_opened_for_appending_keeps_its_content(clip, tmp_path):
+    log = tmp_path / "log"
+    log.write_text("precious\n")
+    with log.open("a") as opened:
+        assert run_hogd("detect", clip, *QUICK, "-o", f"/dev/fd/{opened.fileno()}").status == 0
+    assert log.read_text().startswith('precious\n{"v":1')
+
+
+def test_an_empty_source_does_not_fall_back_on_the_configured_one(clip, tmp_path):
+    (tmp_path / "hogd.yaml").write_text(f"streams: {{a: {{source: '{clip}'}}}}")
+    assert run_hogd("detect", "", "--config", tmp_path / "hogd.yaml")[:2] == (2, "")
+
+
 def interrupt_once_writing(source, folder, number):
     (folder / "found.jsonl").write_text("old")
     command = [*HOGD, source, *QUICK, "-o", folder / "found.jsonl", "--annotate", folder / "found.mp4"]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -81,8 +82,10 @@ def _source(stream: StreamConfig) -> str:
 
 def _finds(stream: StreamConfig) -> str:
     tallest = f" to {stream.max_height:g}" if stream.max_height else ""
+    limit = stream.max_height or math.inf
     return "; ".join(
-        f"{model.label} ({name}) from {stream.min_height or model.object_height:.0f}{tallest} px tall, "
+        f"{model.label} ({name}) "
+        f"from {stream.min_height or min(model.object_height, limit):.0f}{tallest} px tall, "
         f"scoring {model.min_score if stream.min_score is None else stream.min_score:g} or more"
         for name, model in zip(stream.model, stream.detector_settings().models, strict=True)
     )

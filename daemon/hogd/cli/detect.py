@@ -48,7 +48,7 @@ def command(
     With --config, SOURCE replaces the stream's own source and may be left out, and the other options
     override the stream's settings. A camera is read until Ctrl-C.
     """
-    if not source and config is None:
+    if source == "" or (source is None and config is None):  # Empty is an unset variable in a script.
         raise click.UsageError("Missing argument 'SOURCE'.")
     from hogd.engine.engine import Engine
     from hogd.engine.self_test import first_working_device

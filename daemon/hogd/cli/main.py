@@ -8,6 +8,7 @@ import os
 import signal
 import sys
 from importlib import import_module
+from pathlib import Path
 from typing import NoReturn
 
 import click
@@ -60,6 +61,9 @@ def hogd(verbose: bool) -> None:
 
 
 def main() -> NoReturn:
+    # Python makes a stream None if the process was started with it closed.
+    sys.stdout = sys.stdout or Path(os.devnull).open("w")  # noqa: SIM115
+    sys.stderr = sys.stderr or Path(os.devnull).open("w")  # noqa: SIM115
     try:
         status = hogd.main(prog_name="hogd", standalone_mode=False)
         sys.stdout.flush()
