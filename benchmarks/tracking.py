@@ -16,7 +16,6 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.scenes import MIN_HEIGHTS, MODEL_HELP, model_for, print_table, scene_folder
-from hogd.analytics.assignment import load_solver
 from hogd.analytics.lines import Line
 from hogd.analytics.regions import Regions
 from hogd.analytics.tracker import Tracker
@@ -69,7 +68,6 @@ def microseconds_per_frame(people: int = 10, frames: int = 3000) -> float:
     lines = [Line(str(x), (x, 0), (x, 1)) for x in (0.4, 0.6)]
     zones = [Zone(str(x), ((x, 0.3), (x + 0.3, 0.3), (x + 0.3, 1), (x, 1))) for x in (0.1, 0.5)]
     tracker, regions = Tracker({"person": 0.5}), Regions(lines, zones)
-    load_solver()
     began = time.thread_time()
     for index, found in enumerate(scenes):
         regions.update(tracker.update(found, index / 15, size), index / 15, size)

@@ -14,6 +14,8 @@ Floats = NDArray[np.float32]
 
 MAX_FRAME_SIDE = 8192
 
+_FULL_RANGE = np.rint(np.interp(np.arange(256), (16, 235), (0, 255))).astype(np.uint8)
+
 
 class Size(NamedTuple):
     width: int
@@ -31,18 +33,25 @@ class Size(NamedTuple):
 class Frame:
     """One decoded picture."""
 
-    image: Pixels
-    """Upright luma, (height, width). Rows may be padded."""
+    luma: Pixels
+    """Upright, (height, width), often in the decoder's own memory. Rows may be padded."""
     index: int
     """Counts the stream's decoded frames from 0."""
     pts: float
     """Seconds from the stream's first frame. Never runs backwards."""
     time: float
     """Unix time at capture."""
+    limited_range: bool = False
+    """`luma` has black at 16 and white at 235. The engine stretches that on the device."""
 
     @property
     def size(self) -> Size:
-        return Size.of(self.image)
+        return Size.of(self.luma)
+
+    @property
+    def image(self) -> Pixels:
+        """From black 0 to white 255, for the host's own uses. May cost a copy."""
+        return _FULL_RANGE[self.luma] if self.limited_range else self.luma
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -92,7 +101,7 @@ class Event:
 
 @dataclass(frozen=True, slots=True)
 class Band:
-    """Plausible heights in a fixed camera: `slope * foot row + intercept`, times `low` to `high`. In pixels."""
+    """Plausible heights in pixels: `slope * foot row + intercept`, times `low` to `high`."""
 
     slope: float
     intercept: float

@@ -1,6 +1,4 @@
 import itertools
-import subprocess
-import sys
 
 import numpy as np
 import pytest
@@ -119,8 +117,3 @@ def test_the_assignment_is_the_best_there_is(gains):
     assert sum(table[pair] for pair in pairs.items()) == best
     assert len(set(pairs.values())) == len(pairs)
     assert all(table[pair] for pair in pairs.items())
-
-
-def test_scipy_is_not_imported_on_the_way_to_the_first_detection():
-    check = "import sys, hogd.service.stream_analysis; sys.exit('scipy' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", check]).returncode == 0

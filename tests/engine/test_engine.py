@@ -1,10 +1,11 @@
+import numpy as np
 import pytest
 
 from hogd.engine.engine import Engine, Job
 from hogd.engine.settings import DetectorSettings
 from hogd.errors import InputError
 from hogd.models.files import load_model
-from hogd.values import Size
+from hogd.values import Frame, Size
 from tests.support.detections import detect, exactly
 from tests.support.footage import grey, plaza
 
@@ -64,6 +65,20 @@ def test_frames_before_a_failure_are_not_lost(device, expected):
         for found in Engine(device, 3, 3).stream(SETTINGS, jobs()):
             results.append(exactly(found))
     assert results == expected[:4]
+
+
+def test_limited_range_is_stretched_as_on_the_host(device):
+    frames = [
+        Frame(image, 0, 0, 0, limited) for image, limited in zip(FRAMES, [True, False, True], strict=False)
+    ]
+    frames.append(
+        Frame(np.resize(np.arange(256, dtype=np.uint8), FRAMES[0].shape) // 2 + FRAMES[0] // 2, 0, 0, 0, True)
+    )
+    engine = Engine(device, batch=3)
+    on_device = engine.stream(SETTINGS, [Job(f.luma, limited_range=f.limited_range) for f in frames])
+    on_host = engine.stream(SETTINGS, [Job(f.image) for f in frames])
+    assert frames[0].image.tolist() != frames[0].luma.tolist()
+    assert list(map(exactly, on_device)) == list(map(exactly, on_host))
 
 
 def test_limits_are_stated(device):

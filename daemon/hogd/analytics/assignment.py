@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from functools import cache
-from typing import Any
-
+import lap
 import numpy as np
 
 Candidate = tuple[int, int, float]
@@ -25,15 +22,5 @@ def best_pairs(candidates: list[Candidate]) -> dict[int, int]:
     tracks, boxes, gains = zip(*candidates, strict=True)
     table = np.zeros((max(tracks) + 1, max(boxes) + 1))
     table[tracks, boxes] = gains
-    rows, columns = load_solver()(table, maximize=True)
-    return {
-        row: column for row, column in zip(rows.tolist(), columns.tolist(), strict=True) if table[row, column]
-    }
-
-
-@cache
-def load_solver() -> Callable[..., Any]:
-    """SciPy takes half a second to import, which must not delay the first detection."""
-    from scipy.optimize import linear_sum_assignment
-
-    return linear_sum_assignment
+    _, chosen, _ = lap.lapjv(-table, extend_cost=True)
+    return {track: box for track, box in enumerate(chosen.tolist()) if box >= 0 and table[track, box]}

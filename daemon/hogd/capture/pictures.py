@@ -1,4 +1,4 @@
-"""A decoded picture as it is meant to be seen: upright, with square pixels, from black 0 to white 255."""
+"""A decoded picture as it is meant to be seen: upright, and with square pixels."""
 
 from __future__ import annotations
 
@@ -9,15 +9,15 @@ import av
 import cv2
 import numpy as np
 from av.sidedata.sidedata import SideDataContainer
+from av.video.plane import VideoPlane
 from av.video.reformatter import ColorRange, VideoReformatter
 
-from hogd.values import Pixels, Size
+from hogd.values import Frame, Pixels, Size
 
 _LUMA_FIRST = frozenset(
     ["gray", "nv12", "nv21", "nv16", "nv24", "nv42"]
     + [f"yuv{kind}{chroma}p" for kind in ("", "j", "a") for chroma in (410, 411, 420, 422, 440, 444)]
 )
-_BLACK, _WHITE = 16, 235
 
 
 @dataclass(frozen=True)
@@ -69,15 +69,9 @@ class View:
     def fits(self, picture: av.VideoFrame) -> bool:
         return _layout(picture) == self._layout
 
-    def luma(self, picture: av.VideoFrame) -> Pixels:
-        if not self._has_plane:
-            return self._orientation.apply(self._convert(self._to_grey, picture, "gray"))
-        image = _first_plane(picture)
-        if self._limited:
-            # HOG takes a square root of the brightness, so a raised black would change the scores.
-            gain = 255 / (_WHITE - _BLACK)
-            image = np.asarray(cv2.addWeighted(image, gain, image, 0, -_BLACK * gain), np.uint8)
-        return self._orientation.apply(image)
+    def frame(self, picture: av.VideoFrame, index: int = 0, pts: float = 0.0, time: float = 0.0) -> Frame:
+        luma = _first_plane(picture) if self._has_plane else self._convert(self._to_grey, picture, "gray")
+        return Frame(self._orientation.apply(luma), index, pts, time, self._has_plane and self._limited)
 
     def colour(self, picture: av.VideoFrame) -> Pixels:
         """A new BGR array."""
@@ -112,10 +106,9 @@ def _is_limited(picture: av.VideoFrame) -> bool:
 
 def _first_plane(picture: av.VideoFrame) -> Pixels:
     """A view of the decoder's own memory, which it may still predict from."""
-    plane = picture.planes[0]
+    plane = VideoPlane(picture, 0)
     if plane.line_size < 0:  # stored bottom-up
         return np.asarray(picture.reformat(format="gray").to_ndarray(), np.uint8)
-    rows = np.frombuffer(plane, np.uint8).reshape(plane.height, plane.line_size)  # type: ignore[call-overload]
-    image = rows[:, : plane.width]
+    image: Pixels = np.ndarray((plane.height, plane.width), np.uint8, plane, strides=(plane.line_size, 1))  # type: ignore[arg-type]
     image.flags.writeable = False
     return image

@@ -60,8 +60,7 @@ class Source(ABC):
     def frames_with_colour(self) -> Iterator[ColourFrame]:
         for decoded in self._decode():
             if self._timeline.is_due(self._config.max_fps):
-                now = time.time()
-                frame = Frame(decoded.view.luma(decoded.picture), decoded.index, decoded.pts, now)
+                frame = decoded.view.frame(decoded.picture, decoded.index, decoded.pts, time.time())
                 yield frame, partial(decoded.view.colour, decoded.picture)
 
     def check_not_stuck(self) -> None:  # noqa: B027 (only a URL can be stuck)

@@ -51,7 +51,7 @@ def list_images(folder: Path) -> list[Path]:
 def read_image(path: Path) -> Pixels:
     """The upright grey picture that `hogd detect` would analyse."""
     picture = _decode_image(path)
-    return View(picture).luma(picture)
+    return View(picture).frame(picture).image
 
 
 def _decode_image(path: Path) -> av.VideoFrame:

@@ -23,17 +23,19 @@ class EdgeMonitor:
         self._device = device
         self._comparison: ViewComparison | None = None
         self._started: ViewComparison | None = None
+        self._prepared: dict[Size, ViewComparison] = {}
         self._due = -math.inf
         self._learned = 0
         self._reported_at = 0.0
         self._seconds_moved = 0.0
 
     def prepare(self, size: Size) -> None:
-        """Has the device build the kernels, which would otherwise hold up the first frame. Any thread."""
+        """Configures and builds what would otherwise hold up the first frame of this size. Any thread."""
         comparison = ViewComparison(self._device, size)
         comparison.learn(0)
         comparison.start(np.zeros((size.height, size.width), np.uint8))
         comparison.finish()
+        self._prepared = {size: comparison}
 
     def observe(self, frame: Frame) -> EdgeReport | None:
         """Takes every frame, in order."""
@@ -42,8 +44,9 @@ class EdgeMonitor:
         if frame.pts >= self._due:
             self._due = math.floor(frame.pts) + 1
             if not self._comparison or self._comparison.size != frame.size:
-                self._comparison, self._learned = ViewComparison(self._device, frame.size), 0
-            self._comparison.start(frame.image)
+                prepared = self._prepared.pop(frame.size, None)
+                self._comparison, self._learned = prepared or ViewComparison(self._device, frame.size), 0
+            self._comparison.start(frame.luma)
             self._started = self._comparison
         return report
 

@@ -26,6 +26,8 @@ class Job(NamedTuple):
     image: Pixels
     focus: Focus | None = None
     gate: MotionGate | None = None
+    limited_range: bool = False
+    """As in Frame; for grey images."""
 
 
 def batch_for(device: Device, level_pixels: int) -> int:
@@ -83,8 +85,9 @@ class Batch:
 
     def add(self, job: Job) -> None:
         """Copies the image, so its owner may reuse it."""
-        frame, (image, focus, gate) = len(self._gated), job
+        frame, (image, focus, gate, limited_range) = len(self._gated), job
         self.slot.images[frame] = image
+        self.slot.limited_range[frame] = limited_range
         compares = False
         if gate:
             wanted = bool(focus and focus.changed_only)

@@ -15,6 +15,7 @@ from hogd.ops.best_windows import BestWindows
 from hogd.ops.box_list import BoxList
 from hogd.ops.colour import ConvertColour
 from hogd.ops.focus import probe_of
+from hogd.ops.full_range import StretchRange
 from hogd.ops.hog_blocks import HogBlocks
 from hogd.ops.hog_forms import block_defines
 from hogd.ops.hog_levels import Level
@@ -39,6 +40,8 @@ class Search:
             grey = ConvertColour(upload.device, upload.frames, 1, upload.batch)
             self.operators.append(grey)
             self.frames = grey.images
+        else:
+            self.operators.append(StretchRange(upload.device, upload.frames, upload.flags_offset))
 
         self._scales = scales_for(settings, self.frames.size)
         self._sources = [self.frames]

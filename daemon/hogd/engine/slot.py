@@ -24,12 +24,16 @@ _SLOWEST_POLL_SECONDS = 5e-3
 
 @dataclass(frozen=True)
 class Upload:
-    """A slot's input on the device: a FOCUS record for each frame, then the frames, in one buffer."""
+    """A slot's input on the device: FOCUS records, flags of limited range, then the frames, in one buffer."""
 
     device: Device
     frames: Images
     channels: int
     batch: int
+
+    @property
+    def flags_offset(self) -> int:
+        return self.batch * FOCUS.itemsize
 
 
 @dataclass(frozen=True)
@@ -41,7 +45,7 @@ class Stages:
 class Slot:
     """Has its own queue, pinned memory and buffers, so one slot's transfers overlap another's kernels.
 
-    Fill `images` and `foci`, `start`, and later `finish`. Only `finish` waits.
+    Fill `images`, `foci` and `limited_range`, `start`, and later `finish`. Only `finish` waits.
     """
 
     def __init__(
@@ -55,7 +59,7 @@ class Slot:
     ) -> None:
         self._device = device
         self._queue = device.queue(profiling=profiling)
-        frame_bytes, header = int(np.prod(shape)), round_up(batch * FOCUS.itemsize, 256)
+        frame_bytes, header = int(np.prod(shape)), round_up(batch * (FOCUS.itemsize + 4), 256)
         buffer = device.allocate(header + batch * frame_bytes + SLACK)
         frames = Images(buffer, Size(shape[1], shape[0]), frame_bytes, header)
         self.upload = Upload(device, frames, shape[2] if len(shape) == 3 else 1, batch)
@@ -64,8 +68,9 @@ class Slot:
         self._operators = stages.operators
 
         self._staging = self._pinned(header + batch * frame_bytes)
-        self.foci = self._staging[: batch * FOCUS.itemsize].view(FOCUS)
-        self.foci[:] = np.zeros((), FOCUS)
+        self._staging[:header] = 0
+        self.foci = self._staging[: self.upload.flags_offset].view(FOCUS)
+        self.limited_range = self._staging[self.upload.flags_offset : header].view(np.int32)
         self.images = self._staging[header:].reshape(batch, *shape)
         self._downloads = [(self._pinned(boxes.size_in_bytes), boxes.buffer) for boxes in stages.outputs]
         self._results = [

@@ -15,7 +15,7 @@ from hogd.service.outputs import Outputs
 from hogd.service.scheduler import Scheduler
 from hogd.service.stream_analysis import StreamAnalysis
 from hogd.service.threads import Step
-from hogd.values import Detections, Frame
+from hogd.values import Detections, Frame, Size
 
 log = logging.getLogger(__name__)
 
@@ -76,6 +76,9 @@ class Stream:
             log.error("%s: failed: %s", self.name, str(self.error), exc_info=None if known else error)
         self.stopping.set()
         self._scheduler.close(self.lane, discard=discard)
+
+    def prepare(self, size: Size) -> None:
+        self._analysis.prepare(size)
 
     def job(self, frame: Frame) -> Job:
         return self._analysis.job(frame)

@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 import logging
-import threading
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from hogd.analytics.assignment import load_solver
 from hogd.analytics.attention import Attention
 from hogd.analytics.health import CameraHealth
 from hogd.analytics.lines import Line
@@ -22,7 +20,7 @@ from hogd.engine.engine import Engine, Job
 from hogd.engine.motion_gate import MotionGate
 from hogd.engine.settings import DetectorSettings
 from hogd.ops.device import Device
-from hogd.values import Analysed, Detections, Event, Frame
+from hogd.values import Analysed, Detections, Event, Frame, Size
 
 log = logging.getLogger(__name__)
 
@@ -48,11 +46,15 @@ class StreamAnalysis:
         self._monitor = EdgeMonitor(device) if config.health else None
         self._health = CameraHealth()
         self._pts = 0.0
-        self._solver_wanted = config.live and self._follows
+
+    def prepare(self, size: Size) -> None:
+        """Configures for frames of this size now, which `finish` would otherwise do. Any thread."""
+        if self._monitor:
+            self._monitor.prepare(size)
 
     def job(self, frame: Frame) -> Job:
         focus = self._attention.focus(frame.pts, frame.size) if self.sequential else None
-        return Job(frame.image, focus, self._gate)
+        return Job(frame.luma, focus, self._gate, frame.limited_range)
 
     def finish(self, frame: Frame, detections: Detections) -> Analysed:
         """Takes the frames in the order of their jobs."""
@@ -65,10 +67,6 @@ class StreamAnalysis:
             events = self._regions.update(tracked, frame.pts, size)
             found = tracked.detections if self._publishes_tracks else self._tracker.without_weak(found)
         events += self._check_health(frame)
-        if self._solver_wanted:
-            # A camera does not wait for an import, so it is done on the side once the first frame is out.
-            self._solver_wanted = False
-            threading.Thread(target=load_solver, name="load-solver").start()
         return Analysed(frame, found, tuple(events), self._regions.occupancy)
 
     def interrupt(self) -> list[Event]:

@@ -11,7 +11,6 @@ import threading
 from collections import deque
 from collections.abc import Callable
 
-from hogd.engine.edge_monitor import EdgeMonitor
 from hogd.engine.engine import Engine, Job
 from hogd.engine.motion_gate import MotionGate
 from hogd.errors import DeviceError, InputError
@@ -20,7 +19,7 @@ from hogd.service.inbox import Mark
 from hogd.service.scheduler import Batch, Lane, Marked, Retain, Scheduler
 from hogd.service.stream import Stream
 from hogd.service.threads import Step, start_thread
-from hogd.values import Detections, Frame, Size
+from hogd.values import Detections, Frame
 
 _Frames = list[tuple[Lane[Stream], Frame]]
 
@@ -44,7 +43,7 @@ class Worker:
             _BATCHES_HANDED_OVER
         )
         self._one_preparation = threading.Lock()
-        self._warm: set[tuple[type, Size]] = set()
+        self._gate_is_built = False
         self._preparing, self._feeding, self._finishing = Step(), Step(), Step()
         start_thread("engine", self._feed)
         start_thread("analytics", self._finish)
@@ -70,15 +69,13 @@ class Worker:
         self.scheduler.stop()
 
     def _warm_extras(self, stream: Stream, frame: Frame) -> None:
-        """These would otherwise build their kernels on first use, in the threads that all streams share."""
-        if stream.config.health and (EdgeMonitor, frame.size) not in self._warm:
-            EdgeMonitor(self.device).prepare(frame.size)
-            self._warm.add((EdgeMonitor, frame.size))
-        if stream.config.motion_gate and (MotionGate, frame.size) not in self._warm:
+        """These would otherwise be configured on first use, in the threads that all streams share."""
+        stream.prepare(frame.size)
+        if stream.config.motion_gate and not self._gate_is_built:
             scratch = Engine(self.device, slots=1, batch=1)
-            scratch.submit(stream.settings, [Job(frame.image, gate=MotionGate())])
+            scratch.submit(stream.settings, [Job(frame.luma, gate=MotionGate())])
             scratch.collect()
-            self._warm.add((MotionGate, frame.size))
+            self._gate_is_built = True
 
     def _feed(self) -> None:
         try:

@@ -1,0 +1,24 @@
+"""Video's limited range to the full one, which spares the host a copy of each frame."""
+
+from __future__ import annotations
+
+from hogd.ops.device import Device
+from hogd.ops.images import Images
+from hogd.ops.launch import Launch, Operator
+
+_RUN = 8192
+
+
+class StretchRange(Operator):
+    """Works in place on packed grey frames. Their buffer has an int32 flag for each at `flags_offset`."""
+
+    def __init__(self, device: Device, frames: Images, flags_offset: int) -> None:
+        self.launches = [
+            Launch(
+                device.program("full_range", RUN=_RUN),
+                "stretch_range",
+                *(frames.buffer, flags_offset, frames.offset, frames.frame_stride),
+                items=(-(-frames.frame_stride // _RUN) * device.group,),
+                group=(device.group,),
+            )
+        ]
