@@ -116,3 +116,14 @@ def test_one_stream_is_taken_without_the_secrets_of_the_rest(tmp_path):
     for wanted, message in [(None, "--stream: door, yard"), ("dor", "no stream 'dor'"), ("door", "UNSET")]:
         with pytest.raises(InputError, match=message):
             load_stream(path, wanted)
+
+
+def test_an_optional_section_may_be_switched_with_a_word(load):
+    assert load(DOOR + "web: on") == load(DOOR + "web:") != load(DOOR)
+    assert load(DOOR + "web: Off\nstore: false") == load(DOOR)
+
+
+def test_a_key_that_would_have_no_effect_is_refused(load, refuse):
+    assert "min_distance: has no effect" in refuse(DOOR + "    min_distance: 20")
+    assert "scale_step: has no effect" in refuse(DOOR + "    pyramid: orb\n    scale_step: 1.1")
+    assert load(DOOR + "    suppression: distance\n    min_distance: 20").streams["door"].min_distance == 20

@@ -47,7 +47,15 @@ def test_a_password_that_yaml_would_misread_asks_for_quotes(refuse, typed):
 
 
 @pytest.mark.parametrize(
-    "line", ["pasword: Zq9", "password:Zq9", "password:Zq9: a", "min_height: ${DOOR}", "transport: ${DOOR}"]
+    "line",
+    [
+        "pasword: Zq9",
+        "password:Zq9",
+        "password:Zq9: a",
+        "password=Zq9: a",
+        "min_height: ${DOOR}",
+        "transport: ${DOOR}",
+    ],
 )
 def test_a_misplaced_password_is_not_shown(refuse, monkeypatch, line):
     monkeypatch.setenv("DOOR", "Zq9")
@@ -110,6 +118,8 @@ def test_credentials_are_split_off_a_url(url, address, username, password):
         ("rtsp://h/live\n      password:Zq9", "has a space"),
         ("rstp://me:Zq9@h/", "not supported"),
         ("rtsp:/me:Zq9@h/", "neither a file nor a URL"),
+        ("“rtsp://h/Zq9”", "neither a file nor a URL"),
+        ("10.0.0.2/live?password=Zq9", "neither a file nor a URL"),
         ("me:Zq9@h/live", "neither a file nor a URL"),
         ("rtsp://other:Zq9@h/", "the URL has a username"),
     ],
@@ -132,3 +142,8 @@ def test_the_shown_source_has_no_secret(load, monkeypatch, url, shown):
     config = load(f"streams:\n  door:\n    source: {url}")
     assert config.streams["door"].shown_source == shown
     assert "Zq9" not in repr(config)
+
+
+@pytest.mark.parametrize("variable", ["${door-Zq9}", "${ Zq9 }", "${Zq9:?required}", "${}"])
+def test_a_mistyped_variable_is_not_taken_for_the_password(refuse, variable):
+    assert "password: write a variable as ${NAME}" in refuse(CAMERA + f"    password: {variable}")

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
-from pydantic import Field
+from typing import Any
+
+from pydantic import Field, ValidationInfo
 
 from hogd.config.fields import Section, StreamName
 from hogd.config.outputs import PublishConfig, StoreConfig, WebConfig
 from hogd.config.stream import StreamConfig
 
 MAX_STREAMS = 1024
+
+_SWITCHES: dict[str, Any] = dict.fromkeys(("on", "true", "yes"), "") | dict.fromkeys(("off", "false", "no"))
 
 
 class Config(Section):
@@ -21,3 +25,9 @@ class Config(Section):
     streams: dict[StreamName, StreamConfig] = Field(
         min_length=1, max_length=MAX_STREAMS, description="The cameras and recordings, by name."
     )
+
+    @classmethod
+    def rewrite(cls, keys: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:
+        """`web: on` is the section with nothing in it, and `web: off` is none."""
+        words = {key: keys[key] for key in cls.significant_when_empty if isinstance(keys.get(key), str)}
+        return keys | {key: _SWITCHES.get(word.lower(), word) for key, word in words.items()}

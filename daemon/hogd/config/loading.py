@@ -19,7 +19,10 @@ from hogd.config.stream import StreamConfig
 from hogd.config.yaml_tree import Node, read_tree
 from hogd.errors import InputError
 
-_VARIABLE = re.compile(r"\$\$\{|\$\{(?P<name>[A-Za-z_]\w*)(:-(?P<default>[^}]*))?\}")
+_VARIABLE = re.compile(r"\$\$\{|\$\{(?P<name>[A-Za-z_]\w*)(:-(?P<default>[^}]*))?\}|\$\{[^}]*\}")
+_NOT_A_VARIABLE = (
+    "write a variable as ${NAME} or ${NAME:-text}, with letters, digits and _; for a plain ${ write $${"
+)
 _SOURCE_KEYS = ("source", "username", "password", "password_file")
 
 
@@ -119,9 +122,11 @@ class _ConfigFile:
         return Expanded(_VARIABLE.sub(lambda match: self._variable(match, keys), node.value))
 
     def _variable(self, match: re.Match[str], keys: Keys) -> str:
+        if match[0] == "$${":
+            return "${"
         name = match["name"]
         if name is None:
-            return "${"
+            raise self._error(Problem(keys, _NOT_A_VARIABLE))
         if match["default"] is not None:
             return os.environ.get(name) or match["default"]
         if name not in os.environ:

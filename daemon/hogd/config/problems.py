@@ -54,8 +54,8 @@ def dotted(keys: Keys) -> str:
 
 def _shown_key(key: str) -> str:
     # `password:secret`, with the space forgotten, is one key.
-    name, colon, _ = key.partition(":")
-    return (name if name.isprintable() else repr(name))[:100] + (":..." if colon else "")
+    name = re.sub(r"(?s)([:=]).*", r"\1...", key)
+    return (name if name.isprintable() else repr(name))[:100]
 
 
 def nearest(word: str, choices: Sequence[str]) -> str | None:

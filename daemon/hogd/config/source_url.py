@@ -28,7 +28,9 @@ def is_url(source: str) -> bool:
 
 def resembles_url(source: str) -> bool:
     """A mistyped URL must not be shown as a missing file, password and all."""
-    return bool(re.search(r":.*@", source)) or source.lower().startswith(tuple(f"{s}:" for s in SCHEMES))
+    return bool(re.search(r":.*@|://|\?\w+=", source)) or source.lower().startswith(
+        tuple(f"{s}:" for s in SCHEMES)
+    )
 
 
 def split_credentials(url: str) -> SplitUrl:

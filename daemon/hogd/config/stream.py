@@ -103,6 +103,10 @@ class StreamConfig(Section):
     def _check_together(self) -> Self:
         if self.min_height and self.max_height and self.max_height < self.min_height:
             raise refusal("max_height", f"is {self.max_height:g}, below min_height ({self.min_height:g})")
+        if self.scale_step and self.pyramid != "linear":
+            raise refusal("scale_step", f"has no effect with `pyramid: {self.pyramid}`, whose step is fixed")
+        if self.min_distance != 1 and self.suppression != "distance":
+            raise refusal("min_distance", "has no effect without `suppression: distance`")
         if self.password and not self.username:
             raise refusal("password_file" if self.password_file else "password", "needs a username")
         if not self.track and (self.lines or self.zones):
