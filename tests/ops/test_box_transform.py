@@ -32,13 +32,18 @@ def random_input(rows, classes, seed):
     return boxes, random.uniform(-1, 1, (rows, 4 * classes))
 
 
+def assert_matches(made, wanted, boxes):
+    """Even a corner near 0 is the difference of two numbers as large as the box's, and has their error."""
+    magnitude = np.abs(boxes).max(axis=1, keepdims=True) + 1
+    assert_allclose(made / magnitude, wanted / magnitude, rtol=0, atol=4e-6)
+
+
 @given(ROWS, CLASSES, OPTIONS, seeds)
 def test_float32_equals_the_reference(device, rows, classes, options, seed):
     boxes, deltas = map(np.float32, random_input(rows, classes, seed))
     made = hogd.ops.transform_boxes(boxes, deltas, **options, device=device)
     assert made.dtype == np.float32
-    # A corner near 0 is the difference of two large numbers, so its error follows their size.
-    assert_allclose(made, reference.transform_boxes(boxes, deltas, **options), rtol=1e-5, atol=3e-4)
+    assert_matches(made, reference.transform_boxes(boxes, deltas, **options), boxes)
 
 
 @given(ROWS, CLASSES, OPTIONS, seeds)
@@ -97,7 +102,7 @@ def test_a_batch_in_place(device):
     buffer, queue = device.upload(boxes), device.queue()
     BoxTransform(device, buffer, device.upload(deltas), buffer, 70, SIZE).enqueue(queue, 2)
     made = download(queue, buffer, boxes.shape, np.float32)
-    assert_allclose(made[:140], reference.transform_boxes(boxes, deltas, SIZE)[:140], atol=3e-4)
+    assert_matches(made[:140], reference.transform_boxes(boxes, deltas, SIZE)[:140], boxes[:140])
     assert_array_equal(made[140:], boxes[140:])
 
 
