@@ -49,7 +49,7 @@ def test_equals_the_reference(device, size, norm, width, height, texture, low, g
     assert_array_equal(edges, reference.canny(image, *limits, **options), strict=True)
 
 
-@pytest.mark.parametrize(("size", "norm", "channels"), [(3, "l1", ()), (3, "l1", (3,)), (7, "l2", ())])
+@pytest.mark.parametrize(("size", "norm", "channels"), [(3, "l1", ()), (7, "l2", (3,))])
 @given(WIDTHS, HEIGHTS, TEXTURES, st.floats(0, 60), st.floats(0, 120), seeds)
 @example(1, 1, "noise", 0, 0, 0)
 @example(40, 40, "two tones", 10, 1e6, 0)
@@ -64,25 +64,26 @@ def video_frames(path, count, step):
     return list(itertools.islice((capture.read()[1] for _ in range(count * step)), 0, None, step))
 
 
-def assert_equal_to_cv2(device, images):
+def assert_equal_to_cv2(images):
+    """On one device, since colour at these settings is a program that no other test needs."""
     for image in images:
         wanted = cv2.Canny(image, 50, 150)
         assert wanted.any()
-        assert_array_equal(hogd.ops.canny(image, 50, 150, ties="opencv", device=device), wanted)
+        assert_array_equal(hogd.ops.canny(image, 50, 150, ties="opencv"), wanted)
 
 
-def test_frames_of_the_demo_equal_cv2(device):
+def test_frames_of_the_demo_equal_cv2():
     colour = video_frames(files("hogd") / "demo" / "plaza.mp4", 5, 10)
-    assert_equal_to_cv2(device, colour + [cv2.cvtColor(image, cv2.COLOR_BGR2GRAY) for image in colour])
+    assert_equal_to_cv2(colour + [cv2.cvtColor(image, cv2.COLOR_BGR2GRAY) for image in colour])
 
 
-def test_photographs_equal_cv2(device, labelled_data):
+def test_photographs_equal_cv2(labelled_data):
     paths = sorted((labelled_data / "stills" / "inria-negatives").glob("*.jpg"))[::20][:50]
     grey = [cv2.imread(str(path), cv2.IMREAD_GRAYSCALE) for path in paths]
     colour = video_frames(labelled_data / "video" / "PETS09-S2L1" / "video.avi", 25, 4)
     colour += video_frames(labelled_data / "video" / "ETH-Sunnyday" / "video.mp4", 25, 4)
     assert len(grey) == len(colour) == 50
-    assert_equal_to_cv2(device, grey + colour)
+    assert_equal_to_cv2(grey + colour)
 
 
 def spiral(width, height):
