@@ -233,6 +233,16 @@ def test_ctrl_c_is_the_normal_end_of_a_camera(tmp_path):
     assert "time" in json.loads((tmp_path / "found.jsonl").read_text().splitlines()[-1])
 
 
+def test_ctrl_c_does_not_wait_for_a_camera_that_says_nothing(tmp_path):
+    visits = []
+    with scripted_server(lambda visit: (visits.append(visit), visit.pause())) as host:
+        (tmp_path / "hogd.yaml").write_text(f"streams: {{a: {{source: 'rtsp://{host}/', open_timeout: 60}}}}")
+        with subprocess.Popen([*HOGD, "--config", tmp_path / "hogd.yaml"]) as process:
+            wait_until(lambda: visits, "the call")
+            process.send_signal(signal.SIGINT)
+    assert process.returncode == -signal.SIGINT
+
+
 def test_what_a_camera_gave_before_it_was_lost_is_kept(tmp_path):
     with scripted_server(lambda v: (v.request_head(), send_mjpeg(v, pictures(), 0.02), v.pause())) as host:
         (tmp_path / "hogd.yaml").write_text(f"streams: {{a: {{source: 'http://{host}/', read_timeout: 1}}}}")

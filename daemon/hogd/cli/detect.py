@@ -18,7 +18,7 @@ import click
 from hogd.cli.options import PATH, analysis_options, choose_stream
 
 if TYPE_CHECKING:
-    from hogd.config.stream import StreamConfig
+    from hogd.capture.source import Source
     from hogd.recording.analysis import Summary
     from hogd.recording.results import ResultFormat
 
@@ -58,10 +58,10 @@ def command(
     stream, chosen, device = choose_stream(source, config, stream, device, settings)
     engine = Engine(first_working_device(device))
     output = None if output == Path("-") else output
-    started = time.monotonic()
+    started, stop = time.monotonic(), threading.Event()
     with (
         _progress(among_results=output is None and sys.stdout.isatty()) as progress,
-        _stop_on_signals(chosen) as stop,
+        _stop_on_signals(stop) as opened,
     ):
         summary = analyse_source(
             stream or default_stream_name(chosen),
@@ -71,6 +71,7 @@ def command(
             format=result_format,
             annotate=annotate,
             progress=progress,
+            opened=opened,
             stop=stop,
             decoder_threads=min(max((os.cpu_count() or 1) // 2, 1), _MOST_DECODER_THREADS),
         )
@@ -78,18 +79,25 @@ def command(
 
 
 @contextmanager
-def _stop_on_signals(config: StreamConfig) -> Iterator[threading.Event]:
-    """For a camera the first signal is the normal end. Otherwise it aborts, and leaves no partial file."""
-    stop = threading.Event()
+def _stop_on_signals(stop: threading.Event) -> Iterator[Callable[[Source], None]]:
+    """Gives the function to call once the source is open.
 
-    def handle(number: int, _: object) -> None:
-        if stop.is_set() or not config.live:
-            raise SystemExit(128 + number)
-        stop.set()
+    Until then a signal kills the process: no file is begun, and FFmpeg would keep a handler waiting.
+    Afterwards the first is a camera's normal end. Any other aborts, and leaves no partial file.
+    """
 
-    before = {number: signal.signal(number, handle) for number in (signal.SIGINT, signal.SIGTERM)}
+    def opened(source: Source) -> None:
+        def handle(number: int, _: object) -> None:
+            if stop.is_set() or not source.live:
+                raise SystemExit(128 + number)
+            stop.set()
+
+        for number in before:
+            signal.signal(number, handle)
+
+    before = {number: signal.signal(number, signal.SIG_DFL) for number in (signal.SIGINT, signal.SIGTERM)}
     try:
-        yield stop
+        yield opened
     finally:
         for number, handler in before.items():
             signal.signal(number, handler)

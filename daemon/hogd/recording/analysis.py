@@ -54,11 +54,13 @@ def analyse_source(
     format: ResultFormat = "jsonl",
     annotate: Path | None = None,
     progress: Callable[[Summary], None] = lambda summary: None,
+    opened: Callable[[Source], None] = lambda source: None,
     stop: threading.Event | None = None,
     decoder_threads: int = 1,
 ) -> Summary:
     """Writes the results to `output`, or to standard output if that is None.
 
+    `opened` is called before any file is begun.
     Files appear only on success. A camera cannot be read twice, so what it gave is kept also when `stop` is
     set, or when it is lost; the loss is raised afterwards.
     """
@@ -69,6 +71,7 @@ def analyse_source(
         if source.live:
             camera = NewestFrames(source, stop or threading.Event())
         stack.callback((camera or source).close)
+        opened(source)
         refuse_overwriting(
             [output, annotate], [*source.images, Path(config.source), *map(Path, config.model)]
         )
@@ -83,8 +86,6 @@ def analyse_source(
                 video.add(colour(), message, events)
             _count(summary, analysed, camera.dropped if camera else 0)
             progress(summary)
-            if stop and stop.is_set() and not camera:
-                raise KeyboardInterrupt
         if camera and camera.error and not summary.analysed:
             raise camera.error
         write(layout.end())
