@@ -148,6 +148,7 @@ def test_the_frames_of_a_batch_are_kept_apart_on_every_run(device):
         ({"low": 200, "ties": "opencv"}, "low is 200 and high is 150"),
         ({"size": 4}, "size is 4; it must be one of 3, 5, 7"),
         ({"norm": "max"}, "norm is 'max'; it must be one of 'l1', 'l2'"),
+        ({"device": 0}, "device is 0; it must be auto"),
         ({"ties": "cv"}, "ties is 'cv'"),
         ({"border": "wrap"}, "border is 'wrap'"),
         ({"border": "constant", "constant": -1}, "constant is -1"),

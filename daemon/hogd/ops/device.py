@@ -174,6 +174,8 @@ def matching_devices(choice: str) -> list[Device]:
             "no OpenCL device was found; install your GPU's driver, or PoCL for the CPU "
             "(Debian and Ubuntu: apt install pocl-opencl-icd)"
         )
+    if not isinstance(choice, str):
+        raise InputError(f"device is {choice!r}; it must be auto, cpu, gpu or part of a device's name")
     wanted = choice.lower()
     if wanted in ("auto", "cpu", "gpu"):
         found = [device for device in present if wanted in ("auto", "cpu" if device.is_cpu else "gpu")]
