@@ -104,7 +104,7 @@ class VideoSource(Source):
     def _report_end(self) -> None:
         if not self._given:
             if self.live:
-                raise SourceError(self._name, "the stream ended before its first picture")
+                raise SourceError(self._name, "answers, but sends no video")
             raise SourceError(self._name, f"no picture can be decoded: damaged, or larger than {SIZE_LIMIT}")
         if not self.live and (self._decoder.damaged or self._packets.damaged):
             log.warning("%s is damaged or cut short; %d frames could be decoded", self._name, self._given)
