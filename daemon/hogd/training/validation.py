@@ -63,7 +63,7 @@ def with_threshold(model: Model, backgrounds: Sequence[Curve]) -> Model:
 def report(rows: Sequence[tuple[str, Curve]], min_score: float) -> str:
     """A table of named curves."""
     if not rows:
-        return "No pictures were held out, so there is no validation and the scores are not calibrated."
+        return "No pictures were held out, so nothing was calibrated or validated."
     width = max(len(name) for name, _ in rows)
     lines = [
         f"Validation on pictures kept out of training, with a threshold of {min_score:g}:",
