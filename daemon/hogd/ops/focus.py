@@ -34,7 +34,7 @@ PROBE = np.dtype(
 def probe_of(
     descriptor: Descriptor, object_box: tuple[float, float, float, float] = (0, 0, 1, 1)
 ) -> NDArray[np.void]:
-    """The core is the middle half of the object's height: its outline changes even in plain clothes."""
+    """The core is the middle of the object. Tiles are wide enough for its outline to reach them."""
     x, y, width, height = np.multiply(object_box, [*descriptor.window, *descriptor.window])
-    core = (x, y + height / 4, x + width, y + height * 3 / 4)
+    core = (x + width / 3, y + height * 0.35, x + width * 2 / 3, y + height * 0.65)
     return np.array([(core, (x + width / 2, y + height), descriptor.blocks_per_window, height, 0)], PROBE)
