@@ -62,10 +62,10 @@ def make_clip(path: Path, size: tuple[int, int]) -> Path:
     return path
 
 
-def cpu_seconds(pid: int, others: dict[str, int]) -> Counter[str]:
-    """Of the process's threads, by the first word of their names, and of other whole processes."""
+def cpu_seconds(pids: list[int], others: dict[str, int]) -> Counter[str]:
+    """Of the daemon's threads, by the first word of their names, and of other whole processes."""
     used: Counter[str] = Counter()
-    stats = [("", task / "stat") for task in Path(f"/proc/{pid}/task").iterdir()]
+    stats = [("", task / "stat") for pid in pids for task in Path(f"/proc/{pid}/task").iterdir()]
     for label, path in stats + [(name, Path(f"/proc/{other}/stat")) for name, other in others.items()]:
         try:
             head, _, fields = path.read_text().rpartition(")")
@@ -125,20 +125,22 @@ def measure(folder: Path, clip: Path, count: int, options: argparse.Namespace) -
             | ({"source": clip, "loop": True} if options.recordings else {"source": cameras.url(delay=delay)})
             for name, delay in delays.items()
         }
-        daemon = stack.enter_context(Daemon(folder, streams, device=options.device))
+        daemon = stack.enter_context(
+            Daemon(folder, streams, device=options.device, camera_processes=options.camera_processes)
+        )
         listener = stack.enter_context(
             Listener(daemon, keep=lambda m: Arrival(m["frame"], m["time"], time.time(), len(m["detections"])))
         )
         waited = warm_up(daemon, listener, list(streams), options.warm_up)
         print(
             f"{count} streams on {', '.join(listener.statuses[-1]['devices'])}, "
-            f"after {waited:.0f} s to warm up"
+            f"{len(daemon.pids)} processes, after {waited:.0f} s to warm up"
         )
 
         others = {"(cameras)": cameras.pid, "(subscriber)": os.getpid()}
-        start, before = time.time(), cpu_seconds(daemon.process.pid, others)
+        start, before = time.time(), cpu_seconds(daemon.pids, others)
         time.sleep(options.seconds)
-        used = cpu_seconds(daemon.process.pid, others) - before
+        used = cpu_seconds(daemon.pids, others) - before
         time.sleep(2 * TOO_LATE)
         report(listener, list(streams), start, options.seconds)
         print(f"  resident       {daemon.resident_mb():.0f} MB, at most {daemon.resident_mb('VmHWM'):.0f} MB")
@@ -157,7 +159,7 @@ def warm_up(daemon: Daemon, listener: Listener, names: list[str], limit: float) 
     first = time.monotonic()
     while time.monotonic() < first + limit:
         time.sleep(0.5)
-        rates = [listener.status(name).get("input_fps", 0) for name in names]
+        rates = [listener.status(name).get(key, 0) for name in names for key in ("input_fps", "analysed_fps")]
         if time.monotonic() > first + SETTLING and all(abs(rate - RATE) < 1 for rate in rates):
             break
     return time.monotonic() - began
@@ -173,6 +175,7 @@ def main() -> None:
     parser.add_argument("--hardware-decoding", action="store_true")
     parser.add_argument("--recordings", action="store_true", help="looping files in place of live cameras")
     parser.add_argument("--device", default="auto")
+    parser.add_argument("--camera-processes", default="auto")
     parser.add_argument("--model", default="people")
     parser.add_argument("--min-height", type=float, default=96)
     parser.add_argument("--size", type=lambda text: tuple(map(int, text.split("x"))), default=(1920, 1080))

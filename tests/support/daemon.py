@@ -12,6 +12,8 @@ import time
 from collections import defaultdict
 from pathlib import Path
 
+import psutil
+
 import hogd
 
 PATIENCE = 120
@@ -87,9 +89,14 @@ class Daemon(contextlib.AbstractContextManager):
         self.process.terminate()
         return self.wait()
 
+    @property
+    def pids(self):
+        """The daemon's, then those of its camera processes."""
+        return [self.process.pid, *(child.pid for child in psutil.Process(self.process.pid).children())]
+
     def resident_mb(self, field="VmRSS"):
-        lines = Path(f"/proc/{self.process.pid}/status").read_text().splitlines()
-        return next(int(line.split()[1]) for line in lines if line.startswith(field)) / 1024
+        lines = [line for pid in self.pids for line in Path(f"/proc/{pid}/status").read_text().splitlines()]
+        return sum(int(line.split()[1]) for line in lines if line.startswith(field)) / 1024
 
     def count(self, what):
         """Of `task` (threads) or `fd` (descriptors)."""

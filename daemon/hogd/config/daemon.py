@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, ValidationInfo
 
@@ -11,6 +11,7 @@ from hogd.config.outputs import PublishConfig, StoreConfig, WebConfig
 from hogd.config.stream import StreamConfig
 
 MAX_STREAMS = 1024
+MAX_CAMERA_PROCESSES = 64
 
 _SWITCHES: dict[str, Any] = dict.fromkeys(("on", "true", "yes"), "") | dict.fromkeys(("off", "false", "no"))
 
@@ -19,6 +20,9 @@ class Config(Section):
     significant_when_empty = ("store", "web")
 
     device: str = Field("auto", description="auto, cpu, gpu, or part of a device's name.")
+    camera_processes: Literal["auto"] | Annotated[int, Field(ge=0, le=MAX_CAMERA_PROCESSES)] = Field(
+        "auto", description="Further processes that share the cameras."
+    )
     publish: PublishConfig = Field(default_factory=PublishConfig, description="The ZeroMQ sockets.")
     store: StoreConfig | None = Field(None, description="Keeps events on disk.")
     web: WebConfig | None = Field(None, description="Serves the page and the metrics.")

@@ -10,13 +10,14 @@ from hogd.config.daemon import Config
 from hogd.config.loading import load_config
 from hogd.engine.self_test import working_devices
 from hogd.errors import HogdError, InputError
-from hogd.service.fleet import Fleet, check_streams
+from hogd.service.fleet import check_streams
 from hogd.service.heartbeat import Heartbeat
 from hogd.service.logs import ALWAYS
 from hogd.service.memory import Sweeper
 from hogd.service.notify import Notifier
 from hogd.service.outputs import Outputs
 from hogd.service.requests import Request
+from hogd.service.site import Site
 
 log = logging.getLogger(__name__)
 
@@ -26,28 +27,26 @@ def serve(path: Path, requests: queue.SimpleQueue[Request | Exception]) -> None:
     config = load_config(path)
     check_streams(config.streams)
     with Outputs(config) as outputs:
-        _Daemon(path, config, outputs, requests).run()
+        _Daemon(path, outputs, requests).run(config)
 
 
 class _Daemon:
     def __init__(
-        self, path: Path, config: Config, outputs: Outputs, requests: queue.SimpleQueue[Request | Exception]
+        self, path: Path, outputs: Outputs, requests: queue.SimpleQueue[Request | Exception]
     ) -> None:
         self._path = path
-        self._config = config
         self._outputs = outputs
         self._requests = requests
         self._notifier = Notifier()
         self._sweeper = Sweeper()
-        self._fleet = Fleet(outputs, on_end=lambda: requests.put(Request.REVIEW), on_fault=requests.put)
+        self._site = Site(outputs, on_end=lambda: requests.put(Request.REVIEW), on_fault=requests.put)
 
-    def run(self) -> None:
-        config, fleet = self._config, self._fleet
-        devices = working_devices(config.device)
-        names = ", ".join(device.name for device in devices)
+    def run(self, config: Config) -> None:
+        site = self._site
+        names = ", ".join(device.name for device in working_devices(config.device))
         log.info("analysing on %s and publishing on %s", names, config.publish.bind)
-        fleet.apply(config.streams, devices, fleet.changes(config.streams, devices))
-        heartbeat = Heartbeat(fleet, self._outputs, self._notifier, self._sweeper)
+        site.apply(config)
+        heartbeat = Heartbeat(site, self._outputs, self._notifier, self._sweeper)
         self._notifier.ready()
         healthy = False
         try:
@@ -55,7 +54,7 @@ class _Daemon:
             healthy = True
         finally:
             self._notifier.stopping()
-            fleet.stop(drain=healthy)
+            site.stop(drain=healthy)
             heartbeat.stop()
         if all_ended:
             self._outputs.finish(interrupted=self._told_to_stop)
@@ -70,7 +69,7 @@ class _Daemon:
             if request is Request.RELOAD:
                 self._reload()
             self._sweeper.expect_garbage()
-            if self._fleet.finished:
+            if self._site.finished:
                 return True
         log.info("stopping")
         return False
@@ -79,20 +78,16 @@ class _Daemon:
         return any(self._requests.get() is Request.STOP for _ in range(self._requests.qsize()))
 
     def _refuse_failures(self) -> None:
-        if errors := self._fleet.errors:
+        if errors := self._site.errors:
             text = "; ".join(f"stream {name} failed: {error}" for name, error in errors.items())
             bad_input = all(isinstance(error, InputError) for error in errors.values())
             raise InputError(text) if bad_input else HogdError(text)
 
     def _reload(self) -> None:
         self._notifier.reloading()
-        fleet = self._fleet
         try:
             config = load_config(self._path)
-            moved = config.device != self._config.device
-            devices = working_devices(config.device) if moved else fleet.devices
-            changes = fleet.changes(config.streams, devices)
-            check_streams({name: config.streams[name] for name in changes.added + changes.restarted})
+            self._site.check(config)
             self._outputs.reconfigure(config)
         except Exception as error:
             unforeseen = not isinstance(error, HogdError)
@@ -103,7 +98,5 @@ class _Daemon:
                 extra=ALWAYS,
             )
         else:
-            self._config = config
-            fleet.apply(config.streams, devices, changes)
-            log.info("reloaded: %s", changes, extra=ALWAYS)
+            log.info("reloaded: %s", self._site.apply(config), extra=ALWAYS)
         self._notifier.ready()

@@ -1,4 +1,4 @@
-"""The running streams, and the way from one configuration's streams to another's."""
+"""The streams that run in one process, and the way from one configuration's streams to another's."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from hogd.capture.timeline import Timeline
 from hogd.config.stream import StreamConfig
 from hogd.errors import HogdError, InputError
 from hogd.ops.device import Device
-from hogd.service.outputs import Outputs
+from hogd.service.outlet import Outlet
 from hogd.service.reader import Reader
 from hogd.service.stream import Stream
 from hogd.service.stream_analysis import StreamAnalysis
@@ -48,6 +48,11 @@ class Changes:
     restarted: list[str]
     removed: list[str]
 
+    @classmethod
+    def merged(cls, parts: Iterable[Changes]) -> Changes:
+        kinds = zip(*(vars(part).values() for part in parts), strict=True)
+        return cls(*([name for names in kind for name in names] for kind in kinds))
+
     def __str__(self) -> str:
         parts = [f"{verb} {', '.join(names)}" for verb, names in vars(self).items() if names]
         return "; ".join(parts) or "no stream changed"
@@ -57,7 +62,7 @@ class Fleet:
     """`status` and `stuck_for` may be read from any thread; the rest belongs to one."""
 
     def __init__(
-        self, outputs: Outputs, on_end: Callable[[], None], on_fault: Callable[[Exception], None]
+        self, outputs: Outlet, on_end: Callable[[], None], on_fault: Callable[[Exception], None]
     ) -> None:
         self.devices: list[Device] = []
         self._outputs = outputs

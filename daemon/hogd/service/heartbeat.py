@@ -8,10 +8,10 @@ import time
 from collections import Counter
 from typing import Any
 
-from hogd.service.fleet import Fleet
 from hogd.service.memory import Sweeper
 from hogd.service.notify import Notifier
 from hogd.service.outputs import Outputs
+from hogd.service.site import Site
 from hogd.service.threads import start_thread
 
 log = logging.getLogger(__name__)
@@ -22,9 +22,9 @@ _FAULTS_SHOWN = 3
 
 
 class Heartbeat:
-    def __init__(self, fleet: Fleet, outputs: Outputs, notifier: Notifier, sweeper: Sweeper) -> None:
+    def __init__(self, site: Site, outputs: Outputs, notifier: Notifier, sweeper: Sweeper) -> None:
         self._sweeper = sweeper
-        self._fleet = fleet
+        self._site = site
         self._outputs = outputs
         self._notifier = notifier
         self._troubled: set[str] = set()
@@ -53,15 +53,15 @@ class Heartbeat:
         self._log_new_troubles(streams)
         self._notifier.status(summary(streams))
         # Fed while the devices finish steps or have nothing to do, so that a dead camera restarts nothing.
-        stuck_for = self._fleet.stuck_for
+        stuck_for = self._site.stuck_for
         if stuck_for < INTERVAL:
             self._notifier.feed_watchdog()
         elif stuck_for > _WORRYING:
             log.warning("a device has made no progress for %.0f s", stuck_for)
 
     def _publish(self, state: str) -> dict[str, dict[str, Any]]:
-        streams = self._fleet.status()
-        devices = [device.name for device in self._fleet.devices]
+        streams = self._site.status()
+        devices = [device.name for device in self._site.devices]
         self._outputs.publish_status({"state": state, "devices": devices, "streams": streams})
         return streams
 

@@ -77,13 +77,18 @@ class Outputs:
         """False while recordings must wait, for a subscriber of a lossless replay or for the store."""
         return not self._publisher.held_back and not (self._recorder and self._recorder.busy)
 
-    def publish(self, stream: str, analysed: Analysed) -> None:
+    def publish(self, stream: str, analysed: Analysed, *, pictured: bool = True) -> None:
+        """Unless `pictured`, the frame's pixels were left in a camera process. One with events has them."""
         message = frame_message(stream, analysed)
         self._publisher.publish(frames_topic(stream), message, expendable=stream in self._live)
         if self._web:
-            self._board.show_frame(stream, analysed)
+            self._board.show_frame(stream, analysed, pictured)
         if analysed.events:
             self._record([event_message(stream, e, analysed.frame.time) for e in analysed.events], analysed)
+
+    def take_picture_request(self, stream: str) -> bool:
+        """Whether a viewer has asked for a new picture since the last call."""
+        return self._board.awaited.pop(stream, False)
 
     def publish_events(self, stream: str, events: Sequence[Event], time: float) -> None:
         if events:

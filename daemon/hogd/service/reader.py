@@ -12,7 +12,7 @@ from hogd.capture.sources import Source, SourceError, open_source
 from hogd.capture.timeline import Timeline
 from hogd.service.backoff import Backoff
 from hogd.service.camera_calls import CameraCalls
-from hogd.service.outputs import Outputs
+from hogd.service.outlet import Outlet
 from hogd.service.stream import Stream
 from hogd.service.threads import start_thread
 from hogd.service.worker import Worker
@@ -30,7 +30,7 @@ _PHASES = 64
 
 class Reader:
     def __init__(
-        self, stream: Stream, worker: Worker, outputs: Outputs, timeline: Timeline, position: int
+        self, stream: Stream, worker: Worker, outputs: Outlet, timeline: Timeline, position: int
     ) -> None:
         self.stream = stream
         self.worker = worker

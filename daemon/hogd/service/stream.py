@@ -11,7 +11,7 @@ from hogd.config.stream import StreamConfig
 from hogd.engine.engine import Job
 from hogd.errors import HogdError
 from hogd.service.meter import Meter
-from hogd.service.outputs import Outputs
+from hogd.service.outlet import Outlet
 from hogd.service.scheduler import Scheduler
 from hogd.service.stream_analysis import StreamAnalysis
 from hogd.service.threads import Step
@@ -35,7 +35,7 @@ class Stream:
         config: StreamConfig,
         analysis: StreamAnalysis,
         scheduler: Scheduler[Stream],
-        outputs: Outputs,
+        outputs: Outlet,
     ) -> None:
         self.name = name
         self.config = config

@@ -18,6 +18,8 @@ CHARTED_TYPES = ("line_crossed", "zone_entered")
 CHARTED_MINUTES = 24 * 60
 
 _RECENT_EVENTS = 50
+_STALE = 2.0
+"""Seconds after which a picture that nobody has asked to be renewed is no longer shown."""
 
 
 class Board:
@@ -25,6 +27,8 @@ class Board:
         self.config = config
         self.store_path = store_path
         self.frames: dict[str, Analysed] = {}
+        self.awaited: dict[str, bool] = {}
+        """Streams of which a viewer wants a newer picture. A camera process sends one only then."""
         self.status: Message = {}
         self._status_at = -math.inf
         self._lock = threading.Lock()
@@ -37,8 +41,11 @@ class Board:
         shown = config.streams if config.web else ()
         self.frames = {name: frame for name, frame in self.frames.copy().items() if name in shown}
 
-    def show_frame(self, stream: str, analysed: Analysed) -> None:
-        self.frames[stream] = analysed
+    def show_frame(self, stream: str, analysed: Analysed, pictured: bool = True) -> None:
+        if pictured:
+            self.frames[stream] = analysed
+        elif (shown := self.frames.get(stream)) and analysed.frame.time - shown.frame.time > _STALE:
+            self.frames.pop(stream, None)
 
     def show_status(self, status: Message) -> None:
         self.status, self._status_at = status, time.monotonic()

@@ -28,6 +28,8 @@ class LivePictures:
     async def newer(self, stream: str, width: int, seen: str | None) -> bytes | None:
         """A line of JSON with the frame's message and its `stamp`, then its JPEG. None if that was `seen`."""
         if self._stamp(stream) in (None, seen):
+            if stream in self._board.config.streams:
+                self._board.awaited[stream] = True
             return None
         key = (stream, next((step for step in WIDTHS if step >= width), WIDTHS[-1]))
         async with self._turn:

@@ -1,0 +1,111 @@
+"""A camera process, as the daemon sees it. annex_main.py is the other side."""
+
+from __future__ import annotations
+
+import logging
+import queue
+import signal
+import socket
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable
+
+from hogd.config.stream import StreamConfig
+from hogd.errors import HogdError
+from hogd.service.channel import Apply, AudienceCame, Channel, Events, Report, Result, SendPicture, Stop
+from hogd.service.fleet import Changes
+from hogd.service.outputs import Outputs
+from hogd.service.threads import start_thread
+
+_REPORT_GAP = 2.0
+"""Seconds without a report after which the process counts as stuck."""
+_STOP_TIME = 2.5
+_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
+
+
+class Annex:
+    """Runs some cameras, from capture to events, in their own interpreter, and publishes the results."""
+
+    def __init__(
+        self, outputs: Outputs, on_end: Callable[[], None], on_fault: Callable[[Exception], None]
+    ) -> None:
+        self.streams: dict[str, StreamConfig] = {}
+        self.report = Report({}, {}, False, 0.0)
+        self._reported_at: float | None = None
+        self._outputs, self._on_end, self._on_fault = outputs, on_end, on_fault
+        self._answers: queue.SimpleQueue[Changes] = queue.SimpleQueue()
+        self._stopping = threading.Event()
+        self._stop_by = 0.0
+        ours, theirs = socket.socketpair()
+        with theirs:
+            self._process = _start(theirs.fileno())
+        self._channel = Channel(ours)
+        self._receiver = start_thread("annex", self._receive)
+        start_thread("audience", self._announce_audience)
+
+    @property
+    def stuck_for(self) -> float:
+        silence = 0.0 if self._reported_at is None else time.monotonic() - self._reported_at
+        return max(self.report.stuck_for, silence - _REPORT_GAP)
+
+    def apply(self, streams: dict[str, StreamConfig], device: str) -> None:
+        """Does not wait, so that several processes work at once. `changes` does."""
+        self.streams = streams
+        self._channel.send(Apply(streams, device))
+
+    def changes(self) -> Changes:
+        return self._answers.get()
+
+    def stop(self, *, drain: bool) -> None:
+        """Does not wait. `join` does."""
+        self._stopping.set()
+        self._stop_by = time.monotonic() + _STOP_TIME
+        self._channel.send(Stop(drain))
+
+    def join(self) -> None:
+        self._receiver.join(max(0.0, self._stop_by - time.monotonic()))
+        self._process.kill()
+
+    def _announce_audience(self) -> None:
+        self._outputs.wait_for_subscribers(self._stopping)
+        self._channel.send(AudienceCame())
+
+    def _receive(self) -> None:
+        try:
+            for value in self._channel:
+                self._take(value)
+            status = self._process.wait()
+            if not self._stopping.is_set():
+                raise HogdError(f"the process for {', '.join(self.streams)} has died (status {status})")
+        except Exception as error:
+            self._on_fault(error)
+        self._answers.put(Changes([], [], []))
+
+    def _take(self, value: object) -> None:
+        if isinstance(value, Result):
+            self._outputs.publish(value.stream, value.analysed, pictured=value.pictured)
+            if self._outputs.take_picture_request(value.stream):
+                self._channel.send(SendPicture(value.stream))
+        elif isinstance(value, Events):
+            self._outputs.publish_events(*value)
+        elif isinstance(value, Report):
+            was_finished, self.report, self._reported_at = self.report.finished, value, time.monotonic()
+            if value.finished and not was_finished:
+                self._on_end()
+        elif isinstance(value, Changes):
+            self._answers.put(value)
+        elif isinstance(value, Exception):
+            self._on_fault(value)
+
+
+def _start(descriptor: int) -> subprocess.Popen[bytes]:
+    # It inherits the mask. A signal to the whole group is thus left to the daemon, which stops it in order.
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, _SIGNALS)
+    level = logging.getLogger("hogd").getEffectiveLevel()
+    command = [sys.executable, "-P", "-m", "hogd.service.annex_main", str(descriptor), str(level)]
+    try:
+        return subprocess.Popen(command, stdin=subprocess.DEVNULL, pass_fds=[descriptor])
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
