@@ -56,6 +56,6 @@ def find_program():
 
     def find(name):
         path = shutil.which(name) or shutil.which(name, path=ROOT / ".tools" / "bin")
-        return path or skip_outside_ci(f"needs the program {name}: docs/development.md says how to install it")
+        return path or skip_outside_ci(f"needs the program {name}: see docs/development.md")
 
     return find

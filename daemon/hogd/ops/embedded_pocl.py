@@ -14,7 +14,7 @@ _PLATFORM = "OpenCL 3.0 PoCL 3.0-rc2  Linux, Release, RELOC, LLVM 14.0.6, SLEEF,
 _DOUBTFUL = ("pthread-x86_64-unknown-linux-gnu-generic", "pthread-x86_64-unknown-linux-gnu-znver3")
 _TARGET_OFFSET = 0x280  # Of llvm_cpu in that build's struct _cl_device_id.
 
-# PoCL picks its built-in functions by these same flags, and the two must agree. It keeps the names' addresses.
+# PoCL picks its built-in functions by the same flags, and the two must agree. It keeps the names' addresses.
 _TARGETS = (("avx512f", b"skylake-avx512"), ("avx2", b"haswell"), ("sse2", b"x86-64"))
 
 
