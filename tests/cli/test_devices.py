@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 from hogd.ops.device import all_devices
 from tests.support.commands import run_hogd
@@ -22,3 +23,12 @@ def test_a_device_whose_compiler_fails_is_reported(tmp_path):
     assert done.returncode == 1
     assert "self-test  FAILED" in done.stdout
     assert done.stderr.splitlines()[-1].startswith("hogd: no device passed")
+
+
+def test_a_cache_that_cannot_be_written_is_worked_around(tmp_path):
+    (tmp_path / "file").touch()
+    environment = os.environ | {"XDG_CACHE_HOME": str(tmp_path / "file")}
+    command = [sys.executable, "-m", "hogd", "check", "config/replay.yaml"]
+    done = subprocess.run(command, env=environment, cwd=Path(__file__).parents[2], capture_output=True)
+    assert done.returncode == 0
+    assert b"set XDG_CACHE_HOME to a writable folder" in done.stderr

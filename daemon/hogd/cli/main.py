@@ -14,6 +14,7 @@ from typing import NoReturn
 import click
 
 from hogd.errors import HogdError, InputError
+from hogd.kernel_cache import writable_kernel_cache
 
 # The summaries are here so that --help imports none of the commands.
 COMMANDS = {
@@ -29,6 +30,8 @@ COMMANDS = {
     "keygen": "Make a key pair for encrypted connections.",
     "batch": "Analyse an archive of recordings.",
 }
+_COMPILING = ("demo", "check", "detect", "devices", "eval", "train", "batch")
+"""These load OpenCL. So does `run`, which sees to its own cache as it never returns."""
 
 
 class _LazyGroup(click.Group):
@@ -54,10 +57,13 @@ class _LazyGroup(click.Group):
 @click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="hogd", message="hogd %(version)s")
 @click.option("-v", "--verbose", is_flag=True, help="Log details too.")
-def hogd(verbose: bool) -> None:
+@click.pass_context
+def hogd(context: click.Context, verbose: bool) -> None:
     """Find people in cameras and recordings on any OpenCL device, and publish them over ZeroMQ."""
     logging.basicConfig(format="%(levelname)s: %(message)s", stream=sys.stderr)
     logging.getLogger("hogd").setLevel(logging.DEBUG if verbose else logging.INFO)
+    if context.invoked_subcommand in _COMPILING:
+        context.with_resource(writable_kernel_cache())
 
 
 def main() -> NoReturn:

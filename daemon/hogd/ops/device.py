@@ -172,7 +172,7 @@ def matching_devices(choice: str) -> list[Device]:
     if not present:
         raise DeviceError(
             "no OpenCL device was found; install your GPU's driver, or PoCL for the CPU "
-            "(Debian and Ubuntu: apt install pocl-opencl-icd)"
+            "(Debian and Ubuntu: apt install pocl-opencl-icd). PoCL also needs a writable XDG_CACHE_HOME"
         )
     if not isinstance(choice, str):
         raise InputError(f"device is {choice!r}; it must be auto, cpu, gpu or part of a device's name")

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from hogd.errors import HogdError, InputError
-from hogd.service.kernel_cache import writable_kernel_cache
+from hogd.kernel_cache import writable_kernel_cache
 from hogd.service.logs import configure_logging, log_fatal
 from hogd.service.requests import Request
 from hogd.service.threads import start_thread
