@@ -80,6 +80,12 @@ def test_paths_are_relative_to_the_file(load, tmp_path, monkeypatch):
     assert config.store.path == tmp_path / "events.db"
 
 
+def test_a_file_named_like_a_bundled_model_is_used_only_by_its_path(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "people").touch()
+    assert make_stream(source="a.mp4", model=["people", "./people"]).model == ("people", f"{tmp_path}/people")
+
+
 def test_configurations_compare_by_value_and_survive_pickling(load):
     assert load(DOOR) == load(DOOR + "    pace: realtime") == pickle.loads(pickle.dumps(load(DOOR)))
     assert load(DOOR) != load(DOOR + "    pace: fast")

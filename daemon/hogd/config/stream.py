@@ -14,6 +14,7 @@ from hogd.config.analytics import LineConfig, MaskConfig, Perspective, ZoneConfi
 from hogd.config.fields import Expanded, LocalPath, Name, Seconds, Secret, Section, refusal, resolve_path
 from hogd.config.source_url import is_url, resembles_url, shown_url, split_credentials
 from hogd.engine.settings import SMALLEST_HEIGHT, DetectorSettings, PyramidKind, SuppressionKind
+from hogd.models.files import bundled_names, load_model
 from hogd.values import MAX_FRAME_SIDE
 
 _RECORDING_SUFFIXES = (".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi")
@@ -21,8 +22,10 @@ _CAMERA_DEVICES = ("/dev/video", "/dev/v4l/")
 
 
 def _resolve_model(name_or_path: str, info: ValidationInfo) -> str:
+    """A path is made absolute, or `./people` would turn into the bundled name."""
     path = resolve_path(name_or_path, info)
-    return str(path) if "/" in name_or_path or path.suffix or path.is_file() else name_or_path
+    is_path = "/" in name_or_path or path.suffix or path.is_file()
+    return str(path.absolute()) if is_path and name_or_path not in bundled_names() else name_or_path
 
 
 def _keep_expanded(source: Any, validate: Callable[[Any], str]) -> str:
@@ -137,8 +140,6 @@ class StreamConfig(Section):
 
     def detector_settings(self) -> DetectorSettings:
         """Loads the models."""
-        from hogd.models.files import load_model
-
         return DetectorSettings(
             models=tuple(load_model(model) for model in self.model),
             min_height=self.min_height,
