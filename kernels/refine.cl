@@ -27,7 +27,6 @@ typedef float4 Channels;
 #include "window_crop.h"
 
 // Inlining makes every field of a layer a constant, and a tile's sums then live in registers.
-#define INLINE static inline __attribute__((always_inline))
 #define UNROLL _Pragma("unroll")
 #define EACH_PIXEL(p) UNROLL for (int p = 0; p < MAX_TILE_PIXELS; p++) if (p < layer.tile_pixels)
 #define EACH_VECTOR(v) UNROLL for (int v = 0; v < MAX_TILE_VECTORS; v++) if (v < layer.tile_vectors)
