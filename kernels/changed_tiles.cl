@@ -3,6 +3,8 @@
 // One item a tile. `tile` is a multiple of 16.
 // `active` is a row of 64 bits for each row of tiles. Without `compare`, every tile is copied.
 
+#include "vectors.h"
+
 #define DIFFERENCE 14  // Grey levels; more than sensor noise and compression cause.
 #define RARITY 32      // A tile has changed if more than one pixel in this many differs.
 
@@ -23,7 +25,8 @@ KERNEL void changed_tiles(__global uchar *upload, int4 request, __global uchar *
         int count = 0;
         for (int y = top; y < bottom; y++) {
             for (int x = left; x < whole; x += 16) {
-                const uchar16 now = vload16(0, image + y * width + x), then = vload16(0, reference + y * width + x);
+                const uchar16 now = load_vector(16, image + y * width + x);
+                const uchar16 then = load_vector(16, reference + y * width + x);
                 counts -= convert_short16((now > then ? now - then : then - now) > (uchar)DIFFERENCE);
             }
             for (int x = whole; x < right; x++)
@@ -37,7 +40,7 @@ KERNEL void changed_tiles(__global uchar *upload, int4 request, __global uchar *
     }
     for (int y = top; y < bottom; y++) {
         for (int x = left; x < whole; x += 16)
-            vstore16(vload16(0, image + y * width + x), 0, reference + y * width + x);
+            store_vector(16, load_vector(16, image + y * width + x), reference + y * width + x);
         for (int x = whole; x < right; x++)
             reference[y * width + x] = image[y * width + x];
     }
