@@ -58,8 +58,9 @@ def test_cameras_in_other_processes_behave_as_any(start, cameras, clip):
     body = daemon.wait_until(lambda: urllib.request.urlopen(url).read(), "a picture")
     assert cv2.imdecode(np.frombuffer(body.partition(b"\n")[2], np.uint8), cv2.IMREAD_GRAYSCALE).std() > 20
 
-    daemon.configure({"door": watched, "recording": streams["recording"]})
-    assert daemon.reload().endswith("reloaded: removed gate")
+    daemon.configure(streams | {"gate": streams["recording"]}, camera_processes=1)
+    assert daemon.reload().endswith("reloaded: restarted gate")
+    assert "a restart is needed to change camera_processes" in daemon.output
     daemon.wait_until(lambda: sum(map(has_ended, children)) == 1, "the idle process to end")
     listener.wait_for_status("door", lambda status: status["occupancy"].get("all"), "someone in the zone")
 
@@ -81,8 +82,40 @@ def test_the_death_of_one_process_ends_them_all(start, cameras):
     _, killed, other = daemon.pids
     os.kill(killed, signal.SIGKILL)
     assert daemon.wait() == 1
-    assert "has died" in daemon.output and "Traceback" not in daemon.output
+    assert "has died (Killed)" in daemon.output and "Traceback" not in daemon.output
     wait_until(lambda: has_ended(other), "the other process to end")
+
+
+def test_a_frozen_process_shows_in_the_status_and_holds_up_neither_reload_nor_stop(start, cameras):
+    daemon, listener = start({"door": stream(cameras.url())}, camera_processes=1)
+    listener.wait_for_state("door", "running")
+    _, child = daemon.pids
+    os.kill(child, signal.SIGSTOP)
+    try:
+        status = listener.wait_for_state("door", "stalled")
+        assert "camera process" in status["cause"] and status["analysed_fps"] == 0
+        assert daemon.reload().endswith("keeps running: the camera process for door does not answer")
+        assert daemon.terminate() == 0
+        listener.wait_for_end()
+        wait_until(lambda: has_ended(child), "the process to end")
+    finally:
+        if not has_ended(child):
+            os.kill(child, signal.SIGKILL)
+
+
+def test_a_process_that_cannot_start_fails_the_start_with_its_cause(start, cameras):
+    # The daemon keeps the device that it has found, and its camera process finds none that works.
+    prelude = """
+import os, hogd.engine.self_test
+hogd.engine.self_test.working_devices("cpu")
+os.environ["POCL_DEVICES"] = "none"
+"""
+    daemon, listener = start(
+        {"door": stream(cameras.url())}, camera_processes=1, device="cpu", prelude=prelude
+    )
+    assert daemon.wait() == 1
+    assert "no OpenCL device" in daemon.output and "Traceback" not in daemon.output
+    assert "running" not in [status["state"] for status in listener.statuses]
 
 
 def test_a_camera_process_does_not_outlive_a_killed_daemon(start, cameras):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import logging
 import queue
 import signal
@@ -11,6 +12,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable
+from typing import Any
 
 from hogd.config.stream import StreamConfig
 from hogd.errors import HogdError
@@ -19,8 +21,10 @@ from hogd.service.fleet import Changes
 from hogd.service.outputs import Outputs
 from hogd.service.threads import start_thread
 
-_REPORT_GAP = 2.0
+_REPORT_GAP = 3.0
 """Seconds without a report after which the process counts as stuck."""
+_LONGEST_SILENCE = 30.0
+"""Seconds for which a start or a reload waits for a stuck process."""
 _STOP_TIME = 2.5
 _SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 
@@ -36,6 +40,7 @@ class Annex:
         self._reported_at: float | None = None
         self._outputs, self._on_end, self._on_fault = outputs, on_end, on_fault
         self._answers: queue.SimpleQueue[Changes] = queue.SimpleQueue()
+        self._fault: Exception | None = None
         self._stopping = threading.Event()
         self._stop_by = 0.0
         ours, theirs = socket.socketpair()
@@ -47,8 +52,28 @@ class Annex:
 
     @property
     def stuck_for(self) -> float:
-        silence = 0.0 if self._reported_at is None else time.monotonic() - self._reported_at
-        return max(self.report.stuck_for, silence - _REPORT_GAP)
+        return max(self.report.stuck_for, self._silence - _REPORT_GAP)
+
+    def status(self) -> dict[str, dict[str, Any]]:
+        """An old report would pass for streams that are running."""
+        if (silence := self._silence) <= _REPORT_GAP:
+            return self.report.streams
+        cause = f"its camera process has not answered for {silence:.0f} s"
+        still = {
+            "state": "stalled",
+            "cause": cause,
+            "input_fps": 0.0,
+            "analysed_fps": 0.0,
+            "latency_ms": None,
+        }
+        return {name: status | still for name, status in self.report.streams.items()}
+
+    def check(self, patience: float = _REPORT_GAP) -> None:
+        """Raises if the process cannot take an order."""
+        if self._fault:
+            raise self._fault
+        if self._silence > patience:
+            raise HogdError(f"{self._title} does not answer")
 
     def apply(self, streams: dict[str, StreamConfig], device: str) -> None:
         """Does not wait, so that several processes work at once. `changes` does."""
@@ -56,7 +81,10 @@ class Annex:
         self._channel.send(Apply(streams, device))
 
     def changes(self) -> Changes:
-        return self._answers.get()
+        while True:
+            with contextlib.suppress(queue.Empty):
+                return self._answers.get(timeout=0.2)
+            self.check(_LONGEST_SILENCE)
 
     def stop(self, *, drain: bool) -> None:
         """Does not wait. `join` does."""
@@ -68,6 +96,14 @@ class Annex:
         self._receiver.join(max(0.0, self._stop_by - time.monotonic()))
         self._process.kill()
 
+    @property
+    def _silence(self) -> float:
+        return 0.0 if self._reported_at is None else time.monotonic() - self._reported_at
+
+    @property
+    def _title(self) -> str:
+        return f"the camera process for {', '.join(self.streams)}"
+
     def _announce_audience(self) -> None:
         self._outputs.wait_for_subscribers(self._stopping)
         self._channel.send(AudienceCame())
@@ -78,10 +114,14 @@ class Annex:
                 self._take(value)
             status = self._process.wait()
             if not self._stopping.is_set():
-                raise HogdError(f"the process for {', '.join(self.streams)} has died (status {status})")
+                how = signal.strsignal(-status) if status < 0 else f"exit status {status}"
+                raise HogdError(f"{self._title} has died ({how})")
         except Exception as error:
-            self._on_fault(error)
-        self._answers.put(Changes([], [], []))
+            self._fail(error)
+
+    def _fail(self, error: Exception) -> None:
+        self._fault = self._fault or error
+        self._on_fault(error)
 
     def _take(self, value: object) -> None:
         if isinstance(value, Result):
@@ -97,7 +137,7 @@ class Annex:
         elif isinstance(value, Changes):
             self._answers.put(value)
         elif isinstance(value, Exception):
-            self._on_fault(value)
+            self._fail(value)
 
 
 def _start(descriptor: int) -> subprocess.Popen[bytes]:

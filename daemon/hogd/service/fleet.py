@@ -49,9 +49,16 @@ class Changes:
     removed: list[str]
 
     @classmethod
-    def merged(cls, parts: Iterable[Changes]) -> Changes:
-        kinds = zip(*(vars(part).values() for part in parts), strict=True)
-        return cls(*([name for names in kind for name in names] for kind in kinds))
+    def merged(cls, parts: list[Changes]) -> Changes:
+        """A stream that one process removed and another added was restarted."""
+        added = [name for part in parts for name in part.added]
+        removed = [name for part in parts for name in part.removed]
+        restarted = [name for part in parts for name in part.restarted]
+        return cls(
+            [name for name in added if name not in removed],
+            restarted + [name for name in added if name in removed],
+            [name for name in removed if name not in added],
+        )
 
     def __str__(self) -> str:
         parts = [f"{verb} {', '.join(names)}" for verb, names in vars(self).items() if names]

@@ -221,6 +221,7 @@ def _fixed_settings(config: Config) -> dict[str, object]:
     """Those that hold from start to exit."""
     publish = config.publish
     return {
+        "camera_processes": config.camera_processes,
         "publish.bind": publish.bind,
         "publish.replay": publish.replay,
         "publish.buffer_mb": publish.buffer_mb,

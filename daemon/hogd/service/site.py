@@ -60,11 +60,13 @@ class Site:
     def status(self) -> dict[str, dict[str, Any]]:
         streams = self._fleet.status()
         for annex in self._annexes:
-            streams |= annex.report.streams
+            streams |= annex.status()
         return {name: streams[name] for name in self._names if name in streams}
 
     def check(self, config: Config) -> None:
         """Raises whatever would keep `apply` from starting a stream."""
+        for annex in self._annexes:
+            annex.check()
         changes = self._fleet.changes(config.streams, working_devices(config.device))
         check_streams({name: config.streams[name] for name in changes.added + changes.restarted})
 
