@@ -1,7 +1,7 @@
 """Appends every event to a file, exactly once, however often this program or the daemon is restarted.
 
 Usage: event_log.py tcp://127.0.0.1:5555 events.jsonl
-The daemon needs a `store` for the events of its earlier runs.
+The daemon needs a `store` for the events of its earlier runs. An empty file begins with the present run.
 """
 
 import json

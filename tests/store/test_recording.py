@@ -9,15 +9,18 @@ import numpy as np
 import pytest
 
 import hogd
+from hogd.bus import link
 from hogd.errors import InputError
 from hogd.service.outputs import Outputs
 from hogd.store import recorder
 from hogd.store.reader import StoreReader
 from tests.support.outputs import (
+    CAMERA,
     DEADLINE,
     analysed,
     await_subscribers,
     beating,
+    config_for,
     crossing,
     eventually,
     plain_socket,
@@ -25,15 +28,16 @@ from tests.support.outputs import (
     status_where,
     stored_events,
     stored_total,
+    tcp_endpoint,
 )
 from tests.support.schema import check_message
 
 DAY = 86_400
 
 
-def run_with(config, tracks, at=None):
+def run_with(config, tracks, at=None, stream="door"):
     with Outputs(config) as outputs:
-        outputs.publish_events("door", [crossing(track) for track in tracks], at or time.time())
+        outputs.publish_events(stream, [crossing(track) for track in tracks], at or time.time())
         outputs.finish(lambda: False)
 
 
@@ -154,6 +158,61 @@ def test_a_subscriber_that_sleeps_through_two_restarts_gets_no_event_twice(with_
             outputs.publish_events("door", [crossing(4)], time.time())
             tracks = (event["track"] for event in subscriber if event.kind == "events")
             assert list(islice(tracks, 3)) == [2, 3, 4]
+
+
+def test_resuming_gets_the_earlier_events_of_a_stream_that_had_none_so_far(with_store, endpoint, path):
+    config = config_for(endpoint, {"door": CAMERA, "yard": CAMERA}, store={"path": path})
+    run_with(config, [1], stream="yard")  # Before the subscriber's time.
+    run_with(config, [2])
+    run_with(config, [3], stream="yard")
+    run_with(config, [4])
+    handled = [{"stream": "elsewhere", "type": "loitering", "run": "another daemon's", "seq": 0}]
+    handled += [event for event in stored_events(path) if event["stream"] == "door"]
+    with beating(config) as outputs, hogd.Subscriber(endpoint, after=handled, timeout=DEADLINE) as subscriber:
+        outputs.publish_events("yard", [crossing(5)], time.time())
+        assert next(subscriber)["track"] == 3
+        assert next(subscriber)["track"] == 5
+
+
+def test_an_earlier_run_that_cannot_be_asked_for_is_reported(with_store, endpoint, path, monkeypatch):
+    monkeypatch.setattr(link, "_PATIENCE", 0.1)
+    run_with(with_store(), [1, 2])
+    handled = stored_events(path)[0]
+    options = {"after": handled, "topics": ["events", "notices"], "replay": tcp_endpoint()}
+    with (
+        beating(with_store()) as outputs,
+        hogd.Subscriber(endpoint, timeout=DEADLINE, **options) as subscriber,
+    ):
+        assert next(subscriber)["notice"] == "restarted"
+        outputs.publish_events("door", [crossing(3)], time.time())
+        gap = {
+            "notice": "gap",
+            "endpoint": endpoint,
+            "topic": "events/door/",
+            "run": handled["run"],
+            "first": 1,
+        }
+        assert next(subscriber) == gap
+        assert next(subscriber)["track"] == 3
+
+
+def test_what_a_stopped_daemon_can_no_longer_give_comes_from_its_next_run(
+    with_store, endpoint, path, monkeypatch
+):
+    options = {"topics": ["events", "status", "notices"], "timeout": DEADLINE}
+    with contextlib.ExitStack() as stack:
+        with beating(with_store()) as outputs:
+            outputs.publish_events("door", [crossing(1), crossing(2)], time.time())
+            status_where(endpoint, lambda status: status["last_seq"].get("events/door/") == 1)
+            subscriber = stack.enter_context(hogd.Subscriber(endpoint, **options))
+            await_subscribers(endpoint, 1)
+        with monkeypatch.context() as impatient:
+            impatient.setattr(link, "_PATIENCE", 0.1)
+            next(status for status in subscriber if status.get("state") == "stopped")
+        assert subscriber.lost == 0
+        with beating(with_store()):
+            tracks = (event["track"] for event in subscriber if event.kind == "events")
+            assert list(islice(tracks, 2)) == [1, 2]
 
 
 def test_earlier_runs_are_replayed_before_the_present_one_is_in_the_store(

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import math
 import time
 from collections import deque
 from collections.abc import Generator, Iterator, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from hogd.bus.link import Link
 from hogd.bus.protocol import FINISHED, STATUS, STOPPED, Position, events_topic, kind_of
@@ -22,10 +23,17 @@ Item = tuple[str, Message]
 """A topic and its message."""
 
 
+class Resume(NamedTuple):
+    """What a subscriber has handled before."""
+
+    positions: Mapping[str, Position]
+    """Where each topic goes on."""
+    first_runs: Mapping[str, str]
+    """The run of each stream's first message, oldest first."""
+
+
 class Feed:
-    def __init__(
-        self, link: Link, prefixes: tuple[str, ...], catch_up: bool, resume: Mapping[str, Position]
-    ) -> None:
+    def __init__(self, link: Link, prefixes: tuple[str, ...], catch_up: bool, resume: Resume) -> None:
         self.link = link
         self.finished = False
         self.streams: set[str] = set()
@@ -88,7 +96,7 @@ class Feed:
         self.link.expect_answers()
         if previous is None:
             self._first_run = run
-            resumed_runs = [position.run for position in self._resume.values()]
+            resumed_runs = [position.run for position in self._resume.positions.values()]
             previous = resumed_runs[-1] if resumed_runs and run not in resumed_runs else None
         if previous is not None:
             yield self._notice("restarted", run=run, previous_run=previous)
@@ -97,13 +105,15 @@ class Feed:
         position = Position(status["run"], status["seq"])
         first_of_run = self._status_run != position.run
         self._status_run = position.run
-        self.streams = set(status.get("streams", ()))
-        if "replay" in status:
-            self.link.learn_replay_endpoint(status["replay"])
+        self._learn_from(status)
         last = status.get("state") in (FINISHED, STOPPED)
+        next_run_has_events = status.get("state") == STOPPED and "store" in status
         for topic, end in self._announced_ends(status, first_of_run).items():
             if topic.startswith(self._prefixes) and self._cursor(topic, end) != end:
-                yield from self._fill(topic, end, can_wait=not last)
+                if next_run_has_events and kind_of(topic) == "events":
+                    yield from self._fill(topic, end, attempts=math.inf)
+                else:
+                    yield from self._fill(topic, end, attempts=0 if last else _ATTEMPTS)
         self._catch_up = True  # Topics that appear from here on are new, and wanted from their start.
         if first_of_run or not STATUS.startswith(self._prefixes):
             self._next[STATUS] = position
@@ -126,19 +136,28 @@ class Feed:
     def _cursor(self, topic: str, first_seen: Position) -> Position:
         """The position of the next message to yield."""
         if topic not in self._next:
-            start = Position(self._first_run or first_seen.run, 0) if self._catch_up else first_seen
-            self._next[topic] = self._resume.get(topic, start)
+            start = Position(self._earliest_run() or first_seen.run, 0) if self._catch_up else first_seen
+            self._next[topic] = self._resume.positions.get(topic, start)
         if self._next[topic].run != first_seen.run and kind_of(topic) != "events":
             self._next[topic] = Position(first_seen.run, 0)  # Only events outlive their run.
         return self._next[topic]
 
-    def _fill(self, topic: str, end: Position, *, can_wait: bool = False) -> Iterator[Item]:
-        """What is missing before `end`. With `can_wait`, a later heartbeat tries again if need be."""
+    def _earliest_run(self) -> str | None:
+        """A topic that had nothing to handle back then may have had events since."""
+        if self._resume.first_runs:
+            self._await_first_status()
+        ours = (run for stream, run in self._resume.first_runs.items() if stream in self.streams)
+        return next(ours, self._first_run)
+
+    def _fill(self, topic: str, end: Position, *, attempts: float = 0) -> Iterator[Item]:
+        """What is missing before `end`. A later heartbeat tries again until `attempts` have failed."""
         while (cursor := self._next[topic]).run != end.run or cursor.seq < end.seq:
             self._await_first_status()
             reply = self.link.ask(topic, cursor)
-            if reply is None and can_wait and self.link.unanswered < _ATTEMPTS:
+            if reply is None and self.link.unanswered < attempts:
                 return
+            if reply is None and cursor.run != end.run:  # Nothing tells how many that run had.
+                yield self._notice("gap", topic=topic, run=cursor.run, first=cursor.seq)
             if reply is None or not (yield from self._deliver_page(topic, reply, end)):
                 yield from self._skip_to(topic, end)
 
@@ -158,16 +177,21 @@ class Feed:
         return self._next[topic] != before
 
     def _await_first_status(self) -> None:
-        """It says where the replay socket is. What comes before it is kept for later."""
+        """It names the streams and the replay socket. What comes before it is kept for later."""
         if self._run in (self._status_run, self._awaited_run):
             return
         self._awaited_run = self._run
         deadline = time.monotonic() + _FIRST_STATUS_WAIT
         while (left := deadline - time.monotonic()) > 0 and (item := self.link.receive(left)):
             self._held.append(item)
-            if item[0] == STATUS and "replay" in item[1]:
-                self.link.learn_replay_endpoint(item[1]["replay"])
+            if item[0] == STATUS:
+                self._learn_from(item[1])
                 return
+
+    def _learn_from(self, status: Message) -> None:
+        self.streams = set(status.get("streams", ()))
+        if "replay" in status:
+            self.link.learn_replay_endpoint(status["replay"])
 
     def _deliver(self, topic: str, message: Message) -> Iterator[Item]:
         position = Position(message["run"], message["seq"])

@@ -13,7 +13,7 @@ from typing import Any, Self
 import zmq
 
 from hogd.addresses import DEFAULT_ENDPOINT, checked_endpoint
-from hogd.bus.feed import NOTICES, Feed, Item
+from hogd.bus.feed import NOTICES, Feed, Item, Resume
 from hogd.bus.link import ClientKeys, Link
 from hogd.bus.protocol import STATUS, Position, events_topic, frames_topic, kind_of, stream_of
 from hogd.errors import InputError
@@ -25,6 +25,7 @@ KINDS = ("frames", "events", "status", "notices")
 
 _NOTICE_TEXTS = {
     "lost": "{endpoint}: messages {first} to {last} of {topic} were missed and cannot be had any more",
+    "gap": "{endpoint}: any messages of {topic} from {first} of run {run} until the present run were missed",
     "restarted": "{endpoint}: the daemon has restarted",
     "silent": "{endpoint}: no heartbeat. The daemon is down or out of reach, or the keys do not match",
     "heard": "{endpoint}: the daemon is there",
@@ -64,6 +65,7 @@ class Subscriber:
         streams: Take the frames and events of these streams only.
         catch_up: Begin with what the daemon still has of its present run, not with the next message.
         after: Messages handled before, of which each topic's last counts. Those topics go on from there.
+            The other events begin with the run of the first of these messages.
         timeout: Raise TimeoutError after so many seconds with nothing to yield. Iteration may go on after it.
         until_finished: End when every daemon has said that all its sources have ended.
         server_key: The daemon's public key, or its file.
@@ -96,7 +98,7 @@ class Subscriber:
         self._items: Iterator[Item] = iter(())
         self._feeds: deque[Feed] = deque()
         pairs = _endpoint_pairs([*_listed(endpoints), *more_endpoints], replay)
-        keys, resume = _client_keys(server_key, secret_key), _positions_after(after)
+        keys, resume = _client_keys(server_key, secret_key), _resume_after(after)
         self._context = zmq.Context()
         self._poller = zmq.Poller()
         # Status comes last: once it has been received, the daemon has seen the other subscriptions too.
@@ -225,13 +227,15 @@ def _client_keys(server_key: Key | None, secret_key: Key | None) -> ClientKeys |
     return ClientKeys(read_key(server_key), read_key(secret_key, secret=True))
 
 
-def _positions_after(messages: Handled) -> dict[str, Position]:
-    positions = {}
+def _resume_after(messages: Handled) -> Resume:
+    positions: dict[str, Position] = {}
+    first_runs: dict[str, str] = {}
     for message in [messages] if isinstance(messages, Mapping) else messages:
         match message:
             case {"stream": str(stream), "run": str(run), "seq": int(seq)}:
                 topic = events_topic(stream) if "type" in message else frames_topic(stream)
                 positions[topic] = Position(run, seq + 1)
+                first_runs.setdefault(stream, run)
             case _ if not isinstance(message, Mapping) or "stream" in message:
                 raise InputError(f"after holds {message!r:.80}; it must hold dicts with stream, run and seq")
-    return positions
+    return Resume(positions, first_runs)
