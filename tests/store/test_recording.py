@@ -196,6 +196,19 @@ def test_an_earlier_run_that_cannot_be_asked_for_is_reported(with_store, endpoin
         assert next(subscriber)["track"] == 3
 
 
+def test_so_is_one_in_a_store_that_cannot_be_read(with_store, endpoint, path):
+    run_with(with_store(), [1, 2])
+    options = {"after": stored_events(path)[0], "topics": ["events", "notices"], "timeout": DEADLINE}
+    with beating(with_store()) as outputs:
+        outputs.publish_events("door", [crossing(3)], time.time())
+        status_where(endpoint, lambda status: status["last_seq"])
+        path.rename(path.with_name("elsewhere.db"))
+        with hogd.Subscriber(endpoint, **options) as subscriber:
+            heard = [message.get("notice") or message["track"] for message in islice(subscriber, 2)]
+            assert heard == ["restarted", "gap"]
+            assert next(subscriber)["track"] == 3
+
+
 def test_what_a_stopped_daemon_can_no_longer_give_comes_from_its_next_run(
     with_store, endpoint, path, monkeypatch
 ):

@@ -83,7 +83,7 @@ class Feed:
             return
         # In a lossless replay, another subscriber may be holding up the heartbeat.
         reply = self.link.ask(STATUS, self._next[STATUS], briefly=True) if STATUS in self._next else None
-        if reply and reply["messages"] and reply["run"] == self._run:
+        if reply and reply.get("messages") and reply["run"] == self._run:
             self._held.extend((STATUS, status) for status in reply["messages"])
             self._heard_at = time.monotonic()
         elif not self.link.socket.poll(0):
@@ -156,10 +156,14 @@ class Feed:
             reply = self.link.ask(topic, cursor)
             if reply is None and self.link.unanswered < attempts:
                 return
-            if reply is None and cursor.run != end.run:  # Nothing tells how many that run had.
-                yield self._notice("gap", topic=topic, run=cursor.run, first=cursor.seq)
-            if reply is None or not (yield from self._deliver_page(topic, reply, end)):
+            if reply and "messages" in reply:
+                if not (yield from self._deliver_page(topic, reply, end)):
+                    yield from self._skip_to(topic, end)
+            elif cursor.run == end.run:
                 yield from self._skip_to(topic, end)
+            else:  # Nothing tells how many the earlier runs had.
+                yield self._notice("gap", topic=topic, run=cursor.run, first=cursor.seq)
+                yield from self._skip_to(topic, Position(end.run, 0))
 
     def _deliver_page(self, topic: str, reply: Message, end: Position) -> Generator[Item, None, bool]:
         """Returns whether there may be more to ask for."""

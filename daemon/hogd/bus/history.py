@@ -9,10 +9,11 @@ import orjson
 
 from hogd.bus.protocol import PAGE_MESSAGES, Position, kind_of, stream_of
 from hogd.bus.replay_buffer import ReplayBuffer
+from hogd.errors import InputError
 from hogd.messages import VERSION, encode
 
 StoredEvents = Callable[[str, tuple[str, int], tuple[str, int], int], list[bytes]]
-"""A stream's events from one position up to another, at most so many."""
+"""A stream's events from one position up to another, at most so many. Raises InputError."""
 
 _EVENT_SHARE = 8  # Events have a ring of their own, or a minute of frames would push them out.
 _LARGEST_SEQ = 2**63 - 1
@@ -38,7 +39,10 @@ class History:
             topic, start = self._parse(request)
         except ValueError:
             return encode({"v": VERSION, "run": self.run, "error": _USAGE})
-        messages = [orjson.Fragment(body) for body in self._page(topic, start)]
+        try:
+            messages = [orjson.Fragment(body) for body in self._page(topic, start)]
+        except InputError:
+            return encode({"v": VERSION, "run": self.run, "error": "the event store cannot be read"})
         return encode({"v": VERSION, "run": self.run, "topic": topic, "messages": messages})
 
     def _buffer_of(self, topic: str) -> ReplayBuffer:
@@ -59,5 +63,11 @@ class History:
             oldest, recent = Position(self.run, buffer.first_seq(topic)), buffer.page(topic, seq)
         older_wanted = start.run != self.run or seq < oldest.seq
         if older_wanted and self._stored_events and kind_of(topic) == "events":
-            return self._stored_events(stream_of(topic), start, oldest, PAGE_MESSAGES) or recent
+            try:
+                return self._stored_events(stream_of(topic), start, oldest, PAGE_MESSAGES) or recent
+            except InputError:
+                if (
+                    start.run != self.run
+                ):  # A hole in this run shows by itself, and one between runs does not.
+                    raise
         return recent

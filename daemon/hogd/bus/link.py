@@ -75,7 +75,7 @@ class Link:
             self._drop_replay_socket()
 
     def ask(self, topic: str, start: Position, *, briefly: bool = False) -> Message | None:
-        """The replay socket's reply, or None if there is none in time."""
+        """The replay socket's reply, which may be an `error`, or None if there is none in time."""
         if time.monotonic() < self._rested_at:
             return None
         patience = _SHORT_PATIENCE if briefly or self.unanswered else _PATIENCE
@@ -103,7 +103,7 @@ class Link:
             self._replay.send(request, zmq.DONTWAIT)
             if self._replay.poll(round(wait * 1000)):
                 match orjson.loads(self._replay.recv_multipart()[-1]):
-                    case {"run": str(), "messages": list()} as reply:
+                    case {"run": str(), "messages": list()} | {"error": str()} as reply:
                         return dict(reply)
         self._drop_replay_socket()
         return None

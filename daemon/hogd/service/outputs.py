@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import logging
 import secrets
 import threading
@@ -128,10 +127,8 @@ class Outputs:
         self, stream: str, start: tuple[str, int], end: tuple[str, int], limit: int
     ) -> list[bytes]:
         assert self._store_path is not None
-        # A store that cannot be read has been reported by its writer, and the subscriber sees the hole.
-        with contextlib.suppress(InputError), StoreReader(self._store_path) as reader:
+        with StoreReader(self._store_path) as reader:
             return reader.between(stream, start, end, limit)
-        return []
 
     def _apply(self, config: Config) -> None:
         self._serve_page(config)
