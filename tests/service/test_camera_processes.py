@@ -83,6 +83,8 @@ def test_the_death_of_one_process_ends_them_all(start, cameras):
     os.kill(killed, signal.SIGKILL)
     assert daemon.wait() == 1
     assert "has died (Killed)" in daemon.output and "Traceback" not in daemon.output
+    listener.wait_for_end()
+    assert sorted(listener.status(name)["state"] for name in ("door", "gate")) == ["ended", "failed"]
     wait_until(lambda: has_ended(other), "the other process to end")
 
 

@@ -1,10 +1,11 @@
 """Cameras that fail, against a real RTSP server."""
 
 import json
-from itertools import pairwise
+import urllib.request
+from itertools import count, groupby, pairwise
 from urllib.parse import quote
 
-from tests.support.cameras import PASSWORD, USER, RtspServer, write_clip
+from tests.support.cameras import PASSWORD, USER, HttpCameras, RtspServer, write_clip
 from tests.support.daemon import free_port, stream
 from tests.support.outages import OTHERS, run_outages
 from tests.support.slow_servers import accept_rtsp_viewer, scripted_server, send_only_reports, send_rtp
@@ -45,12 +46,17 @@ def test_each_fault_is_named_and_leaves_the_good_camera_alone(
         good = stream(server.url.replace("//", f"//{USER}:{quote(PASSWORD, safe='')}@"))
         hung = stream(silent, open_timeout=1000, read_timeout=1000, **login)
         streams = {f"bad{index}": keys for index, keys in enumerate(faults.values())}
-        daemon, listener = start({"good": good, "hung": hung, **streams})
+        page = f"127.0.0.1:{free_port()}"
+        daemon, listener = start({"good": good, "hung": hung, **streams}, web={"bind": page})
         for name, word in zip(streams, faults, strict=True):
             status = listener.wait_for_status(name, lambda status: status["reconnects"], "another try")
             assert status["state"] == "connecting"
             assert word in status["cause"]
         listener.wait_for_frames("good", 5)
+        for path in ("api/state", "metrics"):
+            text = urllib.request.urlopen(f"http://{page}/{path}").read().decode()
+            assert "bad1" in text
+            assert_no_password(text)
         assert daemon.terminate() == 0
     listener.wait_for_end()
     assert listener.statuses[-1]["state"] == "stopped"
@@ -90,3 +96,35 @@ def test_a_lost_camera_empties_its_zones(start, cameras):
     daemon.wait_until(inside, "someone to enter")
     daemon.wait_until(lambda: not inside() and "closed the connection" in daemon.output, "all to leave")
     listener.wait_for_frames("door", 3)
+
+
+def test_a_camera_that_cannot_see_says_so_in_the_status_and_the_log(start, tmp_path):
+    numbers = count()
+
+    def cover(planes):
+        return planes if next(numbers) < 12 else planes * 0
+
+    # At one frame a second, a short clip is long enough for the fault to be raised.
+    clip = write_clip(tmp_path / "covered.mp4", (384, 288), 1, frames=24, retouch=cover)
+    daemon, listener = start({"door": stream(clip, health=True, pace="fast", loop=True)})
+    listener.wait_for_status("door", lambda status: status["cause"] == "camera covered", "the cause")
+    listener.wait_for_status("door", lambda status: status["cause"] is None, "the recovery")
+    daemon.wait_until(lambda: "door: camera covered" in daemon.output, "the warning")
+
+
+def test_the_size_may_change_mid_stream(start, tmp_path):
+    sizes = [(384, 288), (512, 384)]
+    parts = [write_clip(tmp_path / f"{size[0]}.ts", size, 10, frames=10).read_bytes() for size in sizes]
+    (joined := tmp_path / "joined.ts").write_bytes(b"".join(parts))
+    with HttpCameras(joined) as cameras:
+        streams = {"camera": stream(cameras.url(), min_height=48), "recording": stream(joined, min_height=48)}
+        daemon, listener = start(streams, camera_processes=1)
+
+        def seen(name):
+            return [(m["width"], m["height"]) for m in list(listener.frames[name]) if m["detections"]]
+
+        daemon.wait_until(lambda: len(list(groupby(seen("camera")))) > 2, "people in both sizes, and again")
+        listener.wait_for_state("recording", "ended")
+    assert [size for size, _ in groupby(seen("recording"))] == sizes
+    assert [message["frame"] for message in listener.frames["recording"]] == list(range(20))
+    assert listener.status("camera")["reconnects"] == 0

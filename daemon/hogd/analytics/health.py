@@ -28,6 +28,11 @@ class CameraHealth:
         self._fault: str | None = None
         self._since = 0.0
 
+    @property
+    def fault(self) -> str | None:
+        """`covered`, `blurred`, `moved` or `frozen`, for as long as it lasts."""
+        return self._fault
+
     def update(self, report: EdgeReport) -> list[Event]:
         self._reports.append(report)
         fault = self._next_fault(report)

@@ -56,11 +56,14 @@ class Annex:
 
     def status(self) -> dict[str, dict[str, Any]]:
         """An old report would pass for streams that are running."""
-        if (silence := self._silence) <= _REPORT_GAP:
+        if self._fault:
+            state, cause = "failed", str(self._fault)
+        elif (silence := self._silence) > _REPORT_GAP:
+            state, cause = "stalled", f"its camera process has not answered for {silence:.0f} s"
+        else:
             return self.report.streams
-        cause = f"its camera process has not answered for {silence:.0f} s"
         still = {
-            "state": "stalled",
+            "state": state,
             "cause": cause,
             "input_fps": 0.0,
             "analysed_fps": 0.0,

@@ -158,5 +158,8 @@ def _drain(streams: list[Stream], seconds: float = _DRAIN_TIME) -> None:
     deadline = time.monotonic() + seconds
     for stream in streams:
         if not stream.finished.wait(max(0.0, deadline - time.monotonic())):
-            log.warning("%s: its last frames were still on the device, and are not published", stream.name)
+            if stream.lane.in_flight:
+                log.warning(
+                    "%s: its last frames were still on the device, and are not published", stream.name
+                )
             stream.end()

@@ -130,10 +130,12 @@ class Stream:
         if self.finished.is_set():
             return "ended", "stopped" if self._cut_short else None
         state, cause = self._condition
-        if state == "running" and (silence := self.reading.age) > max(
-            SHORTEST_STALL, 3 * self.frame_interval
-        ):
+        if state != "running":
+            return state, cause
+        if (silence := self.reading.age) > max(SHORTEST_STALL, 3 * self.frame_interval):
             return "stalled", f"no frame for {silence:.0f} s"
-        if state == "running" and not cause and self.behind > LATE:
+        if fault := self._analysis.camera_fault:
+            return state, f"camera {fault}"
+        if not cause and self.behind > LATE:
             return state, f"{self.behind:.0f} s behind real time"
         return state, cause

@@ -47,6 +47,10 @@ class StreamAnalysis:
         self._health = CameraHealth()
         self._pts = 0.0
 
+    @property
+    def camera_fault(self) -> str | None:
+        return self._health.fault
+
     def prepare(self, size: Size) -> None:
         """Configures for frames of this size now, which `finish` would otherwise do. Any thread."""
         if self._monitor:
