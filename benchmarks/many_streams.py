@@ -6,7 +6,8 @@
 The cameras are one other process, which sends H.264 in real time over loopback, with staggered starts and key
 frames. The daemon is `hogd run` with tracking and health checks on and no gating; this process subscribes.
 A frame counts as dropped unless its message arrives within half a second of when the frame was due, so a
-decoder that falls behind drops frames too.
+decoder that falls behind drops frames too. A number of streams is held if under 1% are dropped and the 99th
+percentile of latency is under 100 ms. The runs end at the first number that is not.
 """
 
 import argparse
@@ -35,6 +36,9 @@ BITS_PER_PIXEL = 0.13
 """4 Mbit/s at 1080p, a common camera setting."""
 TOO_LATE = 0.5
 SETTLING = 5.0
+TRIAL = 8
+"""Seconds after which a run ends early if it has dropped more than HOPELESS of the frames."""
+HOPELESS = 0.05
 
 
 class Arrival(NamedTuple):
@@ -86,10 +90,17 @@ def in_time(arrivals: list[Arrival], start: float, end: float) -> int:
     return int(np.sum((due >= start) & (due < end) & (received - due <= TOO_LATE)))
 
 
-def report(listener: Listener, names: list[str], start: float, seconds: int) -> None:
-    arrivals = [list(listener.frames[name]) for name in names]
-    shares = [1 - in_time(stream, start, start + seconds) / (seconds * RATE) for stream in arrivals]
-    window = [a for stream in arrivals for a in stream if start <= a.decoded < start + seconds]
+def dropped_shares(listener: Listener, names: list[str], start: float, seconds: int) -> list[float]:
+    """Waits until that many seconds' frames have had their chance."""
+    time.sleep(max(0.0, start + seconds + 2 * TOO_LATE - time.time()))
+    arrivals = (list(listener.frames[name]) for name in names)
+    return [1 - in_time(stream, start, start + seconds) / (seconds * RATE) for stream in arrivals]
+
+
+def report(listener: Listener, names: list[str], start: float, seconds: int) -> bool:
+    """Returns whether the streams were held."""
+    shares = dropped_shares(listener, names, start, seconds)
+    window = [a for name in names for a in list(listener.frames[name]) if 0 <= a.decoded - start < seconds]
     print(
         f"  dropped        {np.mean(shares):.2%} of {len(names) * seconds * RATE} due; "
         f"worst stream {max(shares):.2%}"
@@ -109,9 +120,10 @@ def report(listener: Listener, names: list[str], start: float, seconds: int) -> 
         f"  states         {dict(Counter(status.get('state') for status in statuses))}; "
         f"{listener.lost} messages lost"
     )
+    return bool(window) and np.mean(shares) < 0.01 and p99 < 100
 
 
-def measure(folder: Path, clip: Path, count: int, options: argparse.Namespace) -> None:
+def measure(folder: Path, clip: Path, count: int, options: argparse.Namespace) -> bool:
     keys = {
         "model": options.model,
         "min_height": options.min_height,
@@ -139,17 +151,21 @@ def measure(folder: Path, clip: Path, count: int, options: argparse.Namespace) -
 
         others = {"(cameras)": cameras.pid, "(subscriber)": os.getpid()}
         start, before = time.time(), cpu_seconds(daemon.pids, others)
-        time.sleep(options.seconds)
-        used = cpu_seconds(daemon.pids, others) - before
-        time.sleep(2 * TOO_LATE)
-        report(listener, list(streams), start, options.seconds)
+        seconds = min(TRIAL, options.seconds)
+        if np.mean(dropped_shares(listener, list(streams), start, seconds)) <= HOPELESS:
+            seconds = options.seconds
+            time.sleep(max(0.0, start + seconds - time.time()))
+        used, elapsed = cpu_seconds(daemon.pids, others) - before, time.time() - start
+        held = report(listener, list(streams), start, seconds)
         print(f"  resident       {daemon.resident_mb():.0f} MB, at most {daemon.resident_mb('VmHWM'):.0f} MB")
-        cores = ", ".join(f"{name} {spent / options.seconds:.2f}" for name, spent in used.most_common())
+        cores = ", ".join(f"{name} {spent / elapsed:.2f}" for name, spent in used.most_common())
         print(f"  cores          {cores}; the machine has {len(os.sched_getaffinity(0))}")
         if options.hardware_decoding:
             print(f"  in hardware    {daemon.output.count('decoding in hardware')} of {count} streams")
         for line in [line for line in daemon.output.splitlines() if " INFO " not in line][:5]:
             print(f"  log            {line}")
+        print(f"  {'held' if held else 'not held'}, over {seconds} s")
+    return held
 
 
 def warm_up(daemon: Daemon, listener: Listener, names: list[str], limit: float) -> float:
@@ -165,7 +181,7 @@ def warm_up(daemon: Daemon, listener: Listener, names: list[str], limit: float) 
     return time.monotonic() - began
 
 
-def main() -> None:
+def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
@@ -179,14 +195,19 @@ def main() -> None:
     parser.add_argument("--model", default="people")
     parser.add_argument("--min-height", type=float, default=96)
     parser.add_argument("--size", type=lambda text: tuple(map(int, text.split("x"))), default=(1920, 1080))
-    options = parser.parse_args()
+    return parser.parse_args()
+
+
+def main() -> None:
+    options = parse_options()
     sys.stdout.reconfigure(line_buffering=True)
     gc.disable()  # Its pauses in this process would be counted as latency.
     with tempfile.TemporaryDirectory(prefix="hogd-benchmark-") as folder:
         clip = make_clip(Path(folder) / "camera.mp4", options.size)
         for count in options.streams:
             try:
-                measure(Path(folder), clip, count, options)
+                if not measure(Path(folder), clip, count, options):
+                    break
             except (AssertionError, OSError, StopIteration) as error:
                 log = (Path(folder) / "hogd.log").read_text()
                 print(f"{count} streams: the run failed: {str(error)[:200]}\n{log[-2000:]}")

@@ -42,6 +42,7 @@ NARROWINGS: dict[str, dict[str, Any]] = {
     "both": {"motion_gate": True, "perspective": "auto"},
 }
 STILL_SECONDS, STILL_RATE, KEY_FRAME_SECONDS = 60, 15, 4
+STILL_PASSES = 5
 
 
 def timed(frames: Iterable[Frame], config: StreamConfig, engine: Engine) -> tuple[list[Detections], float]:
@@ -85,6 +86,16 @@ def write_still_scene(path: Path, picture: np.ndarray) -> None:
     path.write_bytes(path.read_bytes() * (STILL_SECONDS // KEY_FRAME_SECONDS))
 
 
+def decode_and_analyse(config: StreamConfig, engine: Engine) -> tuple[float, float]:
+    """Seconds a frame for decoding alone, and with the analysis."""
+    began = time.process_time()
+    with open_source(config) as source:
+        deque(source.frames(), maxlen=0)
+    decoding = (time.process_time() - began) / (STILL_SECONDS * STILL_RATE)
+    with open_source(config) as source:
+        return decoding, timed(source.frames(), config, engine)[1]
+
+
 def still_rows(model: str, engine: Engine, folder: Path) -> Iterator[Row]:
     with open_source(make_stream(source=str(scene_folder("PETS09-S2L1") / "video.avi"))) as source:
         pictures = [colour() for frame, colour in source.frames_with_colour() if frame.index % 40 == 0]
@@ -98,12 +109,9 @@ def still_rows(model: str, engine: Engine, folder: Path) -> Iterator[Row]:
         config = make_stream(source=str(path), model=model, min_height=min_height, motion_gate=True)
         with open_source(config) as source:
             timed([next(source.frames())] * 3, config, engine)
-        began = time.process_time()
-        with open_source(config) as source:
-            deque(source.frames(), maxlen=0)
-        decoding = (time.process_time() - began) / (STILL_SECONDS * STILL_RATE)
-        with open_source(config) as source:
-            _, seconds = timed(source.frames(), config, engine)
+        decoding, seconds = np.median(
+            [decode_and_analyse(config, engine) for _ in range(STILL_PASSES)], axis=0
+        )
         times = (f"{each * 1e3:.2f}" for each in (decoding, seconds))
         yield f"{size[0]}x{size[1]}, {name}", min_height, *times, f"{seconds / decoding:.2f}x"
 
