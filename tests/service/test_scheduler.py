@@ -80,6 +80,20 @@ def test_a_small_camera_loses_nothing_while_a_4k_frame_holds_the_device(schedule
     assert (small.inbox.dropped, large.inbox.dropped) == (0, 7)
 
 
+def test_nor_does_one_that_is_gated_and_so_has_only_one_frame_in_flight(scheduler):
+    large = open_lane(scheduler, "large", UHD, frames=3)
+    small = open_lane(scheduler, "small", SMALL, live=True, sequential=True)
+    assert take(scheduler) == [("large", 0)]
+    for index in range(8):
+        scheduler.put(small, frame(index))
+    for index in range(7):
+        assert take(scheduler, finish=False) == [("small", index)]
+        assert take(scheduler) is None  # A large frame in the free slot would hold up its next one.
+        scheduler.done([small])
+    assert take(scheduler, finish=False) == [("small", 7)]
+    assert take(scheduler) == [("large", 1)]
+
+
 def test_an_idle_stream_saves_up_no_credit(scheduler):
     busy, late = open_lane(scheduler, "busy", frames=1), open_lane(scheduler, "late")
     for _ in range(50):

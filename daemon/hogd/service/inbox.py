@@ -36,7 +36,7 @@ class Inbox:
     def __init__(self, lock: threading.Lock, *, live: bool) -> None:
         self.dropped = 0
         self.closed = False
-        self._live = live
+        self.live = live
         self._items: deque[Frame | Mark] = deque()
         self._frames = 0
         self._last_drop = 0.0
@@ -47,7 +47,7 @@ class Inbox:
         return self._items[0] if self._items else None
 
     def put(self, frame: Frame) -> None:
-        while self._frames >= RECORDING_DEPTH and not self._live:
+        while self._frames >= RECORDING_DEPTH and not self.live:
             self._room.wait()
         if self.closed:
             return
@@ -81,7 +81,7 @@ class Inbox:
 
     def skip_stale(self, keep: int) -> None:
         """Drops the live frames that have waited too long, but for the newest `keep`."""
-        while self._live and self._frames > keep:
+        while self.live and self._frames > keep:
             oldest = next(item for item in self._items if isinstance(item, Frame))
             now = time.time()
             overloaded = 0 <= now - self._last_drop < OVERLOAD_LASTS

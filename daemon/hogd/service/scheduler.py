@@ -43,6 +43,16 @@ class Lane(Generic[Owner]):
         head = self.inbox.head
         return head is not None and not (self.in_flight and (self.sequential or isinstance(head, Mark)))
 
+    @property
+    def held_up(self) -> bool:
+        """A camera whose next frame waits only for its last one."""
+        return (
+            self.sequential
+            and self.inbox.live
+            and bool(self.in_flight)
+            and isinstance(self.inbox.head, Frame)
+        )
+
 
 @dataclass(slots=True)
 class Batch(Generic[Owner]):
@@ -165,8 +175,12 @@ class Scheduler(Generic[Owner]):
                 return Marked(lane, mark)
         return self._fill_batch(ready) if ready else None
 
-    def _fill_batch(self, ready: list[Lane[Owner]]) -> Batch[Owner]:
+    def _fill_batch(self, ready: list[Lane[Owner]]) -> Batch[Owner] | None:
         leader = min(ready, key=_served)
+        # A sequential camera keeps its turn, or it would get only one frame for each of a much larger lane's.
+        slack = (leader.batch_size - 1) * leader.cost
+        if any(lane.held_up and lane.served + slack < leader.served for lane in self._waiting):
+            return None
         assert leader.key is not None
         self._clock = max(self._clock, leader.served)
         peers = [lane for lane in ready if lane.key == leader.key]
