@@ -1,4 +1,5 @@
 import json
+import os
 import sys
 
 import cv2
@@ -104,6 +105,19 @@ def test_one_class_of_several(files):
         figures("l.json", "--detections", "d.json", "--label", name)["ap50"] for name in ("person", "dog")
     ]
     assert scores == [1, 0]
+    (files / "d.json").write_text(json.dumps(boxes[:1]))
+    mismatched = run_hogd("eval", "l.json", "--detections", "d.json", "--label", "dog")
+    assert "no detection is of the class 'dog'; theirs are 'person'" in mismatched.errors
+    assert "the model finds 'person', not 'dog'" in run_hogd("eval", "l.json", "--label", "dog").errors
+
+
+def test_detections_may_come_through_a_pipe(files):
+    reading, writing = os.pipe()
+    os.write(writing, LABELS.encode())
+    os.close(writing)
+    assert figures("gt.txt", "--detections", f"/dev/fd/{reading}")["ap50"] == 1
+    assert "there is no detection" in run_hogd("eval", "gt.txt", "--detections", f"/dev/fd/{reading}").errors
+    os.close(reading)
 
 
 @pytest.mark.parametrize(
@@ -113,6 +127,8 @@ def test_one_class_of_several(files):
         ('{"frame": 0, "detections": []}\n{"frame": 1, "detec', [], "found, line 2: not JSON"),
         ('{"frame": 0, "detections": []}\n' * 2, [], "found, line 2: a second stream or pass"),
         ('[{"image_id": "x", "bbox": [1, 1, 1, 1], "score": 1}]', [], "has no image with id x"),
+        ('{\n"images": [],\n"annotations": []\n}', [], "found is a COCO label file"),
+        ("1,-1,0.1,0.2,0.05,0.3,0.9\n", [], "must be in pixels"),
         ("<html>not found</html>", [], "found, line 1"),
         (LABELS, ["--track"], "give --frame-rate"),
         (LABELS, ["--label", "dog"], "has the classes 'person'"),
@@ -129,3 +145,6 @@ def test_bad_input_gives_one_line(files, content, options, message):
 def test_a_missing_extra_is_named(files, monkeypatch):
     monkeypatch.setitem(sys.modules, "motmetrics", None)
     assert "pip install 'hogd[eval]'" in run_hogd("eval", "gt.txt", "--track").errors
+    with_ids = run_hogd("eval", "gt.txt", "--detections", "gt.txt")
+    assert "pip install 'hogd[eval]'" in with_ids.errors
+    assert "AP at IoU 0.5" in with_ids.output

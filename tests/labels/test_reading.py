@@ -73,6 +73,7 @@ def test_mot_rows_however_they_were_saved(tmp_path, text):
         (ROWS + "4,1,12,20,-30,60,1\n", "line 4: .* negative"),
         (ROWS + ROWS, "line 4: id 1 is in frame 1 already, on line 1"),
         ("frame,id,x1,y1,x2,y2\n1,1,5,5,20,40\n", "line 1: column 'x2' is a corner"),
+        ("1,1,0.1,0.2,0.05,0.3,1\n", "must be in pixels"),
         (HEADER, "labels no object"),
         (ROWS.encode("utf-16"), "not UTF-8"),
     ],
@@ -118,7 +119,7 @@ def test_coco_in_its_own_layout(tmp_path):
         (json.dumps(coco(bbox=[1, 2, 3])), r"annotations\[0\].bbox\[3\]"),
         (json.dumps(coco(bbox=[1, 2, float("nan"), 4])), r"annotations\[0\].bbox\[2\]"),
         ('{\n"images": [\n,]}', "line 3: not JSON"),
-        ("[]", "top level"),
+        ("[]", "top level: Input should be a JSON object"),
         pytest.param("[" * 100_000, "nested too deeply", id="deep"),
         (json.dumps(coco()), r"images\[0\]: .*a\.png is not there"),
     ],
@@ -159,3 +160,62 @@ def test_bad_yolo_is_refused(tmp_path, name, text, message):
     write(tmp_path / name, text)
     with pytest.raises(InputError, match=message):
         read_labels(tmp_path)
+
+
+def test_yolo_names_come_from_the_yaml_that_is_given(tmp_path):
+    write(tmp_path / "a.png", PICTURE)
+    write(tmp_path / "a.txt", "0 0.5 0.5 0.1 0.1 0.4 0.4 0.6 0.6\n")
+    assert read_labels(write(tmp_path / "site.yaml", "names: [helmet]")).labels == ["helmet"]
+    with pytest.raises(InputError, match=r"site\.yaml: labels with key points"):
+        read_labels(write(tmp_path / "site.yaml", "names: [helmet]\nkpt_shape: [2, 2]"))
+
+
+def test_yolo_images_may_be_linked_and_those_without_labels_are_named(tmp_path, caplog):
+    for name in ("disk/a.png", "disk/b.png", "disk/.ipynb_checkpoints/a-checkpoint.png"):
+        write(tmp_path / name, PICTURE)
+    write(tmp_path / "set/labels/a.txt", "0 0.5 0.5 0.1 0.1\n")
+    write(tmp_path / "set/images2/c.png", PICTURE)
+    (tmp_path / "set/images").symlink_to(tmp_path / "disk")
+    assert [image.name for image in read_labels(tmp_path / "set").images] == ["a.png", "b.png", "c.png"]
+    assert "2 of 3 images have no label file" in caplog.text
+
+
+@pytest.mark.parametrize("folder", ["/data/upload/1/", "C:\\Users\\me\\"])
+def test_coco_paths_of_another_machine_are_found_by_name(tmp_path, folder):
+    labels = coco()
+    for image in labels["images"]:
+        write(tmp_path / "images" / image["file_name"], PICTURE)
+        image["file_name"] = folder + image["file_name"]
+    labelled = read_labels(write(tmp_path / "result.json", json.dumps(labels)))
+    assert labelled.images == (tmp_path / "images/a.png", tmp_path / "images/b.png")
+
+
+def test_a_coco_image_of_another_size_than_its_labels_is_refused(tmp_path):
+    labels = coco()
+    for image, width in zip(labels["images"], (200, 400), strict=True):
+        write(tmp_path / image["file_name"], PICTURE)
+        image.update(width=width, height=width / 2)
+    with pytest.raises(InputError, match=r"images\[1\]: the labels are for 400x200 pixels, but .* 200x100"):
+        list(labelled_frames(read_labels(write(tmp_path / "labels.json", json.dumps(labels)))))
+
+
+def test_the_video_with_the_name_of_the_labels_is_theirs(tmp_path):
+    for name in ("door.mp4", "video.mp4"):
+        (tmp_path / name).touch()
+    assert read_labels(write(tmp_path / "door.txt", ROWS)).footage.name == "door.mp4"
+    with pytest.raises(InputError, match=r"door\.mp4: labels must be MOTChallenge"):
+        read_labels(tmp_path / "door.mp4")
+
+
+@pytest.mark.parametrize(
+    ("text", "warnings"),
+    [
+        (ROWS, []),
+        (ROWS + "5,1,12,20,30,60,1\n", ["at most one frame in 2"]),
+        (ROWS + "2,1,300,20,30,60,1\n2,2,12,100,30,60,1\n", ["2 boxes lie wholly outside"]),
+    ],
+)
+def test_labels_that_do_not_suit_their_video_give_a_warning(tmp_path, caplog, text, warnings):
+    write_video(tmp_path / "door.mp4", [PICTURE] * 6)
+    list(labelled_frames(read_labels(write(tmp_path / "gt.txt", text))))
+    assert all(part in message for part, message in zip(warnings, caplog.messages, strict=True))

@@ -105,6 +105,7 @@ def _run_model(
     from hogd.engine.engine import Engine
     from hogd.engine.self_test import first_working_device
     from hogd.evaluation.findings import choose_label, run_model
+    from hogd.labels.labelled_set import listed
     from hogd.labels.pictures import require_pictures
     from hogd.service.stream_analysis import min_scores
 
@@ -113,6 +114,8 @@ def _run_model(
     )
     thresholds = min_scores(config.detector_settings())
     label = choose_label(labelled, set(thresholds), label)
+    if label not in thresholds and not thresholds.keys().isdisjoint(labelled.labels):
+        raise InputError(f"the model finds {listed(thresholds)}, not {label!r}; choose another with --model")
     require_pictures(labelled)
     engine = Engine(first_working_device(device or "auto"))
     with tqdm(

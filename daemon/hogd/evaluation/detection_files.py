@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -15,8 +16,8 @@ from hogd.capture.stills import is_image, natural_key
 from hogd.errors import InputError
 from hogd.labels.coco import Key
 from hogd.labels.json_files import Box, Number, checked, parse_json
-from hogd.labels.labelled_set import LabelledSet
-from hogd.labels.mot_rows import MAX_FRAMES, read_mot_rows
+from hogd.labels.labelled_set import LabelledSet, require_pixels
+from hogd.labels.mot_rows import MAX_FRAMES, parse_mot_rows
 from hogd.labels.text_table import read_text
 from hogd.values import Detections, Size
 
@@ -80,13 +81,16 @@ def read_findings(path: Path, labelled: LabelledSet) -> Findings:
     moments: dict[int, Moment] = {}
     if opening == "[":
         rows = _coco_entries(text, path, labelled)
+    elif opening == "{" and re.search(r'"annotations"\s*:', text):
+        raise InputError(f"{path} is a COCO label file; COCO results are just the list of scored boxes")
     elif opening == "{":
         rows = _message_entries(text, path, _FrameNumbers(labelled), moments)
     else:
-        rows = _mot_entries(path, _FrameNumbers(labelled))
+        rows = _mot_entries(text, path, _FrameNumbers(labelled))
     for index, entry in rows:
         if index is not None:
             entries[index].append(entry)
+    require_pixels((entry.box for found in entries.values() for entry in found), path)
     return Findings({index: _detections(found) for index, found in entries.items()}, moments)
 
 
@@ -117,8 +121,8 @@ class _FrameNumbers:
         return self._places[frame]
 
 
-def _mot_entries(path: Path, numbers: _FrameNumbers) -> Iterator[tuple[int | None, _Entry]]:
-    for row in read_mot_rows(path):
+def _mot_entries(text: str, path: Path, numbers: _FrameNumbers) -> Iterator[tuple[int | None, _Entry]]:
+    for row in parse_mot_rows(text, path):
         place = numbers.place(row.frame, f"{path}, line {row.source.line}")
         yield place, _Entry(row.box, row.conf, UNNAMED, max(row.id, -1))
 

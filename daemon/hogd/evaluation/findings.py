@@ -35,7 +35,6 @@ def run_model(
 
 def run_tracker(findings: Findings, labelled: LabelledSet, min_score: float) -> Findings:
     """Gives what a stream with tracking would publish. Ids that the findings have are not looked at."""
-
     tracker = Tracker(dict.fromkeys(labels_in(findings), min_score))
     moments = findings.moments or _even_moments(findings, labelled)
     tracked, nothing, latest = {}, Detections.empty(), 0.0
@@ -61,11 +60,15 @@ def labels_in(findings: Findings) -> set[str]:
 def of_class(findings: Findings, label: str, labelled: LabelledSet) -> Findings:
     """Detections of one kind, under a name that the labels do not use, are taken to be of this class."""
     present = labels_in(findings)
+    if not present:
+        log.warning("there is no detection in any labelled picture")
     if present <= {label, UNNAMED} or (len(present) == 1 and present.isdisjoint(labelled.labels)):
         return findings
     if present.isdisjoint(labelled.labels):
         raise InputError(f"the detections' classes are {listed(sorted(present))}; none of them is {label!r}")
-    if unknown := present.difference(labelled.labels):
+    if label not in present:
+        log.warning("no detection is of the class %r; theirs are %s", label, listed(sorted(present)))
+    elif unknown := present.difference(labelled.labels):
         log.warning(
             "detections of %s are left out, as the labels have no such class", listed(sorted(unknown))
         )

@@ -6,9 +6,10 @@ import logging
 from dataclasses import dataclass
 from typing import Any
 
+from hogd.errors import HogdError
 from hogd.evaluation.curve import Curve
 from hogd.evaluation.detection_files import Findings
-from hogd.evaluation.tracking import TrackingScores, score_tracks
+from hogd.evaluation.tracking import TrackingScores, score_tracks, tracking_libraries
 from hogd.labels.labelled_set import FrameLabels, LabelledSet
 from hogd.values import Detections
 
@@ -93,4 +94,9 @@ def _can_score_tracks(
             cause = "a label has no id" if (truth.ids < 0).any() else "two detections have the same id"
             log.warning("tracks are not scored: in frame %d, %s", index + 1, cause)
             return False
+    try:
+        tracking_libraries()
+    except HogdError as error:
+        log.warning("%s", error)  # the other figures are still worth having
+        return False
     return True

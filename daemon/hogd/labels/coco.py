@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Annotated
 
 from pydantic import BaseModel, Field, TypeAdapter
 
 from hogd.errors import InputError
-from hogd.labels.json_files import Box, checked, parse_json
+from hogd.labels.json_files import Box, Number, checked, parse_json
 from hogd.labels.labelled_set import Annotation, FrameLabels, LabelledSet, Role
 from hogd.labels.text_table import read_text
+from hogd.values import Size
 
 Key = Annotated[int | str, Field(union_mode="left_to_right")]
 """An id, the same whether it is written 7 or "7"."""
@@ -19,6 +20,13 @@ Key = Annotated[int | str, Field(union_mode="left_to_right")]
 class _Image(BaseModel):
     id: Key
     file_name: str = ""
+    width: Number | None = None
+    height: Number | None = None
+
+    @property
+    def size(self) -> Size | None:
+        size = Size(round(self.width or 0), round(self.height or 0))
+        return size if min(size) > 0 else None
 
 
 class _Category(BaseModel):
@@ -61,19 +69,28 @@ def read_coco(path: Path, folder: Path | None = None) -> LabelledSet:
             raise InputError(f"{path}, annotations[{place}]: no category has id {each.category_id}")
         by_image[each.image_id].append(Annotation(each.bbox, names[each.category_id], each.role))
     files = [image.file_name.replace("\\", "/") for image in coco.images]
-    folder = folder or _find_images(path, files)
     return LabelledSet(
         path,
         tuple(FrameLabels(tuple(annotations)) for annotations in by_image.values()),
-        images=tuple(folder / name for name in files),
+        images=_find_images([folder] if folder else _usual_folders(path), files),
         image_ids=tuple(by_image),
+        image_sizes=tuple(image.size for image in coco.images),
         categories=tuple(names.items()),
     )
 
 
-def _find_images(path: Path, files: list[str]) -> Path:
-    """Tries the layouts of COCO itself and of the common labelling tools."""
+def _usual_folders(path: Path) -> list[Path]:
+    """The layouts of COCO itself and of the common labelling tools."""
     here, above = path.parent, path.absolute().parent.parent
     split = path.stem.rpartition("_")[2]  # instances_val2017 -> val2017
-    places = (here, here / "images", here / "data", above / split, above / "images" / split, above / "images")
-    return next((place for place in places if any((place / name).is_file() for name in files[:20])), here)
+    return [here, here / "images", here / "data", above / split, above / "images" / split, above / "images"]
+
+
+def _find_images(folders: list[Path], files: list[str]) -> tuple[Path, ...]:
+    # Labelling tools write the paths of the machine that they ran on.
+    bare = [PurePosixPath(name).name for name in files]
+    spellings = [files, bare] if len(set(bare)) == len(set(files)) else [files]
+    options = [(folder, names) for names in spellings for folder in folders]
+    found = (option for option in options if any((option[0] / name).is_file() for name in option[1][:20]))
+    folder, names = next(found, options[0])
+    return tuple(folder / name for name in names)

@@ -34,4 +34,6 @@ def checked(data: Any, shape: TypeAdapter[T], where: str) -> T:
     except ValidationError as error:
         fault = error.errors()[0]
         place = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in fault["loc"])
-        raise InputError(f"{where}, {place.lstrip('.') or 'top level'}: {fault['msg']}") from None
+        # pydantic's own words would name one of our classes.
+        cause = "Input should be a JSON object" if fault["type"] == "model_type" else fault["msg"]
+        raise InputError(f"{where}, {place.lstrip('.') or 'top level'}: {cause}") from None

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hogd.errors import InputError
+from hogd.values import Size
 
 Boxes = NDArray[np.float64]
 """(N, 4): x, y, width and height in pixels."""
@@ -23,6 +24,10 @@ class Annotation(NamedTuple):
     label: str
     role: Role = "object"
     id: int = -1
+
+    def lies_outside(self, size: Size) -> bool:
+        x, y, width, height = self.box
+        return x >= size.width or y >= size.height or x + width <= 0 or y + height <= 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,6 +90,8 @@ class LabelledSet:
     """Frames per second, where the labels say."""
     image_ids: tuple[int | str, ...] = ()
     """COCO's id of each of `frames`."""
+    image_sizes: tuple[Size | None, ...] = ()
+    """The size that COCO states for each of `frames`."""
     categories: tuple[tuple[int | str, str], ...] = ()
     """COCO's id and name of each class."""
 
@@ -102,6 +109,11 @@ class LabelledSet:
         if label not in self.labels:
             raise InputError(f"{self.path} has no {label!r}; its classes are {listed(self.labels)}")
         return replace(self, frames=tuple(frame.only({label}) for frame in self.frames))
+
+
+def require_pixels(boxes: Iterable[tuple[float, float, float, float]], path: Path) -> None:
+    if 0 < max((max(box[2:]) for box in boxes), default=0) <= 1:
+        raise InputError(f"{path}: no box is larger than 1; boxes must be in pixels, not in fractions")
 
 
 def listed(names: Iterable[str]) -> str:

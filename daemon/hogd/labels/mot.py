@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 import configparser
+import logging
 from collections import defaultdict
+from itertools import pairwise
 from pathlib import Path
 
 from hogd.capture.video_names import is_video
 from hogd.errors import InputError
 from hogd.labels.labelled_set import NOBODY, Annotation, FrameLabels, LabelledSet
-from hogd.labels.mot_rows import MotRow, read_mot_rows
-from hogd.labels.text_table import read_text
+from hogd.labels.mot_rows import MotRow, parse_mot_rows
+from hogd.labels.text_table import read_names, read_text
+
+log = logging.getLogger(__name__)
 
 _PEDESTRIAN = 1
 # MOTChallenge's vehicles and occluders: a box on one of them is a false alarm.
@@ -19,10 +23,11 @@ _NOT_PEOPLE = {3, 4, 5, 9, 10, 11}
 
 def read_mot(path: Path, footage: Path | None = None) -> LabelledSet:
     folder = path.absolute().parent.parent if path.absolute().parent.name == "gt" else path.parent
-    names = _class_names(path.with_name("labels.txt")) if path.name != "labels.txt" else []
+    name_list = path.with_name("labels.txt")  # CVAT's
+    names = read_names(name_list) if name_list != path and name_list.is_file() else []
     by_frame: dict[int, list[Annotation]] = defaultdict(list)
     seen: dict[tuple[int, int], int] = {}
-    for row in read_mot_rows(path):
+    for row in parse_mot_rows(read_text(path), path):
         earlier = seen.setdefault((row.frame, row.id), row.source.line)
         if row.id >= 0 and earlier != row.source.line:
             raise row.source.error(f"id {row.id} is in frame {row.frame + 1} already, on line {earlier}")
@@ -32,8 +37,9 @@ def read_mot(path: Path, footage: Path | None = None) -> LabelledSet:
         FrameLabels(tuple(by_frame[index])) if index in by_frame else NOBODY
         for index in range(max(by_frame, default=-1) + 1)
     )
-    rate = _frame_rate(folder / "seqinfo.ini")
-    return LabelledSet(path, frames, footage=footage or _find_footage(folder), sequence=True, rate=rate)
+    _warn_if_sampled(path, sorted(by_frame))
+    footage = footage or _find_footage(folder, path.stem)
+    return LabelledSet(path, frames, footage=footage, sequence=True, rate=_frame_rate(folder / "seqinfo.ini"))
 
 
 def _annotation(row: MotRow, names: list[str]) -> Annotation | None:
@@ -50,18 +56,20 @@ def _annotation(row: MotRow, names: list[str]) -> Annotation | None:
     return Annotation(row.box, label, "object" if counts else "ignored", row.id)
 
 
-def _class_names(path: Path) -> list[str]:
-    """CVAT lists its classes beside gt.txt."""
-    lines = read_text(path).splitlines() if path.is_file() else []
-    return [line.strip() for line in lines if line.strip()]
+def _warn_if_sampled(path: Path, labelled: list[int]) -> None:
+    gaps = [later - earlier for earlier, later in pairwise(labelled)]
+    if len(gaps) > 1 and min(gaps) > 1:
+        log.warning(
+            "%s labels at most one frame in %d; the frames between count as showing nobody", path, min(gaps)
+        )
 
 
-def _find_footage(folder: Path) -> Path | None:
+def _find_footage(folder: Path, stem: str) -> Path | None:
     if (folder / "img1").is_dir():
         return folder / "img1"
     videos = list(filter(is_video, folder.iterdir()))
-    if len(videos) > 1:
-        videos = [path for path in videos if path.stem in ("video", folder.absolute().name)]
+    for wanted in (stem, "video", folder.absolute().name):
+        videos = [path for path in videos if path.stem == wanted] or videos
     return videos[0] if len(videos) == 1 else None
 
 

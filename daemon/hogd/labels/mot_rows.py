@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from hogd.labels.text_table import Row, read_table
+from hogd.labels.text_table import Row, parse_table
 
 MAX_FRAMES = 10_000_000
 
@@ -37,8 +37,8 @@ class MotRow(NamedTuple):
     source: Row
 
 
-def read_mot_rows(path: Path) -> Iterator[MotRow]:
-    header, rows = read_table(path)
+def parse_mot_rows(text: str, path: Path) -> Iterator[MotRow]:
+    header, rows = parse_table(text, path)
     if not rows:
         return
     count = len(rows[0].cells)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Iterator
 
 from hogd.capture.sources import open_source
@@ -11,18 +12,22 @@ from hogd.errors import InputError
 from hogd.labels.labelled_set import FrameLabels, LabelledSet
 from hogd.values import Frame
 
+log = logging.getLogger(__name__)
+
 
 def labelled_frames(labelled: LabelledSet) -> Iterator[tuple[Frame, FrameLabels]]:
     """Every picture in order, as upright luma, with its labels."""
     require_pictures(labelled)
     frames = _sequence(labelled) if labelled.sequence else _stills(labelled)
-    return ((frame, labelled.at(frame.index)) for frame in frames)
+    return _with_labels(frames, labelled)
 
 
 def require_pictures(labelled: LabelledSet) -> None:
     """Fails at once, where decoding would fail part of the way through."""
     if labelled.sequence and labelled.footage is None:
-        raise InputError(f"{labelled.path} needs its footage beside it: one video, or a folder img1")
+        raise InputError(
+            f"{labelled.path} needs its footage beside it: one video, one of the same name, or a folder img1"
+        )
     missing = [place for place, image in enumerate(labelled.images) if not image.is_file()]
     if missing:
         others = f", nor are {len(missing) - 1} more" if len(missing) > 1 else ""
@@ -30,9 +35,28 @@ def require_pictures(labelled: LabelledSet) -> None:
         raise InputError(f"{labelled.path}, images[{missing[0]}]: {image} is not there{others}")
 
 
+def _with_labels(frames: Iterator[Frame], labelled: LabelledSet) -> Iterator[tuple[Frame, FrameLabels]]:
+    outside = 0
+    for frame in frames:
+        labels = labelled.at(frame.index)
+        outside += sum(each.role == "object" and each.lies_outside(frame.size) for each in labels.annotations)
+        if outside and frame.index == len(labelled.frames) - 1:
+            log.warning(
+                "%s: %d boxes lie wholly outside their pictures; were those resized?", labelled.path, outside
+            )
+        yield frame, labels
+
+
 def _stills(labelled: LabelledSet) -> Iterator[Frame]:
     for index, path in enumerate(labelled.images):
-        yield Frame(read_image(path), index, float(index), 0.0)
+        frame = Frame(read_image(path), index, float(index), 0.0)
+        stated = labelled.image_sizes[index] if labelled.image_sizes else None
+        if stated and stated != frame.size:
+            raise InputError(
+                f"{labelled.path}, images[{index}]: the labels are for {stated} pixels, but {path} has "
+                f"{frame.size}; was it resized or rotated?"
+            )
+        yield frame
 
 
 def _sequence(labelled: LabelledSet) -> Iterator[Frame]:

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from pathlib import Path
 
+from hogd.capture.stills import is_image
+from hogd.capture.video_names import is_video
 from hogd.errors import InputError
 from hogd.labels.coco import read_coco
-from hogd.labels.labelled_set import LabelledSet, listed
+from hogd.labels.labelled_set import LabelledSet, listed, require_pixels
 from hogd.labels.mot import read_mot
 from hogd.labels.yolo import read_yolo
 
@@ -21,11 +23,14 @@ def read_labels(path: Path, pictures: Path | None = None) -> LabelledSet:
     if path.is_dir() or suffix in (".yaml", ".yml"):
         if pictures:
             raise InputError(f"{path}: YOLO's images must lie beside their labels, or in images/")
-        labelled = read_yolo(path if path.is_dir() else path.parent)
+        labelled = read_yolo(path)
+    elif is_video(path) or is_image(path) or suffix in (".xml", ".xlsx", ".zip"):
+        raise InputError(f"{path}: labels must be MOTChallenge text, a COCO .json or a YOLO folder")
     else:
         labelled = (read_coco if suffix == ".json" else read_mot)(path, pictures)
     if not labelled.labels:
         raise InputError(f"{path} labels no object")
+    require_pixels((each.box for frame in labelled.frames for each in frame.annotations), path)
     return labelled
 
 

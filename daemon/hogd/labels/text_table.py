@@ -23,6 +23,11 @@ def read_text(path: Path) -> str:
         raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from None
 
 
+def read_names(path: Path) -> list[str]:
+    """One class to a line."""
+    return [name for line in read_text(path).splitlines() if (name := line.strip())]
+
+
 @dataclass(frozen=True, slots=True)
 class Row:
     path: Path
@@ -48,21 +53,20 @@ class Row:
         return int(value)
 
 
-def read_table(path: Path) -> tuple[Row | None, list[Row]]:
+def parse_table(text: str, path: Path) -> tuple[Row | None, list[Row]]:
     """The header, if there is one, and the rows under it."""
-    rows = list(_rows(path))
+    rows = list(_rows(text, path))
     first = next((place for place, row in enumerate(rows) if _holds_data(row)), len(rows))
-    if (
-        rows and first == len(rows) and (len(rows) > 1 or len(rows[0].cells) < _FEWEST_COLUMNS)
-    ):  # not a lone header
+    lone_header = len(rows) == 1 and len(rows[0].cells) >= _FEWEST_COLUMNS
+    if rows and first == len(rows) and not lone_header:
         raise rows[0].error("expected rows of numbers")
     header = max(reversed(rows[:first]), key=lambda row: len(row.cells), default=None)
     # Files that were joined together repeat their header.
     return header, [row for row in rows[first:] if header is None or row.cells != header.cells]
 
 
-def _rows(path: Path) -> Iterator[Row]:
-    for line, text in enumerate(read_text(path).split("\n"), start=1):
+def _rows(content: str, path: Path) -> Iterator[Row]:
+    for line, text in enumerate(content.split("\n"), start=1):
         text = text.strip().lstrip("\ufeff")
         if text.startswith("#"):
             continue

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import glob
+import logging
 from pathlib import Path
 
 import yaml
@@ -9,30 +11,39 @@ import yaml
 from hogd.capture.stills import is_image, natural_key, read_image
 from hogd.errors import InputError
 from hogd.labels.labelled_set import NOBODY, Annotation, FrameLabels, LabelledSet
-from hogd.labels.text_table import Row, read_table, read_text
+from hogd.labels.text_table import Row, parse_table, read_names, read_text
 from hogd.values import Size
 
+log = logging.getLogger(__name__)
+
+_DESCRIPTIONS = ("data.yaml", "dataset.yaml", "data.yml")
 _NAME_LISTS = ("classes.txt", "obj.names", "classes.names")
 _NOT_LABELS = {*_NAME_LISTS, "train.txt", "val.txt", "valid.txt", "test.txt"}
 # Boxes may reach past the edge, but a value beyond this is in pixels.
 _LARGEST_FRACTION = 2.0
 
 
-def read_yolo(folder: Path) -> LabelledSet:
-    """Reads every image under the folder. One with no label file shows nothing."""
+def read_yolo(path: Path) -> LabelledSet:
+    """Reads every image under a folder, or under that of a .yaml. One with no label file shows nothing."""
+    folder = path if path.is_dir() else path.parent
     images = _images(folder) or _images(_beside(folder.absolute(), "labels", "images"))
     label_files = [_label_file(image) for image in images]
     _require_images(folder, label_files)
-    names = _class_names(folder.absolute())
-    frames = tuple(
-        _read_frame(path, image, names) if path.is_file() else NOBODY
-        for path, image in zip(label_files, images, strict=True)
-    )
+    names = _class_names(folder.absolute()) if path.is_dir() else _names_from_yaml(path)
+    pairs = list(zip(label_files, images, strict=True))
+    frames = tuple(_read_frame(file, image, names) if file.is_file() else NOBODY for file, image in pairs)
+    if bare := [image for file, image in pairs if not file.is_file()]:
+        log.warning(
+            "%s: %d of %d images have no label file and count as showing nothing, such as %s",
+            *(folder, len(bare), len(images), bare[0]),
+        )
     return LabelledSet(folder, frames, images=tuple(images))
 
 
 def _images(folder: Path) -> list[Path]:
-    found = (path for path in folder.rglob("[!.]*") if is_image(path))
+    # Unlike Path.rglob, this follows links and stays out of hidden folders.
+    names = glob.iglob("**", root_dir=folder, recursive=True)  # noqa: PTH207
+    found = filter(is_image, map(folder.joinpath, names))
     return sorted(found, key=lambda path: (path.parent, natural_key(path.stem), path.suffix))
 
 
@@ -61,28 +72,33 @@ def _require_images(folder: Path, label_files: list[Path]) -> None:
 
 def _class_names(folder: Path) -> dict[int, str]:
     for place in (folder, folder / "labels", _beside(folder, "images", "labels"), *folder.parents[:2]):
-        for name in ("data.yaml", "dataset.yaml", "data.yml"):
+        for name in _DESCRIPTIONS:
             if (place / name).is_file():
                 return _names_from_yaml(place / name)
         for name in _NAME_LISTS:
             if (place / name).is_file():
-                return dict(enumerate(filter(None, map(str.strip, read_text(place / name).splitlines()))))
+                return dict(enumerate(read_names(place / name)))
     return {}
 
 
 def _names_from_yaml(path: Path) -> dict[int, str]:
     try:
-        names = yaml.load(read_text(path), yaml.BaseLoader)["names"]
+        description = yaml.load(read_text(path), yaml.BaseLoader)
+    except yaml.YAMLError as error:
+        cause = " ".join(str(error).replace(' in "<unicode string>",', " in").split())
+        raise InputError(f"{path}: {cause}") from None
+    if isinstance(description, dict) and "kpt_shape" in description:
+        raise InputError(f"{path}: labels with key points would be read as outlines; export boxes")
+    try:
+        names = description["names"]
         pairs = enumerate(names) if isinstance(names, list) else names.items()
         return {int(number): name.strip() for number, name in pairs}
-    except yaml.YAMLError as error:
-        raise InputError(f"{path}: {' '.join(str(error).split())}") from None
     except (AttributeError, KeyError, TypeError, ValueError):
         raise InputError(f"{path}: `names` must list the classes, or map numbers to them") from None
 
 
 def _read_frame(path: Path, image: Path, names: dict[int, str]) -> FrameLabels:
-    header, rows = read_table(path)
+    header, rows = parse_table(read_text(path), path)
     if header and not rows and header.cells[0].lower() not in ("class", "class_id", "label"):
         raise header.error("expected a class number and four fractions")
     if not rows:
