@@ -57,23 +57,17 @@ def scene_rows(scene: str, model: str, engine: Engine, narrowings: list[str]) ->
     plain = make_stream(
         source=scene, model=model_for(model, scene), min_height=MIN_HEIGHTS[scene], health=False
     )
-    full_seconds = None
+    first = None
     for name in narrowings:
         config = make_stream(plain, **NARROWINGS[name])
         timed(frames[:3], config, engine)
         tracked, seconds = timed(frames, config, engine)
         ranked, _ = timed(frames, make_stream(config, track=False, min_score=0.0), engine)
-        full_seconds = full_seconds or seconds
         ap = average_precision(zip(ranked, truth, strict=True))
         mota = score_tracks(list(zip(tracked, truth, strict=True))).mota
-        yield (
-            scene,
-            name,
-            f"{seconds * 1e3:.1f}",
-            f"{full_seconds / seconds:.2f}x",
-            f"{100 * ap:.1f}",
-            f"{100 * mota:.1f}",
-        )
+        first = first_seconds, first_ap, first_mota = first or (seconds, ap, mota)
+        changes = (f"{100 * change:+.1f}" for change in (ap - first_ap, mota - first_mota))
+        yield scene, name, f"{seconds * 1e3:.1f}", f"{first_seconds / seconds:.2f}x", *changes
 
 
 def write_still_scene(path: Path, picture: np.ndarray) -> None:
@@ -128,7 +122,7 @@ def main() -> None:
     engine = Engine(first_working_device(arguments.device))
     if scenes := [scene for scene in arguments.only if scene != "still"]:
         print_table(
-            ("scene", "narrowing", "ms a frame", "speed-up", "AP", "MOTA"),
+            ("scene", "narrowing", "ms a frame", "speed-up", "change in AP", "change in MOTA"),
             (
                 row
                 for scene in scenes
