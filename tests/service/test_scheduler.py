@@ -81,7 +81,7 @@ def test_a_small_camera_loses_nothing_while_a_4k_frame_holds_the_device(schedule
 
 
 def test_nor_does_one_that_is_gated_and_so_has_only_one_frame_in_flight(scheduler):
-    large = open_lane(scheduler, "large", UHD, frames=3)
+    open_lane(scheduler, "large", UHD, frames=3)
     small = open_lane(scheduler, "small", SMALL, live=True, sequential=True)
     assert take(scheduler) == [("large", 0)]
     for index in range(8):
