@@ -6,7 +6,7 @@ import pytest
 
 import hogd
 from hogd.analytics.boxes import overlaps
-from hogd.models.files import load_model
+from hogd.models.files import load_model, save_model
 from tests.support.commands import run_hogd
 from tests.support.daemon import Daemon, Listener, stream
 from tests.support.signs import write_clutter, write_signs
@@ -85,6 +85,7 @@ def test_the_seed_decides_the_model_and_training_can_go_on_from_it(tmp_path):
         ("signs --window 30x32", "multiples of 8"),
         ("--from opencv-people --negatives signs", "only a model that hogd train made"),
         ("signs --label sign -o absent/model.npz", "missing or read-only"),
+        ("signs --label sign -o link.npz", "absent is missing or read-only"),
         ("signs --label sign -o signs/labels.json", "not a model file"),
     ],
 )
@@ -92,14 +93,23 @@ def test_a_faulty_recipe_is_refused_and_the_output_is_kept(tmp_path, monkeypatch
     monkeypatch.chdir(tmp_path)
     write_signs(tmp_path / "signs", "coco", 2)
     (tmp_path / "model.npz").write_text("earlier")
+    (tmp_path / "link.npz").symlink_to("absent/model.npz")
     status, _, errors = run_hogd("train", "--steps", 1, "-o", "model.npz", *arguments.split())
     assert status == 2
     assert message in errors
     assert (tmp_path / "model.npz").read_text() == "earlier"
 
 
-def test_without_pytorch_the_message_names_the_extra(tmp_path, monkeypatch):
-    monkeypatch.setitem(sys.modules, "torch", None)
+def test_a_model_under_another_suffix_may_be_replaced(tmp_path):
+    write_signs(tmp_path / "signs", "yolo", 2)
+    save_model(load_model("opencv-people"), tmp_path / "sign.model")
+    train(tmp_path / "signs", "--label", "sign", "--steps", 0, "--rounds", 0, "-o", tmp_path / "sign.model")
+    assert load_model(tmp_path / "sign.model").label == "sign"
+
+
+@pytest.mark.parametrize("library", ["torch", "scipy"])
+def test_without_a_library_the_message_names_the_extra(tmp_path, monkeypatch, library):
+    monkeypatch.setitem(sys.modules, library, None)
     status, _, errors = run_hogd("train", "labels.json", "-o", tmp_path / "model.npz")
     assert status == 1
     assert "hogd[train]" in errors

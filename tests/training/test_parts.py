@@ -9,6 +9,7 @@ import torch
 from hogd.engine.candidates import CandidateFinder
 from hogd.engine.settings import DetectorSettings
 from hogd.evaluation.curve import Curve
+from hogd.labels.reading import read_labels
 from hogd.models.descriptors import CellHog, OpenCvHog
 from hogd.models.files import load_model
 from hogd.models.head import Head
@@ -25,7 +26,7 @@ from hogd.training.viewpoints import Viewpoints
 from hogd.values import Size
 from tests.reference.refine import crop_window, run_head
 from tests.support.footage import grey, plaza
-from tests.support.signs import write_clutter
+from tests.support.signs import write_clutter, write_signs
 
 CPU = torch.device("cpu")
 
@@ -105,6 +106,13 @@ def test_a_video_holds_out_its_end_and_stills_hold_out_runs():
         train, test = material.Source(Path(), "labelled", tuple(range(200)), in_sequence).split(0.1)
         assert list(test.pictures) == held
         assert sorted(train.pictures + test.pictures) == [*range(200)]
+
+
+def test_neither_the_unlabelled_end_of_a_video_nor_boxes_outside_it_are_learned(tmp_path):
+    write_signs(tmp_path, "mot", 5)
+    (tmp_path / "gt.txt").write_text("1,1,-9,10,30,30\n3,1,10,10,30,30\n3,2,500,10,30,30\n")
+    source = material.read_labelled(read_labels(tmp_path))
+    assert [len(picture.labels.boxes) for picture in source.pictures] == [1, 0, 1]
 
 
 def test_a_source_over_the_limit_is_thinned_evenly(tmp_path, monkeypatch, caplog):

@@ -1,4 +1,4 @@
-"""hogd train"""
+"""`hogd train`: a model from labels or crops, or one adapted to a camera."""
 
 from __future__ import annotations
 
@@ -11,13 +11,12 @@ from typing import Any
 
 import click
 
-from hogd.cli.options import device_option, min_height_option
+from hogd.cli.options import PATH, device_option, min_height_option
 from hogd.errors import HogdError, InputError
 from hogd.values import Size
 
 log = logging.getLogger(__name__)
 
-_PATH = click.Path(path_type=Path)
 _WINDOW_SIDES = range(16, 257, 8)
 
 
@@ -31,17 +30,17 @@ def _window(context: click.Context, option: click.Parameter, text: str | None) -
 
 
 @click.command(context_settings={"show_default": True})
-@click.argument("labels", nargs=-1, type=_PATH)
-@click.option("-o", "--output", type=_PATH, required=True, help="The model file to write.")
+@click.argument("labels", nargs=-1, type=PATH)
+@click.option("-o", "--output", type=PATH, required=True, help="The model file to write.")
 @click.option("--label", metavar="NAME", help="The class to learn.  [default: the only one]")
-@click.option("--crops", type=_PATH, multiple=True, help="A folder of images with one object in the middle.")
+@click.option("--crops", type=PATH, multiple=True, help="A folder of images with one object in the middle.")
 @click.option(
     "--crop-fill",
     type=click.FloatRange(0.1, 1),
     default=1.0,
     help="The share of a crop's height that its object takes.",
 )
-@click.option("--negatives", type=_PATH, multiple=True, help="A video, image or folder that shows no object.")
+@click.option("--negatives", type=PATH, multiple=True, help="A video, image or folder that shows no object.")
 @click.option(
     "--from", "start", metavar="MODEL", help="Keep this model's linear stage, and go on from its head."
 )
@@ -60,7 +59,7 @@ def _window(context: click.Context, option: click.Parameter, text: str | None) -
     default=0.1,
     help="The share of each input that is kept back, to calibrate and validate.",
 )
-@click.option("--validate", type=_PATH, multiple=True, help="More labels, only for the report.")
+@click.option("--validate", type=PATH, multiple=True, help="More labels, only for the report.")
 @click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, help="Of all random choices.")
 @min_height_option
 @device_option
@@ -86,8 +85,8 @@ def command(
     from hogd.models.files import load_model, save_model
     from hogd.training.recipe import Recipe
 
-    if find_spec("torch") is None:
-        raise HogdError("training needs PyTorch; install it with: pip install 'hogd[train]'")
+    if missing := [name for name in ("torch", "scipy") if find_spec(name) is None]:
+        raise HogdError(f"training needs {missing[0]}: install hogd's extra, pip install 'hogd[train]'")
     _check_output(output)
     recipe = Recipe(
         labelled=tuple(map(read_labels, labels)),
@@ -105,9 +104,17 @@ def command(
 
 def _check_output(path: Path) -> None:
     """Now, rather than after hours of training."""
+    from hogd.models.files import load_model
+
     if path.is_dir():
         raise InputError(f"cannot write {path}: it is a folder")
-    if not os.access(path.parent, os.W_OK) or not path.parent.is_dir():
-        raise InputError(f"cannot write {path}: the folder {path.parent} is missing or read-only")
+    if path.exists() and not os.access(path, os.W_OK):
+        raise InputError(f"cannot write {path}: it is read-only")
+    folder = Path(os.path.realpath(path)).parent
+    if not os.access(folder, os.W_OK) or not folder.is_dir():
+        raise InputError(f"cannot write {path}: the folder {folder} is missing or read-only")
     if path.is_file() and path.stat().st_size and path.suffix != ".npz":
-        raise InputError(f"{path} exists and is not a model file (.npz); choose another --output")
+        try:
+            load_model(path)
+        except InputError:
+            raise InputError(f"{path} exists and is not a model file; choose another --output") from None

@@ -49,7 +49,7 @@ def _split(recipe: Recipe, source: Source) -> tuple[Source, Source]:
 def _learn(recipe: Recipe, sources: Sequence[Source], device: Device, random: np.random.Generator) -> Model:
     label, boxes = recipe.chosen_label, np.concatenate([source.boxes for source in sources])
     if not len(boxes):
-        raise InputError(f"every {label} is in the pictures that are held out; lower --holdout")
+        raise InputError(f"no {label} is inside a picture that is left to train on; check --holdout")
     pictures = sum(len(source.pictures) for source in sources)
     log.info("learning %r from %d objects in %d pictures", label, len(boxes), pictures)
     if recipe.start:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import takewhile
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -18,7 +19,7 @@ from hogd.errors import InputError
 from hogd.labels.labelled_set import NOBODY, Annotation, FrameLabels, LabelledSet
 from hogd.labels.pictures import labelled_frames
 from hogd.training.progress import progress
-from hogd.values import Pixels
+from hogd.values import Pixels, Size
 
 log = logging.getLogger(__name__)
 
@@ -61,8 +62,14 @@ class Source:
 
 
 def read_labelled(labelled: LabelledSet) -> Source:
-    pictures = (Picture(frame.image, labels) for frame, labels in labelled_frames(labelled))
+    """A video ends with its labels. The rest is more often unlabelled than empty."""
+    pairs = takewhile(lambda pair: pair[0].index < len(labelled.frames), labelled_frames(labelled))
+    pictures = (Picture(frame.image, _in_view(labels, frame.size)) for frame, labels in pairs)
     return Source(labelled.path, "labelled", _within_memory(pictures, labelled.path), labelled.sequence)
+
+
+def _in_view(labels: FrameLabels, size: Size) -> FrameLabels:
+    return FrameLabels(tuple(each for each in labels.annotations if not each.lies_outside(size)))
 
 
 def read_backgrounds(path: Path) -> Source:

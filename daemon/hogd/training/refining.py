@@ -99,7 +99,7 @@ class _Trainer:
         self.network.eval()
 
     @torch.no_grad()
-    def memory(self) -> Floats | None:
+    def memory(self) -> Floats:
         """Features of objects that the head recognises, as varied as those that it learned from."""
         crops, _ = self._scenes.draw(4 * _REMEMBERED)
         features = self.network.features(crops)
