@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import signal
 import socket
 from pathlib import Path
 
@@ -23,9 +22,6 @@ VERSION_1 = (
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    handler = signal.getsignal(signal.SIGTERM)
-    yield
-    signal.signal(signal.SIGTERM, handler)
 
 
 @pytest.fixture
@@ -109,6 +105,13 @@ def test_unreadable_inputs_are_listed_and_stop_nothing(batch):
         name in batch.errors
         for name in ("missing.mp4", "empty.mp4", "bare: the folder", "pipe.mp4", "4 failed")
     )
+
+
+def test_a_fault_of_the_command_is_reported_once(batch):
+    record("in/a.mp4", "in/b.mp4")
+    batch("in", "--device", "absent", status=2)
+    assert batch.errors.count("\n") == batch.errors.count("no device matches") == 1
+    assert batch("in", "", status=2) == []
 
 
 def test_two_batches_cannot_share_a_folder(batch):

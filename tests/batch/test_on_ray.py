@@ -90,3 +90,14 @@ def test_on_this_machine_it_stays_private_and_carries_on_past_a_bad_file(tmp_pat
     assert batch.returncode == 2
     assert "broken.mp4: not a video" in errors
     assert_equal_to_detect(tmp_path)
+
+
+def test_sigterm_leaves_no_part_of_a_result_and_no_process(tmp_path):
+    batch = start_batch(*archive(tmp_path, 1), "--min-height", 24)  # slow enough to be caught at work
+    family = wait_for_work(batch, batch)
+    batch.terminate()
+    _, errors = batch.communicate()
+    assert (batch.returncode, errors) == (143, "")
+    assert [path.name for path in (tmp_path / "out").rglob("*") if path.is_file()] == ["ledger.jsonl"]
+    _, alive = psutil.wait_procs(family, timeout=30)
+    assert [process for process in alive if process.status() != psutil.STATUS_ZOMBIE] == []

@@ -71,6 +71,10 @@ class Archive:
     def analyse(self, address: str | None, workers: int | None) -> Generator[Result]:
         """Does not start Ray if nothing is pending."""
         if self.pending:
+            if address is None:  # a wrong device is one error, not one for each recording
+                from hogd.ops.device import matching_devices
+
+                matching_devices(self._settings.device)
             tasks = [self._task(each.recording) for each in self.pending]
             with closing(run_tasks(tasks, address, workers)) as outcomes:
                 for position, outcome in outcomes:

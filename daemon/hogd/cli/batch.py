@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import signal
 import sys
-from contextlib import closing, redirect_stdout
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -48,11 +49,12 @@ def command(
     from hogd.batch.ledger import Ledger
     from hogd.batch.recordings import find_recordings
 
+    if "" in inputs:  # An unset variable in a script, which would mean the whole working folder.
+        raise click.UsageError("One of INPUTS is empty.")
     recordings, problems = find_recordings(inputs)
     stream, chosen, device = choose_stream(inputs[0], config, stream, device, options)
     chosen.detector_settings()  # a bad model is one error, not one for each recording
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    with Ledger(output) as ledger:
+    with _stop_on_sigterm(), Ledger(output) as ledger:
         archive = Archive(recordings, Settings(chosen, stream, result_format, device), ledger)
         results = _analyse(archive, address, workers)
     errors = [
@@ -67,6 +69,27 @@ def command(
     if not errors:
         return 0
     return 2 if all(isinstance(error, InputError) for error in errors) else 1
+
+
+@contextmanager
+def _stop_on_sigterm() -> Iterator[None]:
+    """Unwinds as Ctrl-C does, since Ray turns a SystemExit inside one of its waits into status 1."""
+    terminated = False
+
+    def handle(*_: object) -> None:
+        nonlocal terminated
+        terminated = True
+        raise KeyboardInterrupt
+
+    before = signal.signal(signal.SIGTERM, handle)
+    try:
+        yield
+    except KeyboardInterrupt:
+        if terminated:
+            sys.exit(128 + signal.SIGTERM)
+        raise
+    finally:
+        signal.signal(signal.SIGTERM, before)
 
 
 def _analyse(archive: Archive, address: str | None, workers: int | None) -> list[Result]:
