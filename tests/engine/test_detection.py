@@ -81,6 +81,14 @@ def test_overflow_keeps_the_same_best_windows_and_is_reported(device):
     assert rows(usual) == rows(first.take(range(len(usual))))
 
 
+def test_a_head_overflows_in_a_crowd_and_not_at_a_low_threshold(device):
+    refined, frame = load_model("people"), grey(plaza()[0])
+    ranked = detect(device, frame, refined, min_height=48, min_score=0)
+    crowd = detect(device, np.tile(frame[140:260, 480:550], (6, 10)), refined, min_height=48)
+    assert len(ranked) >= 24 and not ranked.overflow
+    assert len(crowd) >= 24 and crowd.overflow
+
+
 def test_someone_at_the_edge_is_found_and_clipped(device):
     frame = grey(plaza()[0])[160:400, 502:740]
     x, y, width, height = detect(device, frame, PEOPLE, min_height=64).boxes.T

@@ -83,6 +83,11 @@ def _lowest_useful_score(model: Model, min_score: float) -> float:
     return (math.log(min_score / (1.0001 - min_score)) - offset) / gain - 1e-3
 
 
+def _lost_objects(model: Model, scores: Floats) -> bool:
+    """By the model's own threshold, as a lower one makes an empty scene look crowded."""
+    return not model.head or np.count_nonzero(scores >= model.min_score) * _CROWDED >= model.head.candidates
+
+
 def read_detections(
     models: Sequence[Model], outputs: Sequence[BoxRows], frame: int, gated: bool
 ) -> Detections:
@@ -92,7 +97,7 @@ def read_detections(
         count = int(rows.counts[frame])
         parts.append((rows.boxes[frame, :count], rows.scores[frame, :count]))
         labels += (model.label,) * count
-        if rows.overflowed[frame] and (not model.head or count * _CROWDED >= model.head.candidates):
+        if rows.overflowed[frame] and _lost_objects(model, rows.scores[frame, :count]):
             overflow = True
     boxes, scores = map(np.concatenate, zip(*parts, strict=True))
     boxes[:, 2:] -= boxes[:, :2]
