@@ -78,7 +78,7 @@ def test_cameras_in_other_processes_behave_as_any(start, cameras, clip):
 
 def test_the_death_of_one_process_ends_them_all(start, cameras):
     daemon, listener = start({name: stream(cameras.url()) for name in ("door", "gate")}, camera_processes=2)
-    listener.wait_for_frames("gate")
+    listener.wait_for_state("gate", "running")
     _, killed, other = daemon.pids
     os.kill(killed, signal.SIGKILL)
     assert daemon.wait() == 1

@@ -89,11 +89,11 @@ class Annex:
                 return self._answers.get(timeout=0.2)
             self.check(_LONGEST_SILENCE)
 
-    def stop(self, *, drain: bool) -> None:
+    def stop(self) -> None:
         """Does not wait. `join` does."""
         self._stopping.set()
         self._stop_by = time.monotonic() + _STOP_TIME
-        self._channel.send(Stop(drain))
+        self._channel.send(Stop())
 
     def join(self) -> None:
         self._receiver.join(max(0.0, self._stop_by - time.monotonic()))

@@ -67,7 +67,7 @@ class _Annex:
                 self._fleet.apply(order.streams, devices, changes)
                 self._report()
                 self._channel.send(changes)
-            self._fleet.stop(drain=order.drain)
+            self._fleet.stop(drain=True)
             self._report()
         except Exception as error:
             self._pass_fault(error)

@@ -37,7 +37,7 @@ class SendPicture(NamedTuple):
 
 
 class Stop(NamedTuple):
-    drain: bool
+    pass
 
 
 class Report(NamedTuple):

@@ -84,13 +84,13 @@ class Site:
         idle = [annex for annex in self._annexes if not annex.streams]
         self._annexes = tuple(annex for annex in self._annexes if annex.streams)
         for annex in idle:
-            annex.stop(drain=False)
+            annex.stop()
             annex.join()
         return Changes.merged(parts)
 
     def stop(self, *, drain: bool) -> None:
         for annex in self._annexes:
-            annex.stop(drain=drain)
+            annex.stop()
         self._fleet.stop(drain=drain)
         for annex in self._annexes:
             annex.join()
