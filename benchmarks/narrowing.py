@@ -29,7 +29,7 @@ from hogd.evaluation.curve import average_precision
 from hogd.evaluation.tracking import score_tracks
 from hogd.labels.pictures import labelled_frames
 from hogd.labels.reading import read_labels
-from hogd.service.stream_analysis import analyse
+from hogd.stream_analysis import analyse
 from hogd.values import Detections, Frame
 from tests.support.footage import write_video
 

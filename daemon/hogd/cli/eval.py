@@ -107,7 +107,7 @@ def _run_model(
     from hogd.evaluation.findings import choose_label, run_model
     from hogd.labels.labelled_set import listed
     from hogd.labels.pictures import require_pictures
-    from hogd.service.stream_analysis import min_scores
+    from hogd.stream_analysis import min_scores
 
     config = make_stream(
         source=str(labelled.path), track=False, health=False, min_score=min_score, **settings

@@ -85,7 +85,7 @@ def _lowest_useful_score(model: Model, min_score: float) -> float:
 
 def _lost_objects(model: Model, scores: Floats) -> bool:
     """By the model's own threshold, as a lower one makes an empty scene look crowded."""
-    return not model.head or np.count_nonzero(scores >= model.min_score) * _CROWDED >= model.head.candidates
+    return not model.head or int(np.sum(scores >= model.min_score)) * _CROWDED >= model.head.candidates
 
 
 def read_detections(

@@ -14,7 +14,7 @@ from hogd.errors import InputError
 from hogd.evaluation.detection_files import UNNAMED, Findings, Moment
 from hogd.labels.labelled_set import LabelledSet, listed
 from hogd.labels.pictures import labelled_frames
-from hogd.service.stream_analysis import analyse
+from hogd.stream_analysis import analyse
 from hogd.values import Detections
 
 log = logging.getLogger(__name__)

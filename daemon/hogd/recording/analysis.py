@@ -21,7 +21,7 @@ from hogd.messages import Message, event_message, frame_message
 from hogd.output_files import replacing, same_file
 from hogd.recording.annotated_video import annotated_video
 from hogd.recording.results import CocoResults, JsonLines, MotRows, ResultFormat, printable
-from hogd.service.stream_analysis import analyse
+from hogd.stream_analysis import analyse
 from hogd.values import Analysed, Frame, Pixels
 
 

@@ -19,8 +19,8 @@ from hogd.ops.device import Device
 from hogd.service.outlet import Outlet
 from hogd.service.reader import Reader
 from hogd.service.stream import Stream
-from hogd.service.stream_analysis import StreamAnalysis
 from hogd.service.worker import Worker
+from hogd.stream_analysis import StreamAnalysis
 
 log = logging.getLogger(__name__)
 

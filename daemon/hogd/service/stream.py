@@ -13,8 +13,8 @@ from hogd.errors import HogdError
 from hogd.service.meter import Meter
 from hogd.service.outlet import Outlet
 from hogd.service.scheduler import Scheduler
-from hogd.service.stream_analysis import StreamAnalysis
 from hogd.service.threads import Step
+from hogd.stream_analysis import StreamAnalysis
 from hogd.values import Detections, Frame, Size
 
 log = logging.getLogger(__name__)

@@ -6,7 +6,7 @@ from hogd.engine.engine import Engine
 from hogd.engine.self_test import first_working_device
 from hogd.errors import InputError
 from hogd.messages import event_message, frame_message
-from hogd.service.stream_analysis import StreamAnalysis, analyse
+from hogd.stream_analysis import StreamAnalysis, analyse
 from hogd.values import Frame
 from tests.support.footage import grey, plaza
 
