@@ -102,26 +102,49 @@ def stages(device: Device, frames: Sequence[Pixels]) -> dict[str, str]:
     """Each stage's time with the device to itself, and how much of the uploads ran under kernels."""
     work = ReferenceWork(device, frames, Engine(device).slots, profiling=True)
     names = ["upload", *(launch.name for launch in work.slots[0].launches), "download"]
-    alone = np.array(event_times(work, 1, 8))
+    alone = event_times(streamed(work, 1, 8))
     durations = defaultdict(float)
     for name, nanoseconds in zip(names, np.median(alone[..., 1] - alone[..., 0], axis=0), strict=True):
         durations[f"stage: {name}"] += nanoseconds / 1e6 / work.batch
-    together = np.array(event_times(work, len(work.slots), 24))
-    uploads, kernels = together[len(work.slots) :, 0], together[:, 1:-1].reshape(-1, 2)
-    instants = np.linspace(uploads[:, 0], uploads[:, 1], 20).reshape(-1, 1)
-    hidden = ((kernels[:, 0] <= instants) & (instants <= kernels[:, 1])).any(axis=1).mean()
     rows = {name: f"{milliseconds:.3f} ms" for name, milliseconds in durations.items()}
-    return rows | {"upload time during which kernels ran": f"{hidden:.0%}"}
+    slots = len(work.slots)
+    return rows | {
+        "upload time during which kernels ran": hidden_share(event_times(streamed(work, slots, 24)), slots),
+        "the same, without the host's copy": hidden_share(event_times(repeated(work, 24)), slots),
+    }
 
 
-def event_times(work: ReferenceWork, slots: int, batches: int) -> list[list[tuple[int, int]]]:
+def hidden_share(times: np.ndarray, slots: int) -> str:
+    uploads, kernels = times[slots:, 0], times[:, 1:-1].reshape(-1, 2)
+    instants = np.linspace(uploads[:, 0], uploads[:, 1], 20).reshape(-1, 1)
+    return f"{((kernels[:, 0] <= instants) & (instants <= kernels[:, 1])).any(axis=1).mean():.0%}"
+
+
+def streamed(work: ReferenceWork, slots: int, batches: int) -> list[list[cl.Event]]:
     batches_events = []
     with closing(work.stream(slots)) as results:
         finished = itertools.islice(results, 0, batches * work.batch, work.batch)
         for _, slot in zip(finished, itertools.cycle(work.slots[:slots]), strict=False):
             batches_events.append(slot.events)
-    origin = batches_events[0][0].profile.start
-    return [[(e.profile.start - origin, e.profile.end - origin) for e in events] for events in batches_events]
+    return batches_events
+
+
+def repeated(work: ReferenceWork, batches: int) -> list[list[cl.Event]]:
+    """Runs the frames that the slots hold again, so that the device never waits for the host."""
+    batches_events = []
+    for slot in itertools.islice(itertools.cycle(work.slots), batches):
+        slot.finish()
+        slot.start(work.batch)
+        batches_events.append(slot.events)
+    for slot in work.slots:
+        slot.finish()
+    return batches_events
+
+
+def event_times(batches_events: list[list[cl.Event]]) -> np.ndarray:
+    """Nanoseconds, as [batch][event][start, end]."""
+    times = np.array([[(e.profile.start, e.profile.end) for e in events] for events in batches_events])
+    return times - times[0, 0, 0]
 
 
 def peak_flops(device: Device) -> float:
@@ -201,7 +224,8 @@ def start_up(device: Device, seconds: float) -> Iterator[Row]:
     yield "`hogd.Detector`, 1920x1080", f"{np.median(times[1:]):.2f} s"
 
 
-PARTS = {"reference": reference, "people": people, "drop-in": drop_in, "start-up": start_up}
+# Start-up comes first: once OpenCV has opened a GPU, a child process may no longer find it.
+PARTS = {"start-up": start_up, "reference": reference, "people": people, "drop-in": drop_in}
 
 
 def main() -> None:
@@ -214,7 +238,7 @@ def main() -> None:
     print(
         f"{device.name} ({device.handle.platform.version}), {os.cpu_count()} cores, OpenCV {cv2.__version__}"
     )
-    for part in options.only:
+    for part in filter(options.only.__contains__, PARTS):
         header, *rows = PARTS[part](device, options.seconds)
         print(
             *(f"\n| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows)),

@@ -13,6 +13,7 @@ from typing import Any
 import cv2
 import numpy as np
 
+from hogd.engine.copying import fastest_copy
 from hogd.engine.opencv_search import OpenCvSearch
 from hogd.engine.pipeline import batch_for
 from hogd.engine.slot import Slot
@@ -83,6 +84,7 @@ class ReferenceWork:
             Slot(device, frames[0].shape, self.batch, SEARCH.configure, profiling=profiling)
             for _ in range(slots)
         ]
+        self._copy = fastest_copy(device)
         self._corners: dict[int, bytes] = {}
 
     def one(self, index: int) -> None:
@@ -111,7 +113,7 @@ class ReferenceWork:
 
     def _start(self, slot: Slot, indices: Sequence[int]) -> None:
         for place, index in enumerate(indices):
-            slot.images[place] = self.frames[index]
+            self._copy(slot.images[place], self.frames[index])
         slot.start(len(indices))
 
     def _finish(self, slot: Slot, indices: Sequence[int]) -> None:

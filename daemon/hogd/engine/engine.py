@@ -7,6 +7,7 @@ import time
 from collections import OrderedDict, deque
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
+from hogd.engine.copying import fastest_copy
 from hogd.engine.pipeline import Batch, Job, Pipeline
 from hogd.engine.settings import DetectorSettings
 from hogd.errors import InputError
@@ -100,7 +101,7 @@ class Engine:
                     yield from flying.popleft().finish()
 
     def _batches(self, settings: DetectorSettings, jobs: Iterable[Job]) -> Iterator[Batch]:
-        batch = None
+        batch, copy = None, fastest_copy(self.device)
         began = time.monotonic()
         try:
             for job in jobs:
@@ -108,7 +109,7 @@ class Engine:
                     yield batch
                     batch = None
                 batch = batch or Batch(self._pipeline(settings, job.image.shape))
-                batch.add(job)
+                batch.add(job, copy)
                 if batch.full or time.monotonic() - began > _PATIENCE_SECONDS:
                     yield batch
                     batch, began = None, time.monotonic()

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hogd.engine.copying import Copy
 from hogd.engine.detection import configure_detection, read_detections
 from hogd.engine.motion_gate import MotionGate
 from hogd.engine.scales import scales_for
@@ -83,10 +84,10 @@ class Batch:
     def full(self) -> bool:
         return len(self._gated) == self.pipeline.batch
 
-    def add(self, job: Job) -> None:
+    def add(self, job: Job, copy: Copy = np.copyto) -> None:
         """Copies the image, so its owner may reuse it."""
         frame, (image, focus, gate, limited_range) = len(self._gated), job
-        self.slot.images[frame] = image
+        copy(self.slot.images[frame], image)
         self.slot.limited_range[frame] = limited_range
         compares = False
         if gate:
