@@ -2,7 +2,8 @@
 
 python -m benchmarks.narrowing [--model M] [--device D] [--only PART...]
 
-Times are processor time of the whole process, which a busy machine changes little.
+Times are processor time of the whole process. The runs that are compared take short turns, so that other
+load on the machine slows them alike.
 """
 
 from __future__ import annotations
@@ -11,8 +12,7 @@ import argparse
 import itertools
 import tempfile
 import time
-from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -42,13 +42,22 @@ NARROWINGS: dict[str, dict[str, Any]] = {
     "both": {"motion_gate": True, "perspective": "auto"},
 }
 STILL_SECONDS, STILL_RATE, KEY_FRAME_SECONDS = 60, 15, 4
-STILL_PASSES = 5
+FRAMES_A_TURN = 30
 
 
-def timed(frames: Iterable[Frame], config: StreamConfig, engine: Engine) -> tuple[list[Detections], float]:
-    began = time.process_time()
-    found = [analysed.detections for analysed in analyse(frames, config, engine)]
-    return found, (time.process_time() - began) / len(found)
+def detections(frames: Iterable[Frame], config: StreamConfig, engine: Engine) -> Iterator[Detections]:
+    return (analysed.detections for analysed in analyse(frames, config, engine))
+
+
+def in_turns(runs: Sequence[Iterator[Any]], frames: int) -> list[tuple[list[Any], float]]:
+    """What each run yields, and its seconds a frame."""
+    results: list[list[Any]] = [[] for _ in runs]
+    seconds = [0.0] * len(runs)
+    for _, (place, run) in itertools.product(range(0, frames, FRAMES_A_TURN), enumerate(runs)):
+        began = time.process_time()
+        results[place] += itertools.islice(run, FRAMES_A_TURN)
+        seconds[place] += (time.process_time() - began) / frames
+    return list(zip(results, seconds, strict=True))
 
 
 def scene_rows(scene: str, model: str, engine: Engine, narrowings: list[str]) -> Iterator[Row]:
@@ -57,12 +66,12 @@ def scene_rows(scene: str, model: str, engine: Engine, narrowings: list[str]) ->
     plain = make_stream(
         source=scene, model=model_for(model, scene), min_height=MIN_HEIGHTS[scene], health=False
     )
+    configs = [make_stream(plain, **NARROWINGS[name]) for name in narrowings]
+    in_turns([detections(frames[:3], config, engine) for config in configs], 3)
+    runs = in_turns([detections(frames, config, engine) for config in configs], len(frames))
     first = None
-    for name in narrowings:
-        config = make_stream(plain, **NARROWINGS[name])
-        timed(frames[:3], config, engine)
-        tracked, seconds = timed(frames, config, engine)
-        ranked, _ = timed(frames, make_stream(config, track=False, min_score=0.0), engine)
+    for name, config, (tracked, seconds) in zip(narrowings, configs, runs, strict=True):
+        ranked = detections(frames, make_stream(config, track=False, min_score=0.0), engine)
         ap = average_precision(zip(ranked, truth, strict=True))
         mota = score_tracks(list(zip(tracked, truth, strict=True))).mota
         first = first_seconds, first_ap, first_mota = first or (seconds, ap, mota)
@@ -80,16 +89,6 @@ def write_still_scene(path: Path, picture: np.ndarray) -> None:
     path.write_bytes(path.read_bytes() * (STILL_SECONDS // KEY_FRAME_SECONDS))
 
 
-def decode_and_analyse(config: StreamConfig, engine: Engine) -> tuple[float, float]:
-    """Seconds a frame for decoding alone, and with the analysis."""
-    began = time.process_time()
-    with open_source(config) as source:
-        deque(source.frames(), maxlen=0)
-    decoding = (time.process_time() - began) / (STILL_SECONDS * STILL_RATE)
-    with open_source(config) as source:
-        return decoding, timed(source.frames(), config, engine)[1]
-
-
 def still_rows(model: str, engine: Engine, folder: Path) -> Iterator[Row]:
     with open_source(make_stream(source=str(scene_folder("PETS09-S2L1") / "video.avi"))) as source:
         pictures = [colour() for frame, colour in source.frames_with_colour() if frame.index % 40 == 0]
@@ -102,10 +101,10 @@ def still_rows(model: str, engine: Engine, folder: Path) -> Iterator[Row]:
         min_height = size[1] // 12
         config = make_stream(source=str(path), model=model, min_height=min_height, motion_gate=True)
         with open_source(config) as source:
-            timed([next(source.frames())] * 3, config, engine)
-        decoding, seconds = np.median(
-            [decode_and_analyse(config, engine) for _ in range(STILL_PASSES)], axis=0
-        )
+            list(detections([next(source.frames())] * 3, config, engine))
+        with open_source(config) as alone, open_source(config) as analysed:
+            runs = [(frame.index for frame in alone.frames()), detections(analysed.frames(), config, engine)]
+            (_, decoding), (_, seconds) = in_turns(runs, STILL_SECONDS * STILL_RATE)
         times = (f"{each * 1e3:.2f}" for each in (decoding, seconds))
         yield f"{size[0]}x{size[1]}, {name}", min_height, *times, f"{seconds / decoding:.2f}x"
 
@@ -119,7 +118,7 @@ def main() -> None:
     parser.add_argument("--cache", type=Path, help="a folder that keeps the still videos between runs")
     arguments = parser.parse_args()
     data_folder()
-    engine = Engine(first_working_device(arguments.device))
+    engine = Engine(first_working_device(arguments.device), slots=1)  # So no work runs on between turns.
     if scenes := [scene for scene in arguments.only if scene != "still"]:
         print_table(
             ("scene", "narrowing", "ms a frame", "speed-up", "change in AP", "change in MOTA"),
