@@ -137,26 +137,33 @@ KERNEL void hog_blocks_strips(BLOCK_PARAMETERS)
 {
     const int frame = get_global_id(1);
     const BlockJob job = jobs[get_global_id(0)];
-#define WANTED(first_row, last_row) any_block_wanted(foci + frame, probes, probe_count, levels + job.level, \
-    (int2)(job.column, first_row), (int2)(job.column + STRIP_BLOCKS - 1, last_row))
-    if (!WANTED(job.row, job.row + job.rows - 1))
+    const int last_row = job.row + job.rows - 1;
+    int first = 0, last = STRIP_BLOCKS - 1;  // The strip's blocks that a narrowed scan wants.
+#define WANTED(left, right, top, bottom) any_block_wanted(foci + frame, probes, probe_count, levels + job.level, \
+    (int2)(job.column + (left), top), (int2)(job.column + (right), bottom))
+    if (!WANTED(first, last, job.row, last_row))
         return;
+    while (first < last && !WANTED(first, first, job.row, last_row))
+        first++;
+    while (first < last && !WANTED(last, last, job.row, last_row))
+        last--;
     const Level level = levels[job.level];
     __global const uchar *source = SOURCE_OF(level, frame);
     features += (size_t)frame * features_per_frame + level.features + job.column;
 
-    const int left = job.column * STRIDE_X, patches = min(LANES, level.blocks.x - job.column + PARTS_X - 1);
-    const int vectors = (patches * STRIDE_X + LANES - 1) / LANES;
+    const int left = job.column * STRIDE_X, patches = min(last + 1, level.blocks.x - job.column) + PARTS_X - 1;
+    const int skipped = min(first, patches - 1) * STRIDE_X / LANES;
+    const int vectors = (patches * STRIDE_X + LANES - 1) / LANES - skipped;
     Columns columns;
-    find_columns(&columns, level, taps, left - 1, vectors + 1);
+    find_columns(&columns, level, taps, left + skipped * LANES - 1, vectors + 1);
     const int lanes[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
 
     floatv pixels[(STRIDE_Y + 2) * CHANNELS * ROW_VECTORS];  // Flat, as resize_rows runs on from row to row.
     Row *rows = (Row *)pixels;
     ColumnSums sums = {{{0.0f}}};
     int unbroken = 0;  // Rows of patches since the last that was skipped.
-    for (int patch = job.row; patch < job.row + job.rows + PARTS_Y - 1; patch++) {
-        if (!WANTED(patch - PARTS_Y + 1, patch)) {
+    for (int patch = job.row; patch < last_row + PARTS_Y; patch++) {
+        if (!WANTED(first, last, patch - PARTS_Y + 1, patch)) {
             unbroken = 0;
             continue;
         }
@@ -167,10 +174,10 @@ KERNEL void hog_blocks_strips(BLOCK_PARAMETERS)
             rows[1] = rows[STRIDE_Y + 1];
         }
         for (int channel = 0; channel < CHANNELS; channel++) {
+            floatv *start = pixels + channel * ROW_VECTORS + skipped;
             if (!unbroken)
-                resize_rows(pixels + channel * ROW_VECTORS, PLANE(channel), level, &columns, &ROW_TAP_OF(0), 2);
-            resize_rows(pixels + (2 * CHANNELS + channel) * ROW_VECTORS, PLANE(channel), level, &columns,
-                        &ROW_TAP_OF(2), STRIDE_Y);
+                resize_rows(start, PLANE(channel), level, &columns, &ROW_TAP_OF(0), 2);
+            resize_rows(start + 2 * CHANNELS * ROW_VECTORS, PLANE(channel), level, &columns, &ROW_TAP_OF(2), STRIDE_Y);
         }
 
         __global float *target = features + (patch - PARTS_Y + 1) * BLOCK_LENGTH * level.pitch;
@@ -182,7 +189,8 @@ KERNEL void hog_blocks_strips(BLOCK_PARAMETERS)
                 for (int row = 0; row < 2 * CHANNELS; row++)
                     fetch_ahead(PLANE(row / 2) + (ROW_TAP_OF(STRIDE_Y + 2 + v).index + row % 2) * level.source_width
                                     + columns.first, columns.length);
-            sum_down(sums, rows, vector, left + vector * LANES + load_lanes(lanes) >= level.tie_column, phases);
+            const int place = skipped + vector;
+            sum_down(sums, rows, place, left + place * LANES + load_lanes(lanes) >= level.tie_column, phases);
         }
         if (++unbroken >= PARTS_Y)
             write_blocks(target, level.pitch, sums);

@@ -67,9 +67,18 @@ KERNEL __attribute__((reqd_work_group_size(GROUP, 1, 1))) void window_scores(
     __global const Focus *focus = foci + frame;
     const int2 windows = level->blocks - (int2)(WINDOW_X - 1, WINDOW_Y - 1);
     const int items_across = (windows.x + LANES - 1) / LANES, item = job.first_item + member;
-    const int2 first = (int2)(item % items_across * LANES, item / items_across * ROWS);
+    int2 first = (int2)(item % items_across * LANES, item / items_across * ROWS);
     const bool wanted = first.y < windows.y
                      && any_range_wanted(focus, probe, level, first, first + (int2)(LANES - 1, ROWS - 1));
+    int rows = min(ROWS, windows.y - first.y);
+#if LANES > 1
+    // A narrowed scan often wants only some of the rows. A GPU's items would wait for each other anyway.
+#define ROW_WANTED(row) any_range_wanted(focus, probe, level, first + (int2)(0, row), first + (int2)(LANES - 1, row))
+    for (; wanted && rows > 1 && !ROW_WANTED(0); rows--)
+        first.y++;
+    while (wanted && rows > 1 && !ROW_WANTED(rows - 1))
+        rows--;
+#endif
 
     floatv scores[ROWS];
 #pragma unroll
@@ -78,8 +87,12 @@ KERNEL __attribute__((reqd_work_group_size(GROUP, 1, 1))) void window_scores(
     if (wanted) {
         const int pitch = level->pitch;
         features += (size_t)frame * features_per_frame + level->features + first.y * BLOCK_LENGTH * pitch + first.x;
-        if (LANES > 1 && windows.y - first.y <= ROWS / 2)
+        if (LANES > 1 && rows <= ROWS / 4)
+            add_blocks(scores, ROWS / 4, slice, features, pitch, weights);
+        else if (LANES > 1 && rows <= ROWS / 2)
             add_blocks(scores, ROWS / 2, slice, features, pitch, weights);
+        else if (LANES > 1 && rows <= ROWS * 3 / 4)
+            add_blocks(scores, ROWS * 3 / 4, slice, features, pitch, weights);
         else
             add_blocks(scores, ROWS, slice, features, pitch, weights);
     }
@@ -98,7 +111,7 @@ KERNEL __attribute__((reqd_work_group_size(GROUP, 1, 1))) void window_scores(
 #endif
     if (!wanted)
         return;
-    for (int row = slice; row < min(ROWS, windows.y - first.y); row += SLICES)
+    for (int row = slice; row < rows; row += SLICES)
         for (int lane = 0; lane < min(LANES, windows.x - first.x); lane++) {
             float score = 0.0f;
             for (int part = 0; part < SLICES; part++)

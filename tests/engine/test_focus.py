@@ -106,3 +106,16 @@ def test_masked_regions_are_not_scanned(scan):
     full, found = scan(FRAME), scan(FRAME, settings=dataclasses.replace(SETTINGS, masks=(right_half,)))
     assert rows(full.take(np.flatnonzero(centres(full)[:, 0] < 525 / 2))) <= rows(found) < rows(full)
     assert centres(found)[:, 0].max() < 525 / 2 + 40
+
+
+def test_every_window_around_any_place_is_scored(scan):
+    every = dataclasses.replace(MODEL, window_threshold=-1e9)
+    settings = DetectorSettings((every,), min_height=96, max_height=100, suppression="none")
+    gate = MotionGate()
+    full = scan(FRAME, None, gate, settings)
+    assert not full.overflow
+    for place in np.random.default_rng(0).uniform((30, 60), (495, 235), (25, 2)):
+        keep = np.array([[*(place - (16, 48)), 32, 96]], np.float32)
+        found = scan(FRAME, Focus(changed_only=True, keep=keep), gate, settings)
+        near = full.take(np.flatnonzero(np.abs(centres(full) - place).max(axis=1) < 10))
+        assert set() < rows(near) <= rows(found) < rows(full)
