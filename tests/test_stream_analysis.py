@@ -80,10 +80,24 @@ def test_the_gate_does_not_lose_someone_who_stands_still(engine, track):
     np.testing.assert_allclose(last.detections.boxes, first.detections.boxes, atol=0.5)
 
 
-def test_someone_at_rest_who_vanishes_is_not_remembered_for_long(engine):
-    pictures = plaza(1) * 15 + [np.full_like(plaza(1)[0], 128)] * 22
+@pytest.mark.parametrize("frames_at_rest", [15, 60])
+def test_someone_at_rest_who_vanishes_is_not_remembered_for_long(engine, frames_at_rest):
+    pictures = plaza(1) * frames_at_rest + [np.full_like(plaza(1)[0], 128)] * 22
     results = list(analyse(frames_of(pictures), stream(motion_gate=True, track=False), engine))
-    assert len(results[14].detections) > len(results[-1].detections) == 0
+    assert len(results[frames_at_rest - 1].detections) > len(results[-1].detections) == 0
+
+
+def test_people_at_rest_are_checked_rarely_while_nothing_changes(engine):
+    analysis, checks = StreamAnalysis(stream(motion_gate=True), engine.device), []
+    flash = plaza(1)[0].copy()
+    flash[:16, :16] ^= 128
+    for frame in frames_of(plaza(1) * 150 + [flash] * 30):
+        job = analysis.job(frame)
+        if frame.pts > 1 and len(job.focus.keep):
+            checks.append(frame.pts)
+        engine.submit(analysis.settings, [job])
+        assert len(analysis.finish(frame, engine.collect()[0]).detections) > 0
+    assert checks == pytest.approx([2.1, 12.1, 15.1], abs=0.11)
 
 
 def test_a_mask_removes_those_whose_feet_are_in_it(engine):

@@ -67,7 +67,7 @@ class StreamAnalysis:
         events: list[Event] = []
         if self._follows:
             tracked = self._tracker.update(found, frame.pts, size)
-            self._attention.observe(frame.pts, size)
+            self._attention.observe(frame.pts, size, still=bool(self._gate and self._gate.closed))
             events = self._regions.update(tracked, frame.pts, size)
             found = tracked.detections if self._publishes_tracks else self._tracker.without_weak(found)
         events += self._check_health(frame)

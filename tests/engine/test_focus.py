@@ -66,6 +66,16 @@ def test_what_changed_is_scanned(scan):
     assert len(scan(FRAME, CHANGED, gate)) == 0
 
 
+def test_a_frame_alone_gives_what_it_gives_beside_an_ungated_one(device, scan):
+    engine, alone, beside = Engine(device, batch=2), MotionGate(), MotionGate()
+    empty = without_walker()
+    for image, closed in (empty, False), (empty, True), (FRAME, False), (FRAME, True):
+        engine.submit(SETTINGS, [Job(image, CHANGED, alone)])
+        (found,), expected = engine.collect(), scan(image, CHANGED, beside)
+        assert (rows(found), found.gated) == (rows(expected), expected.gated)
+        assert alone.closed == beside.closed == closed == (len(found) == 0)
+
+
 def test_slow_change_adds_up(scan):
     gate, empty = MotionGate(), without_walker()
     fade = [

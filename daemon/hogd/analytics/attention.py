@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections import deque
-from dataclasses import replace
 
 import numpy as np
 
@@ -20,6 +19,8 @@ BAND_CHECK_EVERY = 5.0
 """A scan for all heights. The gate stays on for it, which makes it cheap."""
 REST_CHECK_EVERY = 2.0
 """Between checks, an object at rest is scanned only if the picture changes there."""
+STILL_REST_CHECK_EVERY = 10.0
+"""The same, while nothing at all has changed: then only motion too faint for the gate can be missed."""
 
 _RESTING_SPEED = 0.1  # heights a second
 _SETTLING = 0.5  # seconds until a new track's speed is known
@@ -37,6 +38,7 @@ class Attention:
     def __init__(self, tracker: Tracker, gated: bool, perspective: Perspective | None) -> None:
         self._tracker, self._gated, self._perspective = tracker, gated, perspective
         self._next_full_scan = self._next_band_check = self._next_rest_check = -math.inf
+        self._last_rest_check = -math.inf
         self._resting: list[Track] = []
         self._stirring: set[Track] = set()
         """In one place, but the picture has changed there since the last check."""
@@ -62,7 +64,7 @@ class Attention:
 
     def _gated_focus(self, pts: float) -> Focus:
         if pts >= self._next_rest_check:
-            self._next_rest_check = pts + REST_CHECK_EVERY
+            self._last_rest_check, self._next_rest_check = pts, pts + STILL_REST_CHECK_EVERY
             self._stirring.clear()
         else:
             settled = (track for track in self._tracker.tracks if _is_resting(track, self._pts))
@@ -75,23 +77,20 @@ class Attention:
         """Repeats the last box of each resting object for which the scan has no new one."""
         if not (self._resting and found.gated):
             return found
-        remembered = np.array([track.box for track in self._resting], np.float32)
-        unseen = self._resting
-        if len(found):
-            shares = np.maximum(
-                covered_shares(remembered, found.boxes), covered_shares(found.boxes, remembered).T
-            )
-            alike = np.array([track.label for track in unseen])[:, None] == np.array(found.labels)
-            rows = np.flatnonzero(~(alike & (shares > _SAME_OBJECT)).any(axis=1))
-            remembered, unseen = remembered[rows], [unseen[row] for row in rows]
-            self._stirring.update(set(self._resting).difference(unseen))
-        scores = np.concatenate([found.scores, np.array([track.score for track in unseen], np.float32)])
-        labels = (*found.labels, *(track.label for track in unseen))
-        joined = replace(found, boxes=np.concatenate([found.boxes, remembered]), scores=scores, labels=labels)
-        return joined.take(np.argsort(-scores, kind="stable"))
+        seen = _seen_among(self._resting, found) if len(found) else set()
+        self._stirring |= seen
+        rows = list(zip(found.scores.tolist(), found.boxes.tolist(), found.labels, strict=True))
+        rows += [(track.score, track.box, track.label) for track in self._resting if track not in seen]
+        scores, boxes, labels = zip(*sorted(rows, key=lambda row: -row[0]), strict=True)
+        return Detections(
+            np.array(boxes, np.float32), np.array(scores, np.float32), labels, None, found.overflow, True
+        )
 
-    def observe(self, pts: float, size: Size) -> None:
+    def observe(self, pts: float, size: Size, *, still: bool = False) -> None:
+        """`still` says that no tile of the frame was scanned."""
         self._pts = pts
+        if not still and pts != self._last_rest_check:
+            self._next_rest_check = self._last_rest_check + REST_CHECK_EVERY
         if self._perspective and self._band is None:
             self._perspective.learn(self._tracker.tracks, pts, size)
 
@@ -123,6 +122,14 @@ class Attention:
         if pts - track.born >= _PROBATION:
             self._fixtures.append(track.foot)
         return True
+
+
+def _seen_among(tracks: list[Track], found: Detections) -> set[Track]:
+    """The tracks whose last box is among those found."""
+    boxes = np.array([track.box for track in tracks], np.float32)
+    shares = np.maximum(covered_shares(boxes, found.boxes), covered_shares(found.boxes, boxes).T)
+    alike = np.array([track.label for track in tracks])[:, None] == np.array(found.labels)
+    return {tracks[row] for row in np.flatnonzero((alike & (shares > _SAME_OBJECT)).any(axis=1))}
 
 
 def _is_resting(track: Track, pts: float) -> bool:

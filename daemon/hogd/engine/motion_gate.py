@@ -15,14 +15,17 @@ class MotionGate:
     """One for each gated stream. Pass it with every grey frame, and keep one frame in flight at most."""
 
     def __init__(self) -> None:
+        self.closed = False
+        """No tile of the last finished frame was scanned."""
         self._made_for: tuple[object, Size] | None = None
         self._launch: Launch
+        self._bound_to: tuple[Upload, int, bool] | None = None
 
     def bind(self, upload: Upload, frame: int, tiles: Tiles, compare: bool) -> tuple[Launch, bool]:
         """The launch for this frame, and whether it compares. If not, it takes the frame as the reference."""
         device, frames = upload.device, upload.frames
         if self._made_for != (device, frames.size):
-            self._made_for, compare = (device, frames.size), False
+            self._made_for, self._bound_to, compare = (device, frames.size), None, False
             self._launch = Launch(
                 device.program("changed_tiles"),
                 "changed_tiles",
@@ -31,7 +34,9 @@ class MotionGate:
                 items=(tiles.grid.width, tiles.grid.height),
                 group=(min(64, device.max_group), 1),
             )
-        active = frame * FOCUS.itemsize + FOCUS.fields["active"][1]  # type: ignore[index]
-        request = np.array([frames.offset + frame * frames.frame_stride, active, compare, 0], np.int32)
-        self._launch.rebind(frames.buffer, request)
+        if self._bound_to != (upload, frame, compare):
+            self._bound_to = (upload, frame, compare)
+            active = frame * FOCUS.itemsize + FOCUS.fields["active"][1]  # type: ignore[index]
+            request = np.array([frames.offset + frame * frames.frame_stride, active, compare, 0], np.int32)
+            self._launch.rebind(frames.buffer, request)
         return self._launch, compare

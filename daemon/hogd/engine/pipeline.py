@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +22,7 @@ from hogd.values import MAX_FRAME_SIDE, Detections, Focus, Pixels, Size
 
 _GPU_BATCH_PIXELS = 100_000_000
 _LARGEST_BATCH = 16
+_UNCHANGED = replace(Detections.empty(), gated=True)
 
 
 class Job(NamedTuple):
@@ -77,8 +79,11 @@ class Batch:
     def __init__(self, pipeline: Pipeline) -> None:
         self.pipeline = pipeline
         self.slot = pipeline.idle.pop() if pipeline.idle else pipeline.new_slot()
-        self._gates: list[Launch] = []
+        self._gates: dict[int, MotionGate] = {}
+        self._gate_launches: list[Launch] = []
         self._gated: list[bool] = []
+        # On a CPU, launches that find nothing to do cost more than asking the gates first.
+        self._gates_first = self.slot.upload.device.is_cpu
 
     @property
     def full(self) -> bool:
@@ -93,15 +98,31 @@ class Batch:
         if gate:
             wanted = bool(focus and focus.changed_only)
             launch, compares = gate.bind(self.slot.upload, frame, self.pipeline.tiles, wanted)
-            self._gates.append(launch)
+            self._gates[frame] = gate
+            self._gate_launches.append(launch)
         self.pipeline.tiles.write(self.slot.foci, frame, focus, compares)
         self._gated.append(compares or bool(focus and focus.band))
+        keeps = focus is not None and focus.keep is not None and len(focus.keep) > 0
+        self._gates_first &= compares and not keeps
 
     def start(self) -> None:
-        self.slot.start(len(self._gated), self._gates)
+        self.slot.send(len(self._gated), self._gate_launches)
+        if not self._gates_first:
+            self.slot.scan(len(self._gated))
 
     def finish(self) -> list[Detections]:
-        outputs, models = self.slot.finish(), self.pipeline.settings.models
-        found = [read_detections(models, outputs, frame, gated) for frame, gated in enumerate(self._gated)]
+        found = self._found()
         self.pipeline.idle.append(self.slot)
         return found
+
+    def _found(self) -> list[Detections]:
+        slot, models = self.slot, self.pipeline.settings.models
+        outputs = slot.finish()
+        for frame, gate in self._gates.items():
+            gate.closed = not np.count_nonzero(slot.foci["active"][frame])
+        if self._gates_first:
+            if all(gate.closed for gate in self._gates.values()):
+                return [_UNCHANGED] * len(self._gated)
+            slot.scan(len(self._gated))
+            outputs = slot.finish()
+        return [read_detections(models, outputs, frame, gated) for frame, gated in enumerate(self._gated)]

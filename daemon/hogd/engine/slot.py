@@ -79,15 +79,27 @@ class Slot:
         self.events: list[cl.Event] = []
         """Of the upload, each launch and each download. Dropping a transfer's event would wait for it."""
 
-    def start(self, count: int, gates: Sequence[Launch] = ()) -> None:
+    def start(self, count: int) -> None:
         """Enqueues the work for the first `count` frames."""
+        self.send(count)
+        self.scan(count)
+
+    def send(self, count: int, gates: Sequence[Launch] = ()) -> None:
+        """The first half of `start`. After `finish`, `foci` also has the tiles that the gates marked."""
         queue, frames = self._queue, self.upload.frames
         used = self._staging[: frames.offset + count * frames.frame_stride]
-        self.events = events = [cl.enqueue_copy(queue, frames.buffer, used, is_blocking=False)]
-        for gate in gates:
-            gate.enqueue(queue)
-        events += [launch.enqueue(queue, count) for launch in self.launches]
-        events += [
+        self.events = [cl.enqueue_copy(queue, frames.buffer, used, is_blocking=False)]
+        if gates:
+            self.events += [gate.enqueue(queue) for gate in gates]
+            foci = self._staging[: count * FOCUS.itemsize]
+            self.events.append(cl.enqueue_copy(queue, foci, frames.buffer, is_blocking=False))
+            queue.flush()
+
+    def scan(self, count: int) -> None:
+        """The second half of `start`."""
+        queue = self._queue
+        self.events += [launch.enqueue(queue, count) for launch in self.launches]
+        self.events += [
             cl.enqueue_copy(queue, host, source, is_blocking=False) for host, source in self._downloads
         ]
         queue.flush()
