@@ -20,15 +20,12 @@ def replacing(path: Path) -> Iterator[Path]:
 
     A pipe, a device or a file that the shell opened, such as /dev/stdout, is written to directly.
     """
-    if path.is_dir():
-        raise InputError(f"cannot write {path}: it is a folder")
-    if (path.exists() and not path.is_file()) or str(path).startswith(_OPEN_FILES):
+    is_stream = (path.exists() and not path.is_file()) or str(path).startswith(_OPEN_FILES)
+    if is_stream and not path.is_dir():
         yield path
         return
-    target = Path(os.path.realpath(path))
+    target = replaceable_target(path)
     partial = target.with_name(f".{target.name[:40]}.{secrets.token_hex(4)}.partial")
-    if target.exists() and not os.access(target, os.W_OK):
-        raise InputError(f"cannot write {path}: it is read-only")
     try:
         partial.touch(exist_ok=False)
     except FileNotFoundError:
@@ -44,6 +41,15 @@ def replacing(path: Path) -> Iterator[Path]:
         partial.replace(target)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def replaceable_target(path: Path) -> Path:
+    """Where `path` leads, through any links. Refuses a folder and a read-only file."""
+    if path.is_dir():
+        raise InputError(f"cannot write {path}: it is a folder")
+    if path.exists() and not os.access(path, os.W_OK):
+        raise InputError(f"cannot write {path}: it is read-only")
+    return Path(os.path.realpath(path))
 
 
 def write_atomically(path: Path, content: bytes) -> None:

@@ -13,6 +13,7 @@ import click
 
 from hogd.cli.options import PATH, device_option, min_height_option
 from hogd.errors import HogdError, InputError
+from hogd.output_files import replaceable_target
 from hogd.values import Size
 
 log = logging.getLogger(__name__)
@@ -106,11 +107,7 @@ def _check_output(path: Path) -> None:
     """Now, rather than after hours of training."""
     from hogd.models.files import load_model
 
-    if path.is_dir():
-        raise InputError(f"cannot write {path}: it is a folder")
-    if path.exists() and not os.access(path, os.W_OK):
-        raise InputError(f"cannot write {path}: it is read-only")
-    folder = Path(os.path.realpath(path)).parent
+    folder = replaceable_target(path).parent
     if not os.access(folder, os.W_OK) or not folder.is_dir():
         raise InputError(f"cannot write {path}: the folder {folder} is missing or read-only")
     if path.is_file() and path.stat().st_size and path.suffix != ".npz":
