@@ -17,16 +17,16 @@ class MotionGate:
     def __init__(self) -> None:
         self.closed = False
         """No tile of the last finished frame was scanned."""
+        self.launch: Launch
         self._made_for: tuple[object, Size] | None = None
-        self._launch: Launch
         self._bound_to: tuple[Upload, int, bool] | None = None
 
-    def bind(self, upload: Upload, frame: int, tiles: Tiles, compare: bool) -> tuple[Launch, bool]:
-        """The launch for this frame, and whether it compares. If not, it takes the frame as the reference."""
+    def bind(self, upload: Upload, frame: int, tiles: Tiles, compare: bool) -> bool:
+        """Readies `launch`, and returns whether it compares. If not, it takes the frame as the reference."""
         device, frames = upload.device, upload.frames
         if self._made_for != (device, frames.size):
             self._made_for, self._bound_to, compare = (device, frames.size), None, False
-            self._launch = Launch(
+            self.launch = Launch(
                 device.program("changed_tiles"),
                 "changed_tiles",
                 *(frames.buffer, np.zeros(4, np.int32)),
@@ -38,5 +38,5 @@ class MotionGate:
             self._bound_to = (upload, frame, compare)
             active = frame * FOCUS.itemsize + FOCUS.fields["active"][1]  # type: ignore[index]
             request = np.array([frames.offset + frame * frames.frame_stride, active, compare, 0], np.int32)
-            self._launch.rebind(frames.buffer, request)
-        return self._launch, compare
+            self.launch.rebind(frames.buffer, request)
+        return compare

@@ -17,7 +17,6 @@ from hogd.engine.slot import Slot
 from hogd.engine.tiles import Tiles
 from hogd.errors import InputError
 from hogd.ops.device import Device
-from hogd.ops.launch import Launch
 from hogd.values import MAX_FRAME_SIDE, Detections, Focus, Pixels, Size
 
 _GPU_BATCH_PIXELS = 100_000_000
@@ -80,7 +79,6 @@ class Batch:
         self.pipeline = pipeline
         self.slot = pipeline.idle.pop() if pipeline.idle else pipeline.new_slot()
         self._gates: dict[int, MotionGate] = {}
-        self._gate_launches: list[Launch] = []
         self._gated: list[bool] = []
         # On a CPU, launches that find nothing to do cost more than asking the gates first.
         self._gates_first = self.slot.upload.device.is_cpu
@@ -97,16 +95,15 @@ class Batch:
         compares = False
         if gate:
             wanted = bool(focus and focus.changed_only)
-            launch, compares = gate.bind(self.slot.upload, frame, self.pipeline.tiles, wanted)
+            compares = gate.bind(self.slot.upload, frame, self.pipeline.tiles, wanted)
             self._gates[frame] = gate
-            self._gate_launches.append(launch)
         self.pipeline.tiles.write(self.slot.foci, frame, focus, compares)
         self._gated.append(compares or bool(focus and focus.band))
         keeps = focus is not None and focus.keep is not None and len(focus.keep) > 0
         self._gates_first &= compares and not keeps
 
     def start(self) -> None:
-        self.slot.send(len(self._gated), self._gate_launches)
+        self.slot.send(len(self._gated), [gate.launch for gate in self._gates.values()])
         if not self._gates_first:
             self.slot.scan(len(self._gated))
 
