@@ -74,7 +74,8 @@ def scene_rows(scene: str, model: str, engine: Engine, narrowings: list[str]) ->
         ranked = detections(frames, make_stream(config, track=False, min_score=0.0), engine)
         ap = average_precision(zip(ranked, truth, strict=True))
         mota = score_tracks(list(zip(tracked, truth, strict=True))).mota
-        first = first_seconds, first_ap, first_mota = first or (seconds, ap, mota)
+        first = first or (seconds, ap, mota)
+        first_seconds, first_ap, first_mota = first
         changes = (f"{100 * change:+.1f}" for change in (ap - first_ap, mota - first_mota))
         yield scene, name, f"{seconds * 1e3:.1f}", f"{first_seconds / seconds:.2f}x", *changes
 

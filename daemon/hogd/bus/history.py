@@ -66,8 +66,7 @@ class History:
             try:
                 return self._stored_events(stream_of(topic), start, oldest, PAGE_MESSAGES) or recent
             except InputError:
-                if (
-                    start.run != self.run
-                ):  # A hole in this run shows by itself, and one between runs does not.
+                # A hole in this run shows by itself, and one between runs does not.
+                if start.run != self.run:
                     raise
         return recent
