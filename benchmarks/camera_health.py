@@ -10,8 +10,8 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
-from hogd.ops.device import Device, resolve_device
-from hogd.values import Event, Pixels
+from hogd.core.values import Event, Pixels
+from hogd.opencl.device import Device, resolve_device
 from tests.support import camera_faults as faults
 
 Footage = list[Pixels]

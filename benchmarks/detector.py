@@ -31,12 +31,12 @@ from benchmarks.reference_work import (
     opencv_detector,
     real_frames,
 )
+from hogd.core.values import Pixels, Size
 from hogd.engine.engine import Engine, Job
 from hogd.engine.settings import DetectorSettings
 from hogd.models.files import load_model
-from hogd.ops.device import Device, resolve_device
-from hogd.ops.launch import Launch
-from hogd.values import Pixels, Size
+from hogd.opencl.device import Device, resolve_device
+from hogd.opencl.launch import Launch
 
 Row = tuple[str, ...]
 

@@ -20,9 +20,9 @@ import numpy as np
 
 from benchmarks.scenes import print_table
 from hogd import ops
+from hogd.core.values import Pixels, Size
 from hogd.engine.self_test import first_working_device
-from hogd.ops.device import Device
-from hogd.values import Pixels, Size
+from hogd.opencl.device import Device
 from tests.reference import hog as reference
 from tests.support.footage import grey, plaza
 from tests.support.opencv_hog import compare_multi_scale, twins

@@ -23,14 +23,14 @@ from benchmarks.scenes import MIN_HEIGHTS, MODEL_HELP, data_folder, model_for, p
 from hogd.capture.sources import open_source
 from hogd.config.loading import make_stream
 from hogd.config.stream import StreamConfig
+from hogd.core.values import Detections, Frame
 from hogd.engine.engine import Engine
 from hogd.engine.self_test import first_working_device
-from hogd.evaluation.curve import average_precision
-from hogd.evaluation.tracking import score_tracks
-from hogd.labels.pictures import labelled_frames
-from hogd.labels.reading import read_labels
-from hogd.stream_analysis import analyse
-from hogd.values import Detections, Frame
+from hogd.offline.evaluation.curve import average_precision
+from hogd.offline.evaluation.tracking import score_tracks
+from hogd.offline.labels.image_reader import labelled_frames
+from hogd.offline.labels.reading import read_labels
+from hogd.pipeline.stream_analysis import analyse
 from tests.support.footage import write_video
 
 Row = tuple[object, ...]

@@ -22,14 +22,14 @@ import cv2
 import numpy as np
 import pyopencl as cl
 
+from hogd.core.values import Pixels, Size
+from hogd.opencl.device import Device, resolve_device
+from hogd.opencl.launch import Operator, download
 from hogd.ops.box_transform import BoxTransform
 from hogd.ops.byte_rows import download_image
 from hogd.ops.canny_edges import Canny
-from hogd.ops.device import Device, resolve_device
 from hogd.ops.images import SLACK, Images
-from hogd.ops.launch import Operator, download
 from hogd.ops.pyramid import GaussianPyramid, level_sizes
-from hogd.values import Pixels, Size
 from tests.reference import box_transform as reference_boxes
 from tests.reference import canny as reference_canny
 from tests.reference import pyramid as reference_pyramid

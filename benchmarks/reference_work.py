@@ -13,14 +13,14 @@ from typing import Any
 import cv2
 import numpy as np
 
+from hogd.core.values import Pixels, Size
 from hogd.engine.copying import fastest_copy
 from hogd.engine.opencv_search import OpenCvSearch
 from hogd.engine.pipeline import batch_for
 from hogd.engine.slot import Slot
 from hogd.models.descriptors import OpenCvHog
 from hogd.models.files import load_model
-from hogd.ops.device import Device
-from hogd.values import Pixels, Size
+from hogd.opencl.device import Device
 
 Boxes = list[tuple[int, ...]]
 

@@ -11,8 +11,8 @@ import time
 from reference_work import real_frames
 
 import hogd
+from hogd.core.values import Size
 from hogd.models.files import load_model
-from hogd.values import Size
 
 
 def main() -> None:

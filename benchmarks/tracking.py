@@ -20,14 +20,14 @@ from hogd.analytics.lines import Line
 from hogd.analytics.regions import Regions
 from hogd.analytics.tracker import Tracker
 from hogd.analytics.zones import Zone
-from hogd.evaluation.detection_files import Findings, read_findings
-from hogd.evaluation.findings import run_tracker
-from hogd.evaluation.report import pair_up
-from hogd.evaluation.tracking import score_tracks
-from hogd.labels.labelled_set import LabelledSet
-from hogd.labels.reading import read_labels
+from hogd.core.values import Detections, Size
 from hogd.models.files import load_model
-from hogd.values import Detections, Size
+from hogd.offline.evaluation.detection_files import Findings, read_findings
+from hogd.offline.evaluation.findings import run_tracker
+from hogd.offline.evaluation.report import pair_up
+from hogd.offline.evaluation.tracking import score_tracks
+from hogd.offline.labels.labelled_set import LabelledSet
+from hogd.offline.labels.reading import read_labels
 from tests.support.line_counts import PETS_LINES, count_error, labelled_counts, tracked_counts
 
 Row = tuple[object, ...]

@@ -15,10 +15,10 @@ from pathlib import Path
 import numpy as np
 
 import hogd
-from hogd.evaluation.curve import Curve
-from hogd.labels.pictures import labelled_frames
-from hogd.labels.reading import read_labels
 from hogd.models.files import load_model
+from hogd.offline.evaluation.curve import Curve
+from hogd.offline.labels.image_reader import labelled_frames
+from hogd.offline.labels.reading import read_labels
 
 MIN_HEIGHTS = {
     "video/PETS09-S2L1": 48,

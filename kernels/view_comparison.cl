@@ -5,7 +5,7 @@
 //   detail        uchar   the strength of the finest structure, from `fine`; blur takes it first
 //   previous      uchar   `small` as it was at the last comparison
 //   learned       float4  running means: edge (0..1), toned, detail, small
-//   sums          int[TILES][TILES][SUMS], in the order of TileSums in engine/edge_report.py
+//   sums          int[TILES][TILES][SUMS], in the order of TileSums in core/edge_report.py
 
 #include "byte_rows.h"
 

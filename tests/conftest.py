@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-from hogd.ops.device import Device, all_devices
+from hogd.opencl.device import Device, all_devices
 
 settings.register_profile(
     "seeded",

@@ -8,16 +8,16 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from hogd import ops
-    from hogd.bus.subscriber import Subscriber
     from hogd.compat.hog_descriptor import (
         HOGDescriptor,
         HOGDescriptor_getDaimlerPeopleDetector,
         HOGDescriptor_getDefaultPeopleDetector,
     )
+    from hogd.core.errors import DeviceError, HogdError, InputError
+    from hogd.core.values import Detections
     from hogd.engine.detector import Detector
-    from hogd.errors import DeviceError, HogdError, InputError
     from hogd.models.importing import import_cell_model
-    from hogd.values import Detections
+    from hogd.outputs.zeromq.subscriber import Subscriber
 
 __all__ = [
     "Detections",
@@ -35,15 +35,15 @@ __all__ = [
 
 # Imported on first use, so that a subscriber does not load OpenCL.
 _HOMES = {
-    "Detections": "hogd.values",
+    "Detections": "hogd.core.values",
     "Detector": "hogd.engine.detector",
-    "DeviceError": "hogd.errors",
+    "DeviceError": "hogd.core.errors",
     "HOGDescriptor": "hogd.compat.hog_descriptor",
     "HOGDescriptor_getDaimlerPeopleDetector": "hogd.compat.hog_descriptor",
     "HOGDescriptor_getDefaultPeopleDetector": "hogd.compat.hog_descriptor",
-    "HogdError": "hogd.errors",
-    "InputError": "hogd.errors",
-    "Subscriber": "hogd.bus.subscriber",
+    "HogdError": "hogd.core.errors",
+    "InputError": "hogd.core.errors",
+    "Subscriber": "hogd.outputs.zeromq.subscriber",
     "import_cell_model": "hogd.models.importing",
 }
 

@@ -6,7 +6,7 @@ import pytest
 
 from hogd.analytics.attention import BAND_CHECK_EVERY, FULL_SCAN_EVERY, Attention
 from hogd.analytics.perspective import Perspective
-from hogd.values import Size
+from hogd.core.values import Size
 from tests.support.walkers import SIZE, Scene, found, person
 
 

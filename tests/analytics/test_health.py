@@ -3,7 +3,7 @@
 import pytest
 
 from hogd.analytics.health import CameraHealth
-from hogd.engine.edge_report import EdgeReport, View
+from hogd.core.edge_report import EdgeReport, View
 
 # View, change, noise and motion.
 LETTERS = {

@@ -10,7 +10,7 @@ from hogd.analytics.geometry import Outline
 from hogd.analytics.lines import Line
 from hogd.analytics.regions import Masks
 from hogd.analytics.zones import Zone
-from hogd.values import Size
+from hogd.core.values import Size
 from tests.support.walkers import SIZE, Scene, found, person, walk
 
 DOWNWARDS = ((0.5, 0), (0.5, 1))

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from hogd.analytics.assignment import best_pairs
 from hogd.analytics.tracker import MAX_TRACKS
-from hogd.values import Size
+from hogd.core.values import Size
 from tests.support.walkers import Scene, person, walk
 
 

@@ -3,7 +3,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from hogd.ops.device import all_devices
+from hogd.opencl.device import all_devices
 from tests.support.commands import run_hogd
 
 

@@ -9,13 +9,13 @@ import pytest
 from click.testing import CliRunner
 
 from hogd.cli.events import command
-from hogd.errors import InputError
-from hogd.messages import event_message
-from hogd.store.writer import StoreWriter
-from hogd.values import Event
+from hogd.core.errors import InputError
+from hogd.core.messages import event_message
+from hogd.core.values import Event
+from hogd.outputs.store.writer import StoreWriter
 from tests.support.outputs import crossing, entry
 
-SAMPLE = Path(__file__).parents[1] / "store" / "version-1.db"
+SAMPLE = Path(__file__).parents[1] / "outputs" / "store" / "version-1.db"
 
 
 def unix(text):

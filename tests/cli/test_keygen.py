@@ -5,11 +5,11 @@ import zmq
 from click.testing import CliRunner
 from zmq.utils import z85
 
-from hogd.bus.listening import new_key_pair
 from hogd.cli.keygen import command
+from hogd.config.curve_keys import is_key
 from hogd.config.loading import load_config
-from hogd.errors import InputError
-from hogd.keys import is_key
+from hogd.core.errors import InputError
+from hogd.outputs.zeromq.listening import new_key_pair
 
 
 def keygen(name):

@@ -9,7 +9,7 @@ import click
 import pytest
 
 from hogd.cli.main import COMMANDS
-from hogd.errors import DeviceError, InputError
+from hogd.core.errors import DeviceError, InputError
 from tests.support.commands import run_hogd
 
 MANUAL = (Path(__file__).parents[2] / "docs" / "commands.md").read_text()

@@ -4,7 +4,7 @@ import pytest
 from click.testing import CliRunner
 
 from hogd.cli.tail import command
-from hogd.errors import HogdError
+from hogd.core.errors import HogdError
 from tests.support.outputs import CAMERA, DEADLINE, analysed, beating, config_for, crossing, tcp_endpoint
 
 

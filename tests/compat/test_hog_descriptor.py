@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import hogd
 from hogd.engine import opencv_windows
-from hogd.ops.kept_operators import KEPT
+from hogd.ops.arrays.kept_operators import KEPT
 from tests.support.footage import grey, plaza
 from tests.support.opencv_hog import TOLERANCE, compare_multi_scale, same_hits, twins
 
@@ -179,7 +179,7 @@ def test_pipelines_are_kept_but_not_without_bound(monkeypatch):
     for image in *images[2:], images[0]:
         twins()[0].detect(image)
     assert len(made) == KEPT + 2
-    monkeypatch.setattr("hogd.ops.kept_operators.KEPT_BYTES", 1000)
+    monkeypatch.setattr("hogd.ops.arrays.kept_operators.KEPT_BYTES", 1000)
     for image in images[1], images[1], images[0]:
         twins()[0].detect(image)
     assert len(made) == KEPT + 4

@@ -4,7 +4,7 @@ import traceback
 import pytest
 
 from hogd.config.loading import load_config
-from hogd.errors import InputError
+from hogd.core.errors import InputError
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import pytest
 
 from hogd.config.loading import load_stream, make_stream
 from hogd.config.stream import StreamConfig
-from hogd.errors import InputError
+from hogd.core.errors import InputError
 
 DOOR = "streams:\n  door:\n    source: a.mp4\n"
 

@@ -5,7 +5,7 @@ import codecs
 import pytest
 
 from hogd.config.loading import load_config
-from hogd.errors import InputError
+from hogd.core.errors import InputError
 
 PLAIN = "# Café\nstreams:\n  door:\n    source: a.mp4\n    min_score: 0.001\n    track: false\n"
 

@@ -5,6 +5,7 @@ import dataclasses
 import numpy as np
 import pytest
 
+from hogd.core.values import Size
 from hogd.engine.detection import MAX_WINDOWS
 from hogd.engine.pipeline import Pipeline
 from hogd.engine.scales import scales_for
@@ -12,7 +13,6 @@ from hogd.engine.settings import DetectorSettings
 from hogd.models.descriptors import CellHog
 from hogd.models.files import load_model
 from hogd.models.model import Model
-from hogd.values import Size
 from tests.reference import detection as reference
 from tests.reference.pyramid import gaussian_pyramid
 from tests.support.detections import detect, exactly, rows

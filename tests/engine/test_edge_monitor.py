@@ -6,10 +6,10 @@ import cv2
 import numpy as np
 import pytest
 
+from hogd.core.edge_report import View
+from hogd.core.values import Frame
 from hogd.engine.edge_monitor import EdgeMonitor
-from hogd.engine.edge_report import View
-from hogd.ops.device import resolve_device
-from hogd.values import Frame
+from hogd.opencl.device import resolve_device
 from tests.support import camera_faults as faults
 
 FAULTS = {

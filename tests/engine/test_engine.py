@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
+from hogd.core.errors import InputError
+from hogd.core.values import Frame, Size
 from hogd.engine.engine import Engine, Job
 from hogd.engine.settings import DetectorSettings
-from hogd.errors import InputError
 from hogd.models.files import load_model
-from hogd.values import Frame, Size
 from tests.support.detections import detect, exactly
 from tests.support.footage import grey, plaza
 

@@ -5,11 +5,11 @@ import dataclasses
 import numpy as np
 import pytest
 
+from hogd.core.values import Band, Focus
 from hogd.engine.engine import Engine, Job
 from hogd.engine.motion_gate import MotionGate
 from hogd.engine.settings import DetectorSettings
 from hogd.models.files import load_model
-from hogd.values import Band, Focus
 from tests.support.detections import rows
 from tests.support.footage import grey, plaza
 

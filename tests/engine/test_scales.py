@@ -1,10 +1,10 @@
 import pytest
 
+from hogd.core.errors import InputError
+from hogd.core.values import Size
 from hogd.engine.scales import scales_for
 from hogd.engine.settings import DetectorSettings
-from hogd.errors import InputError
 from hogd.models.files import load_model
-from hogd.values import Size
 
 PEOPLE = load_model("opencv-people")
 

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
+from hogd.core.errors import DeviceError
 from hogd.engine import self_test
-from hogd.errors import DeviceError
-from hogd.ops.device import Device, all_devices
+from hogd.opencl.device import Device, all_devices
 from tests.reference import detection as reference
 
 

@@ -8,7 +8,7 @@ from hogd.engine.opencv_search import OpenCvSearch
 from hogd.engine.slot import Slot
 from hogd.models.descriptors import OpenCvHog
 from hogd.models.files import load_model
-from hogd.ops.device import Device, all_devices
+from hogd.opencl.device import Device, all_devices
 from tests.support.footage import grey, plaza
 
 MODEL = load_model("opencv-people")

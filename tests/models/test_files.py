@@ -12,13 +12,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import hogd
-from hogd.errors import InputError
+from hogd.core.errors import InputError
+from hogd.core.values import Size
 from hogd.models import archive
 from hogd.models.descriptors import CellHog, OpenCvHog
 from hogd.models.files import bundled_names, load_model, save_model
 from hogd.models.head import Head, Layer
 from hogd.models.model import Model
-from hogd.values import Size
 from tests.support.footage import grey, plaza
 
 VERSION_1 = Path(__file__).parent / "version-1.npz"

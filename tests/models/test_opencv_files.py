@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import hogd
-from hogd.errors import InputError
+from hogd.core.errors import InputError
 from hogd.models.descriptors import OpenCvHog
 from hogd.models.files import load_model
 from tests.support.footage import plaza

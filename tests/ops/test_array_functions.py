@@ -11,7 +11,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import hogd
-from hogd.ops.kept_operators import KEPT, borrowed
+from hogd.ops.arrays.kept_operators import KEPT, borrowed
 from tests.reference import canny as reference
 
 IMAGE = np.random.default_rng(0).integers(0, 256, (60, 90), np.uint8)

@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import hogd
+from hogd.opencl.launch import download
 from hogd.ops.box_transform import BoxTransform
-from hogd.ops.launch import download
 from tests.reference import box_transform as reference
 from tests.support.device_images import seeds
 

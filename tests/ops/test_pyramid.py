@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 import hogd
+from hogd.core.values import Size
 from hogd.ops.byte_rows import MAX_IMAGE_SIDE, download_image
 from hogd.ops.pyramid import GaussianPyramid, level_sizes
-from hogd.values import Size
 from tests.reference import pyramid as reference
 from tests.support.device_images import borders, seeds, sides, uploaded
 

@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hogd.errors import InputError
+from hogd.core.errors import InputError
+from hogd.core.values import Size
 from hogd.models.head import Layer
-from hogd.ops.device import Device, all_devices
-from hogd.values import Size
+from hogd.opencl.device import Device, all_devices
 from tests.reference.refine import crop_window, refine
 from tests.support.heads import UNTOUCHED, random_head, run_refine
 

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from hogd.core.values import Size
 from hogd.models.descriptors import OpenCvHog
-from hogd.values import Size
 
 ARCTANGENT_TERMS = np.float32(
     [-0.04432655554792128, 0.1555786518463281, -0.3258083974640975, 0.9997878412794807]

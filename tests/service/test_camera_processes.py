@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 from hogd.config.daemon import Config
-from hogd.service.site import annexes_wanted
+from hogd.service.workers.supervisor import annexes_wanted
 from tests.support.daemon import free_port, stream, wait_until
 
 EVERYWHERE = {"all": {"polygon": [[0, 0], [1, 0], [1, 1], [0, 1]]}}

@@ -18,7 +18,7 @@ TWO_DEVICES = """
 import sys
 import hogd.engine.self_test as self_test
 from hogd.engine.engine import Engine
-from hogd.ops.device import Device
+from hogd.opencl.device import Device
 def twice(choice, real=self_test.working_devices):
     first = real(choice)[0]
     return [first, Device(first.handle)]

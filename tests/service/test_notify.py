@@ -14,7 +14,7 @@ from tests.support.daemon import free_port, stream
 FAULTY_DEVICE = """
 import pathlib, time
 from hogd.engine.engine import Engine
-from hogd.errors import DeviceError
+from hogd.core.errors import DeviceError
 def collect(self, real=Engine.collect, fault=pathlib.Path({path!r})):
     if fault.exists():
         time.sleep({hang})

@@ -8,10 +8,10 @@ import av
 import numpy as np
 import pytest
 
+from hogd.core.values import Size
 from hogd.models.descriptors import CellHog
 from hogd.models.files import save_model
 from hogd.models.model import Model
-from hogd.values import Size
 from tests.support.cameras import write_clip
 from tests.support.daemon import Daemon, Listener, stream
 

@@ -5,11 +5,11 @@ from collections import Counter
 import numpy as np
 import pytest
 
+from hogd.core.values import Frame, Size
 from hogd.engine.settings import DetectorSettings
 from hogd.models.files import load_model
-from hogd.service.inbox import LIVE_DEPTH, RECORDING_DEPTH, Mark
-from hogd.service.scheduler import Batch, Marked, Retain, Scheduler, frame_cost
-from hogd.values import Frame, Size
+from hogd.service.streams.frame_queue import LIVE_DEPTH, RECORDING_DEPTH, Mark
+from hogd.service.streams.scheduler import Batch, Marked, Retain, Scheduler, frame_cost
 
 SETTINGS = DetectorSettings((load_model("opencv-people"),))
 SMALL, HD, UHD = Size(960, 540), Size(1920, 1080), Size(3840, 2160)
@@ -127,8 +127,8 @@ def test_a_camera_that_outruns_the_device_gets_its_newest_frame(scheduler):
 
 
 def test_a_burst_loses_nothing_until_it_proves_to_be_overload(scheduler, monkeypatch):
-    monkeypatch.setattr("hogd.service.inbox.PATIENCE", 1000)
-    monkeypatch.setattr("hogd.service.inbox.OVERLOAD_LASTS", 1000)
+    monkeypatch.setattr("hogd.service.streams.frame_queue.PATIENCE", 1000)
+    monkeypatch.setattr("hogd.service.streams.frame_queue.OVERLOAD_LASTS", 1000)
     lane = open_lane(scheduler, "camera", live=True, frames=LIVE_DEPTH)
     assert lane.inbox.dropped == 0
     scheduler.put(lane, frame(LIVE_DEPTH))

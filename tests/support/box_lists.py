@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from hogd.opencl.launch import download
 from hogd.ops.box_list import BoxList
-from hogd.ops.launch import download
 
 
 def filled_list(device, frames, capacity=None, overflowed=False):

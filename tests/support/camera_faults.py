@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 
 from hogd.analytics.health import CameraHealth
+from hogd.core.values import Frame
 from hogd.engine.edge_monitor import EdgeMonitor
-from hogd.values import Frame
 
 RATE = 5
 _NOISE = np.random.default_rng(0).normal(0, 1, 1 << 22).astype(np.float32)

@@ -3,8 +3,8 @@
 import numpy as np
 from hypothesis import strategies as st
 
+from hogd.core.values import Size
 from hogd.ops.images import SLACK, Images
-from hogd.values import Size
 
 borders = st.sampled_from(["replicate", "constant", "undefined"])
 seeds = st.integers(0, 2**32 - 1)

@@ -3,12 +3,12 @@
 import numpy as np
 import pyopencl as cl
 
+from hogd.core.values import Size
 from hogd.models.head import Head, Layer, Shape
+from hogd.opencl.launch import download
 from hogd.ops.box_list import BoxList
 from hogd.ops.images import SLACK, Images
-from hogd.ops.launch import download
 from hogd.ops.refine import Refine
-from hogd.values import Size
 
 UNTOUCHED = 77.0
 

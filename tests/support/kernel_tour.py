@@ -10,15 +10,15 @@ import numpy as np
 import pyopencl as cl
 
 import hogd
+from hogd.core.values import Band, Focus, Size
 from hogd.engine.engine import Engine, Job
 from hogd.engine.motion_gate import MotionGate
 from hogd.engine.settings import DetectorSettings
 from hogd.models.descriptors import CellHog, OpenCvHog
 from hogd.models.model import Model
-from hogd.ops.device import Device, all_devices
-from hogd.ops.launch import Launch
+from hogd.opencl.device import Device, all_devices
+from hogd.opencl.launch import Launch
 from hogd.ops.view_comparison import ViewComparison
-from hogd.values import Band, Focus, Size
 from tests.support.heads import random_head
 
 RANDOM = np.random.default_rng(0)

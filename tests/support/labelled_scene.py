@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from hogd.labels.labelled_set import Annotation, FrameLabels
-from hogd.values import Detections
+from hogd.core.values import Detections
+from hogd.offline.labels.labelled_set import Annotation, FrameLabels
 
 
 def flawed_scene(seed, roles=("object",) * 6, frames=40):

@@ -5,8 +5,8 @@ from collections import Counter
 from hogd.analytics.lines import Line
 from hogd.analytics.regions import Regions
 from hogd.analytics.tracker import Tracker
-from hogd.evaluation.findings import labels_in
-from hogd.values import Detections
+from hogd.core.values import Detections
+from hogd.offline.evaluation.findings import labels_in
 
 PETS_LINES = {
     "west": ((0.3, 0.0), (0.3, 1.0)),

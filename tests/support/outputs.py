@@ -11,9 +11,9 @@ import orjson
 import zmq
 
 from hogd.config.daemon import Config
+from hogd.core.values import Analysed, Detections, Event, Frame
+from hogd.outputs.store.reader import Selection, StoreReader
 from hogd.service.outputs import Outputs
-from hogd.store.reader import Selection, StoreReader
-from hogd.values import Analysed, Detections, Event, Frame
 
 DEADLINE = 30
 CAMERA = {"source": "rtsp://127.0.0.1:1/never-opened"}

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import psutil
 
-from hogd.batch.cluster import PRIVATE_ENVIRONMENT, without_api_server
+from hogd.offline.batch.cluster import PRIVATE_ENVIRONMENT, without_api_server
 
 
 class TwoNodes(NamedTuple):

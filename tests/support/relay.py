@@ -3,7 +3,7 @@ import select
 import socket
 import threading
 
-from hogd.addresses import tcp_address
+from hogd.config.addresses import tcp_address
 
 
 class Relay:

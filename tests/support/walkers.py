@@ -4,7 +4,7 @@ import numpy as np
 
 from hogd.analytics.regions import Regions
 from hogd.analytics.tracker import Tracker
-from hogd.values import Detections, Size
+from hogd.core.values import Detections, Size
 
 SIZE = Size(1000, 500)
 

@@ -6,24 +6,24 @@ import numpy as np
 import pytest
 import torch
 
+from hogd.core.values import Size
 from hogd.engine.candidates import CandidateFinder
 from hogd.engine.settings import DetectorSettings
-from hogd.evaluation.curve import Curve
-from hogd.labels.reading import read_labels
 from hogd.models.descriptors import CellHog, OpenCvHog
 from hogd.models.files import load_model
 from hogd.models.head import Head
 from hogd.models.model import Model
-from hogd.ops.device import resolve_device
-from hogd.training import material
-from hogd.training.atlas import Atlas, Views
-from hogd.training.dice import Dice
+from hogd.offline.evaluation.curve import Curve
+from hogd.offline.labels.reading import read_labels
+from hogd.opencl.device import resolve_device
+from hogd.training import dataset
 from hogd.training.features import cut_tile, describe
 from hogd.training.geometry import blank_model, crop_size, from_corners, objects_in, windows_round
+from hogd.training.image_bank import Atlas, Views
 from hogd.training.network import Network
+from hogd.training.random_draws import Dice
 from hogd.training.validation import calibrated, with_threshold
 from hogd.training.viewpoints import Viewpoints
-from hogd.values import Size
 from tests.reference.refine import crop_window, run_head
 from tests.support.footage import grey, plaza
 from tests.support.signs import write_clutter, write_signs
@@ -103,7 +103,7 @@ def test_the_threshold_leaves_one_false_box_in_forty_pictures(false, threshold):
 
 def test_a_video_holds_out_its_end_and_stills_hold_out_runs():
     for in_sequence, held in ((True, [*range(180, 200)]), (False, [*range(90, 100), *range(190, 200)])):
-        train, test = material.Source(Path(), "labelled", tuple(range(200)), in_sequence).split(0.1)
+        train, test = dataset.Source(Path(), "labelled", tuple(range(200)), in_sequence).split(0.1)
         assert list(test.pictures) == held
         assert sorted(train.pictures + test.pictures) == [*range(200)]
 
@@ -111,14 +111,14 @@ def test_a_video_holds_out_its_end_and_stills_hold_out_runs():
 def test_neither_the_unlabelled_end_of_a_video_nor_boxes_outside_it_are_learned(tmp_path):
     write_signs(tmp_path, "mot", 5)
     (tmp_path / "gt.txt").write_text("1,1,-9,10,30,30\n3,1,10,10,30,30\n3,2,500,10,30,30\n")
-    source = material.read_labelled(read_labels(tmp_path))
+    source = dataset.read_labelled(read_labels(tmp_path))
     assert [len(picture.labels.boxes) for picture in source.pictures] == [1, 0, 1]
 
 
 def test_a_source_over_the_limit_is_thinned_evenly(tmp_path, monkeypatch, caplog):
     write_clutter(tmp_path / "empty")
-    everything = material.read_backgrounds(tmp_path / "empty").pictures
-    monkeypatch.setattr(material, "MAX_PIXELS", 6 * everything[0].image.size)
-    thinned = material.read_backgrounds(tmp_path / "empty").pictures
+    everything = dataset.read_backgrounds(tmp_path / "empty").pictures
+    monkeypatch.setattr(dataset, "MAX_PIXELS", 6 * everything[0].image.size)
+    thinned = dataset.read_backgrounds(tmp_path / "empty").pictures
     assert np.array_equal([each.image for each in thinned], [each.image for each in everything[::4]])
     assert "one picture in 4" in caplog.text

@@ -2,7 +2,7 @@ import socket
 
 import pytest
 
-from hogd.errors import InputError
+from hogd.core.errors import InputError
 from tests.support.outputs import CAMERA, beating, config_for, status_where, tcp_endpoint, unused_port
 from tests.support.page import as_password, fetch
 from tests.support.schema import check_message

@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from hogd.errors import InputError
+from hogd.core.errors import InputError
 from hogd.service.outputs import Outputs
-from hogd.web import live, routes, site
+from hogd.web import application, live, routes
 from tests.support.outputs import (
     DEADLINE,
     analysed,
@@ -121,7 +121,7 @@ def test_a_picture_is_made_only_when_asked_for_and_once_for_all_viewers(encoded)
 
 
 def test_stalled_viewers_cost_nothing_and_make_way(encoded, monkeypatch):
-    monkeypatch.setattr(site, "MAX_CONNECTIONS", 4)
+    monkeypatch.setattr(application, "MAX_CONNECTIONS", 4)
     noise = np.random.default_rng(0).integers(0, 255, (1080, 1920), np.uint8)
     request = b"GET /api/frame?stream=door&width=1920 HTTP/1.1\r\nHost: localhost\r\n\r\n"
     with beating(config := page_config()) as outputs, contextlib.ExitStack() as stack:

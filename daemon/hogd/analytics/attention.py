@@ -12,7 +12,7 @@ from hogd.analytics.geometry import Point
 from hogd.analytics.perspective import Perspective, fits, is_telling
 from hogd.analytics.track import Track
 from hogd.analytics.tracker import Tracker
-from hogd.values import Band, Detections, Focus, Size
+from hogd.core.values import Band, Detections, Focus, Size
 
 FULL_SCAN_EVERY = 30.0
 BAND_CHECK_EVERY = 5.0

@@ -9,7 +9,7 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 
-from hogd.engine.edge_report import EdgeReport
+from hogd.core.edge_report import EdgeReport
 
 _NOISY = 0.15
 _STILL = 0.02

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-from hogd.values import Size
+from hogd.core.values import Size
 
 Point = tuple[float, float]
 

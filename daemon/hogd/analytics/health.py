@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections import Counter, deque
 
 from hogd.analytics.freeze import FreezeDetector
-from hogd.engine.edge_report import EdgeReport, View
-from hogd.values import Event
+from hogd.core.edge_report import EdgeReport, View
+from hogd.core.values import Event
 
 _FROZEN = "frozen"
 _FAULTS = (View.COVERED, View.BLURRED, View.MOVED)

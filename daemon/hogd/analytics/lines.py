@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from hogd.analytics.geometry import Point, Segment, in_pixels
 from hogd.analytics.track import Track
-from hogd.values import Event, Size
+from hogd.core.values import Event, Size
 
 # In heights of the object. Swaying within the margin is not a crossing.
 _MARGIN = 0.12

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hogd.analytics.track import Box, Track
-from hogd.values import Band, Size
+from hogd.core.values import Band, Size
 
 # Shares of the typical height. Windows a fifth too tall still find an object, so this leaves room for
 # a child of three, at 0.55 of an adult.

@@ -9,7 +9,7 @@ from hogd.analytics.lines import Line
 from hogd.analytics.track import Track
 from hogd.analytics.tracker import Tracked
 from hogd.analytics.zones import Zone
-from hogd.values import Detections, Event, Polygon, Size
+from hogd.core.values import Detections, Event, Polygon, Size
 
 
 class Regions:

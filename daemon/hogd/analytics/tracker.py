@@ -11,7 +11,7 @@ import numpy as np
 
 from hogd.analytics.assignment import Candidate, best_pairs
 from hogd.analytics.track import Box, Track
-from hogd.values import Detections, Size
+from hogd.core.values import Detections, Size
 
 MAX_TRACKS = 1000
 WEAK_SHARE = 0.5

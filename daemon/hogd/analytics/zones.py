@@ -7,7 +7,7 @@ from typing import Any
 
 from hogd.analytics.geometry import Outline, Point
 from hogd.analytics.track import Track
-from hogd.values import Event, Polygon, Size
+from hogd.core.values import Event, Polygon, Size
 
 # A step over the border counts once it goes this far, in heights of the object, or lasts this many seconds.
 _MARGIN = 0.12

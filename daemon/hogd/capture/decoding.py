@@ -9,7 +9,7 @@ import av
 from av.container import InputContainer
 
 from hogd.capture.faults import SourceError
-from hogd.values import MAX_FRAME_SIDE, Size
+from hogd.core.values import MAX_FRAME_SIDE, Size
 
 SIZE_LIMIT = f"{MAX_FRAME_SIDE}x{MAX_FRAME_SIDE}"
 

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 import av
 
-from hogd.errors import InputError
+from hogd.core.errors import InputError
 
 _REFUSED_LOGIN = "the user name or password was refused"
 _OF_URLS: dict[type[av.FFmpegError], str] = {

@@ -12,7 +12,7 @@ from av.sidedata.sidedata import SideDataContainer
 from av.video.plane import VideoPlane
 from av.video.reformatter import ColorRange, VideoReformatter
 
-from hogd.values import Frame, Pixels, Size
+from hogd.core.values import Frame, Pixels, Size
 
 _LUMA_FIRST = frozenset(
     ["gray", "nv12", "nv21", "nv16", "nv24", "nv42"]

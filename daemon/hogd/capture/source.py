@@ -15,7 +15,7 @@ import av
 from hogd.capture.pictures import View
 from hogd.capture.timeline import Timeline
 from hogd.config.stream import StreamConfig
-from hogd.values import Frame, Pixels
+from hogd.core.values import Frame, Pixels
 
 DEFAULT_RATE = 25.0
 

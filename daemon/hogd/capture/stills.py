@@ -17,7 +17,7 @@ from hogd.capture.pictures import View
 from hogd.capture.source import DEFAULT_RATE, Decoded, Source
 from hogd.capture.timeline import Timeline
 from hogd.config.stream import StreamConfig
-from hogd.values import Pixels, Size
+from hogd.core.values import Pixels, Size
 
 log = logging.getLogger(__name__)
 

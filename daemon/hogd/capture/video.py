@@ -19,7 +19,7 @@ from hogd.capture.pictures import View
 from hogd.capture.source import DEFAULT_RATE, Decoded, Source
 from hogd.capture.timeline import Timeline
 from hogd.config.stream import StreamConfig
-from hogd.values import Size
+from hogd.core.values import Size
 
 log = logging.getLogger(__name__)
 

@@ -12,11 +12,11 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from hogd.cli.options import PATH, analysis_options, choose_stream
-from hogd.errors import HogdError, InputError
+from hogd.core.errors import HogdError, InputError
 
 if TYPE_CHECKING:
-    from hogd.batch.archive import Archive, Result
-    from hogd.recording.results import ResultFormat
+    from hogd.offline.batch.archive import Archive, Result
+    from hogd.outputs.files.results import ResultFormat
 
 
 @click.command()
@@ -45,9 +45,9 @@ def command(
     Each file is what `hogd detect` would write. Run the command again, and it does only what is missing or
     has changed.
     """
-    from hogd.batch.archive import Archive, Settings
-    from hogd.batch.ledger import Ledger
-    from hogd.batch.recordings import find_recordings
+    from hogd.offline.batch.archive import Archive, Settings
+    from hogd.offline.batch.ledger import Ledger
+    from hogd.offline.batch.recordings import find_recordings
 
     if "" in inputs:  # An unset variable in a script, which would mean the whole working folder.
         raise click.UsageError("One of INPUTS is empty.")

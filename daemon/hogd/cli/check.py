@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import click
 
 from hogd.cli.options import PATH
-from hogd.errors import InputError
+from hogd.core.errors import InputError
 
 if TYPE_CHECKING:
     from hogd.config.daemon import Config
@@ -33,7 +33,7 @@ def command(path: Path) -> None:
     binds no port, so it is safe beside a running daemon.
     """
     from hogd.config.loading import load_config, located
-    from hogd.ops.device import matching_devices
+    from hogd.opencl.device import matching_devices
 
     config = load_config(path)
     with located(path, "device"):

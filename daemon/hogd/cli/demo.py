@@ -11,12 +11,12 @@ from pathlib import Path
 
 import click
 
-from hogd.bus.subscriber import Subscriber
 from hogd.cli.options import device_option
+from hogd.core.messages import Message
 from hogd.demo.commentary import Commentary
 from hogd.demo.launch import LINE, STREAM, DemoDaemon, demo_daemon
-from hogd.messages import Message
-from hogd.recording.annotated_video import annotate_recording
+from hogd.outputs.files.annotated_video import annotate_recording
+from hogd.outputs.zeromq.subscriber import Subscriber
 
 _LAST_MESSAGES = 2.0
 """Seconds that they may still be on their way after the daemon's exit."""

@@ -19,8 +19,8 @@ from hogd.cli.options import PATH, analysis_options, choose_stream
 
 if TYPE_CHECKING:
     from hogd.capture.source import Source
-    from hogd.recording.analysis import Summary
-    from hogd.recording.results import ResultFormat
+    from hogd.offline.detect import Summary
+    from hogd.outputs.files.results import ResultFormat
 
 log = logging.getLogger(__name__)
 
@@ -52,7 +52,7 @@ def command(
         raise click.UsageError("Missing argument 'SOURCE'.")
     from hogd.engine.engine import Engine
     from hogd.engine.self_test import first_working_device
-    from hogd.recording.analysis import analyse_source, default_stream_name, refuse_overwriting
+    from hogd.offline.detect import analyse_source, default_stream_name, refuse_overwriting
 
     refuse_overwriting([output, annotate], [config] if config else [])
     stream, chosen, device = choose_stream(source, config, stream, device, settings)

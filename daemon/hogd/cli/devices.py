@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 
 import click
 
-from hogd.errors import DeviceError
+from hogd.core.errors import DeviceError
 
 if TYPE_CHECKING:
-    from hogd.ops.device import Device
+    from hogd.opencl.device import Device
 
 
 @click.command()
@@ -19,7 +19,7 @@ def command() -> None:
     Any part of a name chooses that device in --device and in a configuration. Exits with 1 if none works.
     """
     from hogd.engine.self_test import self_test
-    from hogd.ops.device import matching_devices
+    from hogd.opencl.device import matching_devices
 
     passed = 0
     for device in matching_devices("auto"):

@@ -12,11 +12,11 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from hogd.cli.options import PATH, detector_options
-from hogd.errors import InputError
+from hogd.core.errors import InputError
 
 if TYPE_CHECKING:
-    from hogd.evaluation.detection_files import Findings
-    from hogd.labels.labelled_set import LabelledSet
+    from hogd.offline.evaluation.detection_files import Findings
+    from hogd.offline.labels.labelled_set import LabelledSet
 
 _FILE_MIN_SCORE = 0.5
 
@@ -54,10 +54,10 @@ def command(
     AP and the miss rate use the whole ranked list. --min-score sets where precision and recall are read, and
     where tracks start.
     """
-    from hogd.evaluation.detection_files import read_findings
-    from hogd.evaluation.findings import choose_label, labels_in, of_class, run_tracker
-    from hogd.evaluation.plot import check_plot, plot
-    from hogd.evaluation.report import evaluate
+    from hogd.offline.evaluation.detection_files import read_findings
+    from hogd.offline.evaluation.findings import choose_label, labels_in, of_class, run_tracker
+    from hogd.offline.evaluation.plot import check_plot, plot
+    from hogd.offline.evaluation.report import evaluate
 
     if detections and any(value not in (None, ()) for value in detector.values()):
         raise click.UsageError(
@@ -82,8 +82,8 @@ def command(
 
 
 def _read_labels(path: Path, source: Path | None, frame_rate: float | None, track: bool) -> LabelledSet:
-    from hogd.evaluation.tracking import tracking_libraries
-    from hogd.labels.reading import read_labels
+    from hogd.offline.evaluation.tracking import tracking_libraries
+    from hogd.offline.labels.reading import read_labels
 
     if frame_rate is not None and not 0 < frame_rate <= 1000:
         raise InputError(f"--frame-rate is {frame_rate:g}; it must be above 0, and at most 1000")
@@ -104,10 +104,10 @@ def _run_model(
     from hogd.config.loading import make_stream
     from hogd.engine.engine import Engine
     from hogd.engine.self_test import first_working_device
-    from hogd.evaluation.findings import choose_label, run_model
-    from hogd.labels.labelled_set import listed
-    from hogd.labels.pictures import require_pictures
-    from hogd.stream_analysis import min_scores
+    from hogd.offline.evaluation.findings import choose_label, run_model
+    from hogd.offline.labels.image_reader import require_pictures
+    from hogd.offline.labels.labelled_set import listed
+    from hogd.pipeline.stream_analysis import min_scores
 
     config = make_stream(
         source=str(labelled.path), track=False, health=False, min_score=min_score, **settings

@@ -14,12 +14,12 @@ from urllib.parse import quote
 
 import click
 
-from hogd.errors import InputError
-from hogd.messages import Message
-from hogd.store import export
-from hogd.store.calendar import QUARTER_HOUR, local, parse_moment, sum_by, time_zone
-from hogd.store.counting import CountKey, count_rows
-from hogd.store.reader import Selection, StoreReader
+from hogd.core.errors import InputError
+from hogd.core.messages import Message
+from hogd.outputs.store import export
+from hogd.outputs.store.calendar import QUARTER_HOUR, local, parse_moment, sum_by, time_zone
+from hogd.outputs.store.counting import CountKey, count_rows
+from hogd.outputs.store.reader import Selection, StoreReader
 
 log = logging.getLogger(__name__)
 

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import click
 
-from hogd.bus.listening import new_key_pair
-from hogd.errors import InputError
-from hogd.keys import PUBLIC_SUFFIX, SECRET_SUFFIX
+from hogd.config.curve_keys import PUBLIC_SUFFIX, SECRET_SUFFIX
+from hogd.core.errors import InputError
+from hogd.outputs.zeromq.listening import new_key_pair
 
 
 @click.command("keygen")

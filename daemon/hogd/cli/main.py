@@ -13,8 +13,8 @@ from typing import NoReturn
 
 import click
 
-from hogd.errors import HogdError, InputError
-from hogd.kernel_cache import writable_kernel_cache
+from hogd.core.errors import HogdError, InputError
+from hogd.opencl.kernel_cache import writable_kernel_cache
 
 # The summaries are here so that --help imports none of the commands.
 COMMANDS = {

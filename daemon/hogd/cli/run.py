@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from hogd.service.process import run_process
+from hogd.service.lifecycle import run_process
 
 
 @click.command("run")

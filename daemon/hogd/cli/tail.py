@@ -8,10 +8,10 @@ from typing import Any
 
 import click
 
-from hogd.addresses import DEFAULT_ENDPOINT
-from hogd.bus.subscriber import Subscriber
-from hogd.errors import HogdError
-from hogd.messages import encode
+from hogd.config.addresses import DEFAULT_ENDPOINT
+from hogd.core.errors import HogdError
+from hogd.core.messages import encode
+from hogd.outputs.zeromq.subscriber import Subscriber
 
 
 @click.command("tail")

@@ -12,9 +12,9 @@ from typing import Any
 import click
 
 from hogd.cli.options import PATH, device_option, min_height_option
-from hogd.errors import HogdError, InputError
-from hogd.output_files import replaceable_target
-from hogd.values import Size
+from hogd.core.atomic_files import replaceable_target
+from hogd.core.errors import HogdError, InputError
+from hogd.core.values import Size
 
 log = logging.getLogger(__name__)
 
@@ -82,8 +82,8 @@ def command(
     hogd train --from people --negatives empty-yard.mp4 -o yard.npz
     """
     from hogd.engine.self_test import first_working_device
-    from hogd.labels.reading import read_labels
     from hogd.models.files import load_model, save_model
+    from hogd.offline.labels.reading import read_labels
     from hogd.training.recipe import Recipe
 
     if missing := [name for name in ("torch", "scipy") if find_spec(name) is None]:
@@ -95,7 +95,7 @@ def command(
         start=load_model(start) if start else None,
         **options,
     )
-    from hogd.training.course import train
+    from hogd.training.trainer import train
 
     model, report = train(recipe, first_working_device(device or "auto"))
     save_model(model, output)

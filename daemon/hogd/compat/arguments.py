@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from hogd.core.errors import InputError
+from hogd.core.values import MAX_FRAME_SIDE, Floats, Pixels, Size
 from hogd.engine.pipeline import check_frame_size
-from hogd.errors import InputError
 from hogd.models.descriptors import checked_size
-from hogd.values import MAX_FRAME_SIDE, Floats, Pixels, Size
 
 
 def image_of(img: Any) -> Pixels:

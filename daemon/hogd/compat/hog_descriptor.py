@@ -12,16 +12,16 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hogd.compat.arguments import coefficients_of, image_of, number_of, packed_points, padding_of, stride_of
+from hogd.core.atomic_files import write_atomically
+from hogd.core.errors import InputError
+from hogd.core.values import Floats, Pixels, Size
 from hogd.engine.opencv_windows import WindowDescriber, WindowFinder, points_of
 from hogd.engine.self_test import first_working_device
-from hogd.errors import InputError
 from hogd.models.descriptors import OpenCvHog
 from hogd.models.files import load_model, read_limited
 from hogd.models.opencv_files import SavedHog, read_saved, saved_content
-from hogd.ops.device import Device
-from hogd.ops.kept_operators import borrowed
-from hogd.output_files import write_atomically
-from hogd.values import Floats, Pixels, Size
+from hogd.opencl.device import Device
+from hogd.ops.arrays.kept_operators import borrowed
 
 Pair = Sequence[int]
 FileName = str | os.PathLike[str]

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, Field, TypeAdapter, WrapValidator, model_validator
 
 from hogd.config.fields import Seconds, Section, refusal
-from hogd.values import Polygon
+from hogd.core.values import Polygon
 
 
 def _check_fraction(value: float) -> float:

@@ -17,7 +17,7 @@ from hogd.config.outputs import StoreConfig
 from hogd.config.problems import Keys, Problem, first_problem, keys_of, nearest
 from hogd.config.stream import StreamConfig
 from hogd.config.yaml_tree import Node, read_tree
-from hogd.errors import InputError
+from hogd.core.errors import InputError
 
 _VARIABLE = re.compile(r"\$\$\{|\$\{(?P<name>[A-Za-z_]\w*)(:-(?P<default>[^}]*))?\}|\$\{[^}]*\}")
 _NOT_A_VARIABLE = (

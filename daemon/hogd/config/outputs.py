@@ -7,7 +7,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, ValidationInfo, model_validator
 
-from hogd.addresses import (
+from hogd.config.addresses import (
     DEFAULT_ENDPOINT,
     IPC,
     Address,
@@ -16,8 +16,8 @@ from hogd.addresses import (
     is_local,
     is_loopback,
 )
+from hogd.config.curve_keys import check_half, is_key, read_key
 from hogd.config.fields import LocalPath, Secret, Section, refusal, resolve_path
-from hogd.keys import check_half, is_key, read_key
 
 
 def _check_endpoint(endpoint: str, info: ValidationInfo) -> str:

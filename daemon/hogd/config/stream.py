@@ -13,9 +13,9 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, Wra
 from hogd.config.analytics import LineConfig, MaskConfig, Perspective, ZoneConfig
 from hogd.config.fields import Expanded, LocalPath, Name, Seconds, Secret, Section, refusal, resolve_path
 from hogd.config.source_url import is_url, resembles_url, shown_url, split_credentials
+from hogd.core.values import MAX_FRAME_SIDE
 from hogd.engine.settings import SMALLEST_HEIGHT, DetectorSettings, PyramidKind, SuppressionKind
 from hogd.models.files import bundled_names, load_model
-from hogd.values import MAX_FRAME_SIDE
 
 _RECORDING_SUFFIXES = (".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi")
 _CAMERA_DEVICES = ("/dev/video", "/dev/v4l/")

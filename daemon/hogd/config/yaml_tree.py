@@ -14,7 +14,7 @@ from typing import Any
 
 import yaml
 
-from hogd.errors import InputError
+from hogd.core.errors import InputError
 
 MAX_BYTES = 1 << 20
 MAX_VALUES = 200_000

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 
-from hogd.messages import Message
+from hogd.core.messages import Message
 
 
 class Commentary:

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import functools
 
+from hogd.core.values import Floats, Pixels, Size
 from hogd.engine.pipeline import check_frame_size
 from hogd.engine.search import Search
 from hogd.engine.settings import DetectorSettings
 from hogd.engine.slot import Slot, Stages, Upload
-from hogd.ops.device import Device, device_errors
-from hogd.values import Floats, Pixels, Size
+from hogd.opencl.device import Device, device_errors
 
 
 class CandidateFinder:

@@ -7,8 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from hogd.ops.device import Device
-from hogd.values import Pixels
+from hogd.core.values import Pixels
+from hogd.opencl.device import Device
 
 Copy = Callable[[Pixels, Pixels], None]
 

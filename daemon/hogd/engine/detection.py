@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from hogd.core.values import Detections, Floats
 from hogd.engine.search import Search
 from hogd.engine.settings import DetectorSettings
 from hogd.engine.slot import Stages, Upload
@@ -15,7 +16,6 @@ from hogd.ops.box_list import BoxList, BoxRows
 from hogd.ops.box_transform import BoxTransform
 from hogd.ops.refine import Refine
 from hogd.ops.suppression import Suppression
-from hogd.values import Detections, Floats
 
 MAX_WINDOWS = 4096
 MAX_OBJECTS = 1024

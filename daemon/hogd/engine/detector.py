@@ -11,14 +11,14 @@ from typing import Self
 
 import numpy as np
 
+from hogd.core.errors import HogdError, InputError
+from hogd.core.values import Detections, Pixels
 from hogd.engine.engine import Engine, Job
 from hogd.engine.self_test import first_working_device
 from hogd.engine.settings import DetectorSettings, PyramidKind, SuppressionKind
-from hogd.errors import HogdError, InputError
 from hogd.models.files import load_model
 from hogd.models.model import Model
-from hogd.ops.device import Device
-from hogd.values import Detections, Pixels
+from hogd.opencl.device import Device
 
 ModelChoice = str | Path | Model
 

@@ -6,10 +6,10 @@ import math
 
 import numpy as np
 
-from hogd.engine.edge_report import EdgeReport, TileSums, View, judge, judge_unsettled, report_of
-from hogd.ops.device import Device
+from hogd.core.edge_report import EdgeReport, TileSums, View, judge, judge_unsettled, report_of
+from hogd.core.values import Frame, Size
+from hogd.opencl.device import Device
 from hogd.ops.view_comparison import ViewComparison
-from hogd.values import Frame, Size
 
 _PICTURES_TO_TRUST = 3
 _PICTURES_REMEMBERED = 60

@@ -7,12 +7,12 @@ import time
 from collections import OrderedDict, deque
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
+from hogd.core.errors import InputError
+from hogd.core.values import Detections, Size
 from hogd.engine.copying import fastest_copy
 from hogd.engine.pipeline import Batch, Job, Pipeline
 from hogd.engine.settings import DetectorSettings
-from hogd.errors import InputError
-from hogd.ops.device import Device, device_errors
-from hogd.values import Detections, Size
+from hogd.opencl.device import Device, device_errors
 
 __all__ = ["Engine", "Job"]
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
+from hogd.core.values import Size
 from hogd.engine.slot import Upload
 from hogd.engine.tiles import Tiles
+from hogd.opencl.launch import Launch
 from hogd.ops.focus import FOCUS
-from hogd.ops.launch import Launch
-from hogd.values import Size
 
 
 class MotionGate:

@@ -7,8 +7,10 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from hogd.core.values import Floats, Size
 from hogd.engine.slot import Stages, Upload
 from hogd.models.descriptors import OpenCvHog
+from hogd.opencl.launch import Operator
 from hogd.ops.best_windows import BestWindows
 from hogd.ops.box_list import BoxList
 from hogd.ops.colour import ConvertColour
@@ -16,9 +18,7 @@ from hogd.ops.grouping import Grouping
 from hogd.ops.hog_blocks import HogBlocks
 from hogd.ops.hog_levels import Level
 from hogd.ops.images import Images
-from hogd.ops.launch import Operator
 from hogd.ops.window_scores import WindowScores
-from hogd.values import Floats, Size
 
 
 @dataclass(frozen=True, eq=False)

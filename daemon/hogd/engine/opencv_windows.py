@@ -10,15 +10,15 @@ import numpy as np
 import pyopencl as cl
 from numpy.typing import NDArray
 
+from hogd.core.values import Floats, Pixels, Size
 from hogd.engine.opencv_search import OpenCvSearch
 from hogd.engine.slot import Slot
 from hogd.models.descriptors import OpenCvHog
+from hogd.opencl.device import Device
 from hogd.ops.colour import ConvertColour
-from hogd.ops.device import Device
 from hogd.ops.hog_blocks import HogBlocks
 from hogd.ops.hog_levels import Level
 from hogd.ops.images import SLACK, Images
-from hogd.values import Floats, Pixels, Size
 
 Points = NDArray[np.int64]
 """(N, 2): x and y of the top left corners of windows, in the image. Those in its padding are negative."""

@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hogd.core.errors import InputError
+from hogd.core.values import MAX_FRAME_SIDE, Detections, Focus, Pixels, Size
 from hogd.engine.copying import Copy
 from hogd.engine.detection import configure_detection, read_detections
 from hogd.engine.motion_gate import MotionGate
@@ -15,9 +17,7 @@ from hogd.engine.scales import scales_for
 from hogd.engine.settings import DetectorSettings
 from hogd.engine.slot import Slot
 from hogd.engine.tiles import Tiles
-from hogd.errors import InputError
-from hogd.ops.device import Device
-from hogd.values import MAX_FRAME_SIDE, Detections, Focus, Pixels, Size
+from hogd.opencl.device import Device
 
 _GPU_BATCH_PIXELS = 100_000_000
 _LARGEST_BATCH = 16

@@ -6,10 +6,10 @@ import itertools
 import math
 from typing import NamedTuple
 
+from hogd.core.values import Size
 from hogd.engine.settings import DetectorSettings
 from hogd.models.model import Model
 from hogd.ops.pyramid import MAX_LEVELS, level_sizes
-from hogd.values import Size
 
 _GAUSSIAN_STEPS = {"orb": 2**0.25, "half": 2.0}
 _TOLERANCE = 1e-6

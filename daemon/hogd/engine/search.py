@@ -11,6 +11,7 @@ from hogd.engine.settings import DetectorSettings
 from hogd.engine.slot import Upload
 from hogd.models.descriptors import CellHog
 from hogd.models.model import Model
+from hogd.opencl.launch import Operator
 from hogd.ops.best_windows import BestWindows
 from hogd.ops.box_list import BoxList
 from hogd.ops.colour import ConvertColour
@@ -19,7 +20,6 @@ from hogd.ops.full_range import StretchRange
 from hogd.ops.hog_blocks import HogBlocks
 from hogd.ops.hog_forms import block_defines
 from hogd.ops.hog_levels import Level
-from hogd.ops.launch import Operator
 from hogd.ops.pyramid import GaussianPyramid
 from hogd.ops.suppression import Suppression
 from hogd.ops.window_scores import WindowScores

@@ -8,13 +8,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from hogd.core.errors import DeviceError, InputError
+from hogd.core.values import Pixels
 from hogd.engine.engine import Engine, Job
 from hogd.engine.settings import DetectorSettings
-from hogd.errors import DeviceError, InputError
 from hogd.models.descriptors import OpenCvHog
 from hogd.models.model import Model
-from hogd.ops.device import Device, matching_devices
-from hogd.values import Pixels
+from hogd.opencl.device import Device, matching_devices
 
 log = logging.getLogger(__name__)
 

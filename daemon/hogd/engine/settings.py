@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import Literal, get_args
 
-from hogd.errors import InputError
+from hogd.core.errors import InputError
+from hogd.core.values import Polygon
 from hogd.models.model import Model
-from hogd.values import Polygon
 
 PyramidKind = Literal["linear", "orb", "half"]
 SuppressionKind = Literal["overlap", "distance", "none"]

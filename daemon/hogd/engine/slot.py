@@ -11,12 +11,12 @@ import numpy as np
 import pyopencl as cl
 from numpy.typing import NDArray
 
+from hogd.core.values import Size
+from hogd.opencl.device import Device
+from hogd.opencl.launch import Launch, Operator, round_up
 from hogd.ops.box_list import BoxList, BoxRows
-from hogd.ops.device import Device
 from hogd.ops.focus import FOCUS
 from hogd.ops.images import SLACK, Images
-from hogd.ops.launch import Launch, Operator, round_up
-from hogd.values import Size
 
 _POLL_SECONDS = 20e-6
 _SLOWEST_POLL_SECONDS = 5e-3

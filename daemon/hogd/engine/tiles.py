@@ -7,8 +7,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from hogd.core.values import Floats, Focus, Polygon, Size
 from hogd.ops.focus import FOCUS, TILES
-from hogd.values import Floats, Focus, Polygon, Size
 
 _ANY_HEIGHT = (0.0, 1.0, 0.0, 1e30)
 _ALL = np.iinfo(np.uint64).max

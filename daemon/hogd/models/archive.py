@@ -17,10 +17,10 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from hogd.errors import InputError
+from hogd.core.errors import InputError
+from hogd.core.values import Floats
 from hogd.models.descriptors import CellHog, Geometry, OpenCvHog
 from hogd.models.model import Model
-from hogd.values import Floats
 
 VERSION = 1
 MAX_BYTES = 64 << 20

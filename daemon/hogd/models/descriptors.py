@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import Any, ClassVar, Literal
 
-from hogd.errors import InputError
-from hogd.values import MAX_FRAME_SIDE, Size
+from hogd.core.errors import InputError
+from hogd.core.values import MAX_FRAME_SIDE, Size
 
 Norm = Literal["l2", "l2hys", "l1"]
 

@@ -11,10 +11,10 @@ from pathlib import Path
 
 import numpy as np
 
-from hogd.errors import InputError
+from hogd.core.atomic_files import write_atomically
+from hogd.core.errors import InputError
 from hogd.models import archive
 from hogd.models.model import Model
-from hogd.output_files import write_atomically
 
 BUNDLED = Path(__file__).parent / "bundled"
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hogd.errors import InputError
-from hogd.values import Floats, Size
+from hogd.core.errors import InputError
+from hogd.core.values import Floats, Size
 
 OUTPUTS = 5
 """A logit, then dx, dy, dw and dh."""

@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hogd.errors import InputError
+from hogd.core.errors import InputError
+from hogd.core.values import Floats
 from hogd.models.descriptors import CellHog
 from hogd.models.files import save_model
 from hogd.models.model import Model
-from hogd.values import Floats
 
 
 def import_cell_model(

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hogd.errors import InputError
+from hogd.core.errors import InputError
+from hogd.core.values import Floats
 from hogd.models.descriptors import Descriptor
 from hogd.models.head import Head
-from hogd.values import Floats
 
 _RANGES = {
     "padding": (0, 512),

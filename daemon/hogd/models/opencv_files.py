@@ -17,9 +17,9 @@ from xml.etree import ElementTree
 import numpy as np
 import yaml
 
-from hogd.errors import InputError
+from hogd.core.errors import InputError
+from hogd.core.values import Floats, Size
 from hogd.models.descriptors import OpenCvHog
-from hogd.values import Floats, Size
 
 MAX_BYTES = 8 << 20
 

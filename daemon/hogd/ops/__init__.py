@@ -9,16 +9,16 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from hogd.models.descriptors import CellHog
-    from hogd.ops.box_functions import transform_boxes
-    from hogd.ops.cell_detection import HogWindows
-    from hogd.ops.hog_functions import (
+    from hogd.ops.arrays.box_functions import transform_boxes
+    from hogd.ops.arrays.hog_functions import (
         hog_descriptor,
         hog_detect,
         hog_gradient,
         hog_histograms,
         hog_multi_detect,
     )
-    from hogd.ops.image_functions import canny, gaussian_pyramid
+    from hogd.ops.arrays.image_functions import canny, gaussian_pyramid
+    from hogd.ops.cell_detection import HogWindows
 
 __all__ = [
     "CellHog",
@@ -35,16 +35,16 @@ __all__ = [
 
 # Imported on first use. No function may share its name with a module here: importing that would replace it.
 _HOMES = {
-    "CellHog": "hog_functions",
+    "CellHog": "arrays.hog_functions",
     "HogWindows": "cell_detection",
-    "canny": "image_functions",
-    "gaussian_pyramid": "image_functions",
-    "hog_descriptor": "hog_functions",
-    "hog_detect": "hog_functions",
-    "hog_gradient": "hog_functions",
-    "hog_histograms": "hog_functions",
-    "hog_multi_detect": "hog_functions",
-    "transform_boxes": "box_functions",
+    "canny": "arrays.image_functions",
+    "gaussian_pyramid": "arrays.image_functions",
+    "hog_descriptor": "arrays.hog_functions",
+    "hog_detect": "arrays.hog_functions",
+    "hog_gradient": "arrays.hog_functions",
+    "hog_histograms": "arrays.hog_functions",
+    "hog_multi_detect": "arrays.hog_functions",
+    "transform_boxes": "arrays.box_functions",
 }
 
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
+from hogd.opencl.device import Device
+from hogd.opencl.launch import Launch, Operator
 from hogd.ops.box_list import BoxList
-from hogd.ops.device import Device
-from hogd.ops.launch import Launch, Operator
 from hogd.ops.window_scores import WindowScores
 
 _PLACEMENT = np.dtype([("window", np.float32, 2), ("numbers", np.int32, 4)])

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hogd.ops.device import Device
-from hogd.values import Floats
+from hogd.core.values import Floats
+from hogd.opencl.device import Device
 
 
 class BoxRows(NamedTuple):

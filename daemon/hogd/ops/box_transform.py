@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 import pyopencl as cl
 
-from hogd.errors import InputError
+from hogd.core.errors import InputError
+from hogd.opencl.device import Device
+from hogd.opencl.launch import Launch, Operator
 from hogd.ops.checks import check_choice, finite_number, whole_number
-from hogd.ops.device import Device
-from hogd.ops.launch import Launch, Operator
 
 DEFAULT_CLIP = math.log(1000 / 16)
 ENCODINGS = ("float32", "float16", "quantised")

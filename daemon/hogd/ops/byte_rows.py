@@ -5,10 +5,10 @@ from __future__ import annotations
 import numpy as np
 import pyopencl as cl
 
-from hogd.errors import InputError
+from hogd.core.errors import InputError
+from hogd.core.values import Pixels, Size
 from hogd.ops.checks import check_choice, whole_number
 from hogd.ops.images import Images
-from hogd.values import Pixels, Size
 
 MAX_IMAGE_SIDE = 16384
 BORDERS = ("replicate", "constant", "undefined")

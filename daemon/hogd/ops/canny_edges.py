@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import math
 
-from hogd.errors import InputError
+from hogd.core.errors import InputError
+from hogd.core.values import Size
+from hogd.opencl.device import Device
+from hogd.opencl.launch import Launch, Operator
 from hogd.ops.byte_rows import border_fill, check_image_size, image_arguments
 from hogd.ops.checks import check_choice, finite_number, whole_number
-from hogd.ops.device import Device
 from hogd.ops.images import SLACK, Images
-from hogd.ops.launch import Launch, Operator
-from hogd.values import Size
 
 SOBEL_SIZES = (3, 5, 7)
 NORMS = ("l1", "l2")

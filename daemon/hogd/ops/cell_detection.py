@@ -10,18 +10,18 @@ import numpy as np
 import pyopencl as cl
 from numpy.typing import NDArray
 
+from hogd.core.values import Floats, Size
 from hogd.models.descriptors import CellHog
+from hogd.opencl.device import Device
+from hogd.opencl.launch import Operator, download
 from hogd.ops.best_windows import BestWindows
 from hogd.ops.box_list import BoxList
 from hogd.ops.byte_rows import REPLICATE
-from hogd.ops.device import Device
 from hogd.ops.hog_blocks import HogBlocks
 from hogd.ops.hog_levels import Border, Level
 from hogd.ops.images import SLACK, Images
-from hogd.ops.launch import Operator, download
 from hogd.ops.suppression import Suppression
 from hogd.ops.window_scores import WindowScores
-from hogd.values import Floats, Size
 
 
 class HogWindows(NamedTuple):

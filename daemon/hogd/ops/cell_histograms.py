@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import pyopencl as cl
 
-from hogd.ops.device import Device
+from hogd.core.values import Size
+from hogd.opencl.device import Device
+from hogd.opencl.launch import Launch, Operator
 from hogd.ops.hog_forms import phase_table
-from hogd.ops.launch import Launch, Operator
-from hogd.values import Size
 
 
 class Gradient(Operator):

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from hogd.errors import InputError
+from hogd.core.errors import InputError
 
 _NUMBER = (int, float, np.integer, np.floating)
 _LARGEST_FLOAT = float(np.finfo(np.float32).max)

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from hogd.ops.device import Device
+from hogd.opencl.device import Device
+from hogd.opencl.launch import Launch, Operator
 from hogd.ops.images import Images
-from hogd.ops.launch import Launch, Operator
 
 _RUN = 8192
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
+from hogd.opencl.device import Device
+from hogd.opencl.launch import Launch, Operator
 from hogd.ops.box_list import BoxList
-from hogd.ops.device import Device
-from hogd.ops.launch import Launch, Operator
 
 _CLUSTER_BYTES = 64
 

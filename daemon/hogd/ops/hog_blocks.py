@@ -8,15 +8,15 @@ import numpy as np
 import pyopencl as cl
 from numpy.typing import NDArray
 
-from hogd.errors import InputError
+from hogd.core.errors import InputError
+from hogd.core.values import Floats, Size
 from hogd.models.descriptors import CellHog, Descriptor
-from hogd.ops.device import Device
+from hogd.opencl.device import Device
+from hogd.opencl.launch import Launch, Operator, download, round_up
 from hogd.ops.focus import FOCUS, probe_of
 from hogd.ops.hog_forms import Form, block_defines, choose_form, phase_table
 from hogd.ops.hog_levels import Level, level_tables
 from hogd.ops.images import Images
-from hogd.ops.launch import Launch, Operator, download, round_up
-from hogd.values import Floats, Size
 
 SPARE_ROWS = 16
 """Of blocks after the last level, which the scorer reads and ignores."""

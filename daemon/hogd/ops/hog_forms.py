@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from hogd.core.values import MAX_FRAME_SIDE, Size
 from hogd.models.descriptors import CellHog, Descriptor
-from hogd.ops.device import Define, Device
-from hogd.values import MAX_FRAME_SIDE, Size
+from hogd.opencl.device import Define, Device
 
 _TILE_WIDTH = 128
 _NORMS = {"l2": 0, "l2hys": 1, "l1": 2}

@@ -9,9 +9,9 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from hogd.core.values import Size
 from hogd.models.descriptors import Descriptor
 from hogd.ops.images import Images
-from hogd.values import Size
 
 Border = Literal["reflect", "replicate", "constant"]
 

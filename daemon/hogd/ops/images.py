@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import pyopencl as cl
 
-from hogd.values import Size
+from hogd.core.values import Size
 
 SLACK = 256
 """Spare bytes after a buffer's last pixel, so that a vector load may run past it."""

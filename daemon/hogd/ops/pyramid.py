@@ -7,12 +7,12 @@ from itertools import accumulate, pairwise
 import numpy as np
 import pyopencl as cl
 
+from hogd.core.values import Size
+from hogd.opencl.device import Device
+from hogd.opencl.launch import Launch, Operator, round_up
 from hogd.ops.byte_rows import MAX_IMAGE_SIDE, REPLICATE, border_fill, check_image_size, image_arguments
 from hogd.ops.checks import check_choice, whole_number
-from hogd.ops.device import Device
 from hogd.ops.images import SLACK, Images
-from hogd.ops.launch import Launch, Operator, round_up
-from hogd.values import Size
 
 KINDS = ("half", "orb")
 MAX_LEVELS = 64

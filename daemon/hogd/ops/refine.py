@@ -8,12 +8,12 @@ from typing import NamedTuple
 import numpy as np
 import pyopencl as cl
 
+from hogd.core.values import MAX_FRAME_SIDE, Floats
 from hogd.models.head import CONTRAST_FLOOR, Head, Layer
+from hogd.opencl.device import Device
+from hogd.opencl.launch import Launch, Operator, round_up
 from hogd.ops.box_list import BoxList
-from hogd.ops.device import Device
 from hogd.ops.images import Images
-from hogd.ops.launch import Launch, Operator, round_up
-from hogd.values import MAX_FRAME_SIDE, Floats
 
 _GPU_CHANNELS = 4
 _GPU_TILE_PIXELS = 8

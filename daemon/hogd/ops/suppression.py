@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import math
 
-from hogd.errors import InputError
+from hogd.core.errors import InputError
+from hogd.opencl.device import Device
+from hogd.opencl.launch import Launch, Operator, round_up
 from hogd.ops.box_list import BoxList
-from hogd.ops.device import Device
-from hogd.ops.launch import Launch, Operator, round_up
 
 
 class Suppression(Operator):

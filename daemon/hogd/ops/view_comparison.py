@@ -8,13 +8,13 @@ import numpy as np
 import pyopencl as cl
 from numpy.typing import NDArray
 
+from hogd.core.values import Pixels, Size
+from hogd.opencl.device import Device
+from hogd.opencl.launch import Launch, Operator
 from hogd.ops.byte_rows import image_arguments
 from hogd.ops.canny_edges import Canny
-from hogd.ops.device import Device
 from hogd.ops.images import SLACK, Images
-from hogd.ops.launch import Launch, Operator
 from hogd.ops.pyramid import MAX_LEVELS, GaussianPyramid, level_sizes
-from hogd.values import Pixels, Size
 
 TILES = 8
 SUMS = 14

@@ -7,13 +7,13 @@ from collections.abc import Container
 import numpy as np
 from numpy.typing import NDArray
 
+from hogd.core.values import Floats
 from hogd.models.descriptors import CellHog, Descriptor
-from hogd.ops.device import Device
+from hogd.opencl.device import Device
+from hogd.opencl.launch import Launch, Operator, round_up
 from hogd.ops.focus import probe_of
 from hogd.ops.hog_blocks import SPARE_ROWS, HogBlocks, value_order
 from hogd.ops.hog_forms import layout_defines
-from hogd.ops.launch import Launch, Operator, round_up
-from hogd.values import Floats
 
 _GPU_SLICES = 4
 

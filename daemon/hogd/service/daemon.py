@@ -8,16 +8,16 @@ from pathlib import Path
 
 from hogd.config.daemon import Config
 from hogd.config.loading import load_config
+from hogd.core.errors import HogdError, InputError
 from hogd.engine.self_test import working_devices
-from hogd.errors import HogdError, InputError
-from hogd.service.fleet import check_streams
 from hogd.service.heartbeat import Heartbeat
 from hogd.service.logs import ALWAYS
 from hogd.service.memory import Sweeper
 from hogd.service.notify import Notifier
 from hogd.service.outputs import Outputs
 from hogd.service.requests import Request
-from hogd.service.site import Site
+from hogd.service.streams.stream_group import check_streams
+from hogd.service.workers.supervisor import Supervisor
 
 log = logging.getLogger(__name__)
 
@@ -39,7 +39,7 @@ class _Daemon:
         self._requests = requests
         self._notifier = Notifier()
         self._sweeper = Sweeper()
-        self._site = Site(outputs, on_end=lambda: requests.put(Request.REVIEW), on_fault=requests.put)
+        self._site = Supervisor(outputs, on_end=lambda: requests.put(Request.REVIEW), on_fault=requests.put)
 
     def run(self, config: Config) -> None:
         site = self._site

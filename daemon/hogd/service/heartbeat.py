@@ -11,8 +11,8 @@ from typing import Any
 from hogd.service.memory import Sweeper
 from hogd.service.notify import Notifier
 from hogd.service.outputs import Outputs
-from hogd.service.site import Site
 from hogd.service.threads import start_thread
+from hogd.service.workers.supervisor import Supervisor
 
 log = logging.getLogger(__name__)
 
@@ -22,7 +22,7 @@ _FAULTS_SHOWN = 3
 
 
 class Heartbeat:
-    def __init__(self, site: Site, outputs: Outputs, notifier: Notifier, sweeper: Sweeper) -> None:
+    def __init__(self, site: Supervisor, outputs: Outputs, notifier: Notifier, sweeper: Sweeper) -> None:
         self._sweeper = sweeper
         self._site = site
         self._outputs = outputs

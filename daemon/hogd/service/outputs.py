@@ -10,16 +10,16 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Self
 
-from hogd.bus.history import History
-from hogd.bus.protocol import FINISHED, STOPPED, events_topic, frames_topic
-from hogd.bus.publisher import Publisher
 from hogd.config.daemon import Config
-from hogd.errors import InputError
-from hogd.messages import Message, event_message, frame_message
-from hogd.store.counting import CountKey, count_rows
-from hogd.store.reader import StoreReader
-from hogd.store.recorder import Recorder
-from hogd.values import Analysed, Event
+from hogd.core.errors import InputError
+from hogd.core.messages import Message, event_message, frame_message
+from hogd.core.values import Analysed, Event
+from hogd.outputs.store.counting import CountKey, count_rows
+from hogd.outputs.store.reader import StoreReader
+from hogd.outputs.store.recorder import Recorder
+from hogd.outputs.zeromq.history import History
+from hogd.outputs.zeromq.protocol import FINISHED, STOPPED, events_topic, frames_topic
+from hogd.outputs.zeromq.publisher import Publisher
 from hogd.web.board import Board
 from hogd.web.server import WebServer
 

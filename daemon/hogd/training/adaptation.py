@@ -12,13 +12,13 @@ from torch.nn import functional
 
 from hogd.models.head import Head, Layer
 from hogd.models.model import Model
-from hogd.ops.device import Device
-from hogd.training.atlas import Atlas, Views
-from hogd.training.dice import Dice
-from hogd.training.material import Source
+from hogd.opencl.device import Device
+from hogd.training.dataset import Source
+from hogd.training.image_bank import Atlas, Views
 from hogd.training.mining import mine
 from hogd.training.network import Network
 from hogd.training.progress import progress
+from hogd.training.random_draws import Dice
 
 log = logging.getLogger(__name__)
 

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from hogd.training.dice import Dice
+from hogd.training.random_draws import Dice
 
 _BLOCK = 8
 

@@ -8,12 +8,12 @@ from collections.abc import Iterable
 import cv2
 import numpy as np
 
+from hogd.core.values import Floats, Pixels, Size
 from hogd.models.descriptors import Descriptor, OpenCvHog
-from hogd.ops.device import Device
+from hogd.opencl.device import Device
 from hogd.ops.hog_blocks import HogBlocks
 from hogd.ops.hog_levels import Level
 from hogd.ops.images import SLACK, Images
-from hogd.values import Floats, Pixels, Size
 
 _TILES_ACROSS = 16
 

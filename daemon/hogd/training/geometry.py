@@ -6,10 +6,10 @@ import math
 
 import numpy as np
 
-from hogd.labels.labelled_set import Boxes
+from hogd.core.values import Floats, Size
 from hogd.models.descriptors import CellHog, OpenCvHog
 from hogd.models.model import Model
-from hogd.values import Floats, Size
+from hogd.offline.labels.labelled_set import Boxes
 
 DESCRIPTORS = {kind.kind: kind for kind in (OpenCvHog, CellHog)}
 

@@ -10,15 +10,15 @@ import numpy as np
 import torch
 
 from hogd.analytics.boxes import covered_shares, overlaps
-from hogd.errors import InputError
-from hogd.labels.labelled_set import Boxes, FrameLabels
+from hogd.core.errors import InputError
+from hogd.core.values import Floats, Pixels
 from hogd.models.model import Model
-from hogd.ops.device import Device
+from hogd.offline.labels.labelled_set import Boxes, FrameLabels
+from hogd.opencl.device import Device
+from hogd.training.dataset import Source
 from hogd.training.features import cut_tile, describe
 from hogd.training.geometry import objects_in, windows_round
-from hogd.training.material import Source
 from hogd.training.mining import mine
-from hogd.values import Floats, Pixels
 
 log = logging.getLogger(__name__)
 

@@ -8,15 +8,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hogd.core.values import Floats
 from hogd.engine.candidates import CandidateFinder
 from hogd.engine.settings import SMALLEST_HEIGHT, DetectorSettings
-from hogd.labels.labelled_set import Boxes
 from hogd.models.model import Model
-from hogd.ops.device import Device
+from hogd.offline.labels.labelled_set import Boxes
+from hogd.opencl.device import Device
+from hogd.training.dataset import Source
 from hogd.training.geometry import from_corners
-from hogd.training.material import Source
 from hogd.training.progress import progress
-from hogd.values import Floats
 
 _MOST_ENLARGED = 2.0
 _LARGEST_LEVEL = 1 << 21

@@ -8,9 +8,9 @@ from typing import cast
 import torch
 from torch import Tensor, nn
 
+from hogd.core.values import Floats, Size
 from hogd.models.head import CONTRAST_FLOOR, OUTPUTS, Head, Layer
 from hogd.models.model import Model
-from hogd.values import Floats, Size
 
 CONVOLUTIONS = ((16, 5, 2), (32, 3, 2), (32, 3, 1), (64, 3, 2), (64, 3, 1), (64, 3, 2))
 """Outputs, kernel side and stride of each. Outputs fill the widest vectors, of 16."""

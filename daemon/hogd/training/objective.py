@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from hogd.training.pool import ABSENT, EXCUSED, OBJECT, ROUGH, Truth
+from hogd.training.samples import ABSENT, EXCUSED, OBJECT, ROUGH, Truth
 
 _UNLABELLED = 0.03
 """The chance that what looks like an object in a labelled picture is one that nobody labelled."""

@@ -6,11 +6,11 @@ import math
 from dataclasses import dataclass
 from pathlib import Path
 
+from hogd.core.errors import InputError
+from hogd.core.values import MAX_FRAME_SIDE, Size
 from hogd.engine.settings import SMALLEST_HEIGHT
-from hogd.errors import InputError
-from hogd.labels.labelled_set import LabelledSet, listed
 from hogd.models.model import Model
-from hogd.values import MAX_FRAME_SIDE, Size
+from hogd.offline.labels.labelled_set import LabelledSet, listed
 
 
 @dataclass(frozen=True)

@@ -10,20 +10,20 @@ from dataclasses import dataclass, replace
 import torch
 from torch import Tensor
 
+from hogd.core.values import Floats
 from hogd.models.head import Head
 from hogd.models.model import Model
-from hogd.ops.device import Device
-from hogd.training.atlas import Atlas
-from hogd.training.dice import Dice
+from hogd.opencl.device import Device
+from hogd.training.dataset import Source
 from hogd.training.geometry import crop_size
-from hogd.training.material import Source
+from hogd.training.image_bank import Atlas
 from hogd.training.mining import mine
 from hogd.training.network import Network
 from hogd.training.objective import Targets, loss, targets_of, wanted_scores
-from hogd.training.pool import Pool
 from hogd.training.progress import progress
+from hogd.training.random_draws import Dice
+from hogd.training.samples import Pool
 from hogd.training.scenes import Scenes
-from hogd.values import Floats
 
 log = logging.getLogger(__name__)
 

@@ -6,10 +6,10 @@ import torch
 from torch import Tensor
 
 from hogd.models.model import Model
-from hogd.training.atlas import Atlas, Views, unit_grid
 from hogd.training.cameras import refilm
-from hogd.training.dice import Dice
-from hogd.training.pool import ABSENT, ROUGH, Pool, Truth
+from hogd.training.image_bank import Atlas, Views, unit_grid
+from hogd.training.random_draws import Dice
+from hogd.training.samples import ABSENT, ROUGH, Pool, Truth
 from hogd.training.viewpoints import Viewpoints
 
 _NEAR_OBJECTS = 0.32

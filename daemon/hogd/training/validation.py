@@ -11,10 +11,10 @@ from scipy.optimize import minimize
 from scipy.special import log_expit, logit
 
 from hogd.engine.detector import Detector
-from hogd.evaluation.curve import Curve
 from hogd.models.model import Model
-from hogd.ops.device import Device
-from hogd.training.material import Source
+from hogd.offline.evaluation.curve import Curve
+from hogd.opencl.device import Device
+from hogd.training.dataset import Source
 from hogd.training.mining import smallest_height
 from hogd.training.progress import progress
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 import torch
 from torch import Tensor
 
-from hogd.training.atlas import unit_grid
-from hogd.training.dice import Dice
-from hogd.values import Size
+from hogd.core.values import Size
+from hogd.training.image_bank import unit_grid
+from hogd.training.random_draws import Dice
 
 _FIXED_ROWS = 0.375
 """Foreshortening leaves the rows this far from the centre where they are."""

@@ -9,10 +9,10 @@ from collections import Counter, defaultdict, deque
 from pathlib import Path
 
 from hogd.config.daemon import Config
-from hogd.messages import Message
-from hogd.store.counting import CountKey
-from hogd.store.reader import Selection, StoreReader
-from hogd.values import Analysed
+from hogd.core.messages import Message
+from hogd.core.values import Analysed
+from hogd.outputs.store.counting import CountKey
+from hogd.outputs.store.reader import Selection, StoreReader
 
 CHARTED_TYPES = ("line_crossed", "zone_entered")
 CHARTED_MINUTES = 24 * 60

@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
 
-from hogd.addresses import is_loopback
+from hogd.config.addresses import is_loopback
 from hogd.config.outputs import WebConfig
 
 log = logging.getLogger(__name__)

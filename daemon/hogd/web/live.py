@@ -6,9 +6,9 @@ import asyncio
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from hogd.messages import encode, frame_message
-from hogd.pictures import jpeg
-from hogd.values import Analysed
+from hogd.core.messages import encode, frame_message
+from hogd.core.values import Analysed
+from hogd.outputs.jpeg import jpeg
 from hogd.web.board import Board
 
 WIDTHS = (320, 480, 640, 960, 1280, 1920)

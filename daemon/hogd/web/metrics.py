@@ -8,8 +8,8 @@ from prometheus_client import CollectorRegistry, ProcessCollector
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from hogd.messages import Message
-from hogd.store.counting import CountKey
+from hogd.core.messages import Message
+from hogd.outputs.store.counting import CountKey
 from hogd.web.board import Board
 
 _STATES = ("connecting", "running", "stalled", "ended", "failed")

@@ -11,9 +11,9 @@ from aiohttp import web
 from prometheus_client.exposition import choose_encoder
 
 from hogd.config.stream import StreamConfig
-from hogd.errors import InputError
-from hogd.messages import Message, encode
-from hogd.store.reader import StoreReader
+from hogd.core.errors import InputError
+from hogd.core.messages import Message, encode
+from hogd.outputs.store.reader import StoreReader
 from hogd.web.board import CHARTED_MINUTES, Board
 from hogd.web.live import WIDTHS, LivePictures
 from hogd.web.metrics import metrics_of

@@ -9,7 +9,7 @@ import socket
 import threading
 
 from hogd.config.outputs import WebConfig
-from hogd.errors import InputError
+from hogd.core.errors import InputError
 from hogd.web.board import Board
 
 log = logging.getLogger(__name__)
@@ -36,7 +36,7 @@ class WebServer:
             waiting.register(self._listener, select.POLLIN)
             waiting.register(self._stop_signal, select.POLLIN)
             if self._stop_signal.fileno() not in dict(waiting.poll()):
-                from hogd.web.site import serve
+                from hogd.web.application import serve
 
                 serve(self._listener, self._stop_signal, self._board, lambda: self.config)
 

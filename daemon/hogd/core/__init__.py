@@ -1,0 +1,1 @@
+"""The values, errors and messages that every stage shares. It imports no stage."""

@@ -1,0 +1,130 @@
+"""Works out what is left to do in an archive, has it done, and files the results."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import logging
+from collections.abc import Generator, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import NamedTuple
+
+from hogd.config.loading import make_stream
+from hogd.config.stream import StreamConfig
+from hogd.core.errors import HogdError, InputError
+from hogd.models.files import BUNDLED, bundled_names
+from hogd.offline.batch.cluster import run_tasks
+from hogd.offline.batch.ledger import Ledger
+from hogd.offline.batch.recordings import Recording
+from hogd.offline.batch.task import Outcome, Task
+from hogd.outputs.files.results import SUFFIXES, ResultFormat
+
+log = logging.getLogger(__name__)
+
+# How a source is reached and played changes nothing in a recording's results.
+_NOT_IN_RESULTS = {
+    *("source", "username", "password", "password_file", "model"),
+    *("pace", "loop", "open_timeout", "read_timeout", "transport"),
+}
+
+
+@dataclass(frozen=True)
+class Settings:
+    config: StreamConfig
+    """All but its source."""
+    stream: str | None
+    format: ResultFormat
+    device: str
+
+
+class Result(NamedTuple):
+    recording: Recording
+    path: Path | None = None
+    error: HogdError | None = None
+    frames: int = 0
+
+
+class _Pending(NamedTuple):
+    recording: Recording
+    name: str
+    fingerprint: str
+    size: int
+
+
+class Archive:
+    def __init__(self, recordings: Sequence[Recording], settings: Settings, ledger: Ledger) -> None:
+        self._settings, self._ledger = settings, ledger
+        self._models = tuple(_model_file(model) for model in settings.config.model)
+        self.done: list[Result] = []
+        """By an earlier run."""
+        self.unreadable: list[Result] = []
+        self.pending: list[_Pending] = []
+        described = self._describe_settings()
+        names = ledger.names_for(recordings, SUFFIXES[settings.format])
+        for recording in recordings:
+            self._sort(recording, names[recording], described)
+        self.pending.sort(key=lambda each: -each.size)  # so that no long recording starts last
+
+    def analyse(self, address: str | None, workers: int | None) -> Generator[Result]:
+        """Does not start Ray if nothing is pending."""
+        if self.pending:
+            if address is None:  # a wrong device is one error, not one for each recording
+                from hogd.opencl.device import matching_devices
+
+                matching_devices(self._settings.device)
+            tasks = [self._task(each.recording) for each in self.pending]
+            with closing(run_tasks(tasks, address, workers)) as outcomes:
+                for position, outcome in outcomes:
+                    yield self._file(self.pending[position], outcome)
+
+    def _sort(self, recording: Recording, name: str, settings: str) -> None:
+        try:
+            stamp = recording.stamp()
+        except (OSError, InputError) as error:
+            cause = f"{recording.path}: {error.strerror}" if isinstance(error, OSError) else str(error)
+            self.unreadable.append(Result(recording, error=InputError(cause)))
+            return
+        fingerprint = _digest(json.dumps([settings, stamp]).encode())
+        if self._ledger.is_done(name, fingerprint):
+            self.done.append(Result(recording, self._ledger.folder / name))
+        else:
+            self.pending.append(_Pending(recording, name, fingerprint, sum(size for _, size, _ in stamp)))
+
+    def _describe_settings(self) -> str:
+        settings = self._settings
+        # In the config's own order, as that of the lines and zones is the order of their events.
+        keys = {key: value for key, value in settings.config if key not in _NOT_IN_RESULTS}
+        models = [_digest(path.read_bytes()) for path in self._models]
+        described = [version("hogd"), settings.stream, settings.format, keys, models]
+        return json.dumps(described, default=lambda section: section.model_dump())
+
+    def _task(self, recording: Recording) -> Task:
+        settings = self._settings
+        # A worker has another working folder, and its own copy of the bundled models.
+        given = zip(settings.config.model, self._models, strict=True)
+        models = [model if model in bundled_names() else str(path) for model, path in given]
+        config = make_stream(settings.config, source=str(recording.path), model=models)
+        return Task(config, settings.stream, settings.format, settings.device, self._ledger.staging)
+
+    def _file(self, pending: _Pending, outcome: Outcome) -> Result:
+        for warning in outcome.warnings:
+            log.warning("%s", warning)
+        if outcome.staged is None:
+            return Result(pending.recording, error=outcome.error)
+        path = self._ledger.folder / pending.name
+        try:
+            self._ledger.accept(outcome.staged, pending.name, pending.recording, pending.fingerprint)
+        except OSError as error:
+            return Result(pending.recording, error=HogdError(f"cannot write {path}: {error.strerror}"))
+        return Result(pending.recording, path, frames=outcome.frames)
+
+
+def _model_file(model: str) -> Path:
+    return BUNDLED / f"{model}.npz" if model in bundled_names() else Path(model).absolute()
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()

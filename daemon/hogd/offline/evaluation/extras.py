@@ -1,0 +1,17 @@
+"""Libraries that only `hogd[eval]` installs."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from types import ModuleType
+
+from hogd.core.errors import HogdError
+
+
+def import_extra(module: str, purpose: str) -> ModuleType:
+    try:
+        return import_module(module)
+    except ImportError as error:
+        raise HogdError(
+            f"{purpose} need {error.name}: install hogd's extra, pip install 'hogd[eval]'"
+        ) from None

@@ -1,0 +1,1 @@
+"""Devices, kernel launches and the kernel cache."""

@@ -1,0 +1,190 @@
+"""An OpenCL device with its context, its limits and the programs built for it."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import logging
+import os
+import re
+import threading
+import warnings
+from collections.abc import Iterator, Sequence
+from importlib.resources import files
+from typing import Any
+
+import numpy as np
+import pyopencl as cl
+from numpy.typing import NDArray
+
+from hogd.core.errors import DeviceError, InputError
+from hogd.opencl.embedded_pocl import name_unknown_processor, require_linker
+
+log = logging.getLogger(__name__)
+
+Define = bool | int | float | str | Sequence[float]
+
+_INCLUDE = re.compile(r'^#include "(.+)"$', re.MULTILINE)
+_LARGEST_GROUP = 256
+
+
+class Device:
+    """Kernels come in two forms: `lanes` > 1 is the CPU's, with vectors, and 1 is the GPU's, with groups.
+
+    The keyword arguments override what the device reports, so that any form can run on any device.
+    """
+
+    def __init__(
+        self,
+        handle: cl.Device,
+        *,
+        lanes: int | None = None,
+        max_group: int | None = None,
+        local_memory: int | None = None,
+    ) -> None:
+        name_unknown_processor(handle)
+        self.handle = handle
+        self.process = os.getpid()
+        self.name = handle.name.strip()
+        self.is_cpu = bool(handle.type & cl.device_type.CPU) and not handle.type & cl.device_type.GPU
+        self.lanes = lanes or (min(16, max(4, handle.native_vector_width_float)) if self.is_cpu else 1)
+        largest = min(max_group or _LARGEST_GROUP, handle.max_work_group_size, handle.max_work_item_sizes[0])
+        self.max_group = 1 << (largest.bit_length() - 1)
+        self.local_memory = local_memory or handle.local_mem_size
+        self.allocated = 0
+        """Bytes of all the working buffers that were ever allocated."""
+        self._programs: dict[str, cl.Program] = {}
+        self._building = threading.Lock()
+
+    def __repr__(self) -> str:
+        return f"Device({self.name!r}, lanes={self.lanes}, max_group={self.max_group})"
+
+    @functools.cached_property
+    def context(self) -> cl.Context:
+        return cl.Context([self.handle])
+
+    @property
+    def group(self) -> int:
+        """Items that share a job through local memory. On a CPU one item does it all."""
+        return 1 if self.lanes > 1 else self.max_group
+
+    def queue(self, *, profiling: bool = False) -> cl.CommandQueue:
+        properties: Any = cl.command_queue_properties.PROFILING_ENABLE if profiling else 0
+        return cl.CommandQueue(self.context, properties=properties)
+
+    def allocate(self, size: int) -> cl.Buffer:
+        """A buffer of `size` bytes with undefined contents."""
+        limit = self.handle.max_mem_alloc_size
+        if size > limit:
+            raise InputError(
+                f"this needs a buffer of {size >> 20} MiB; the limit of {self.name} is {limit >> 20} MiB"
+            )
+        self.allocated += size
+        return cl.Buffer(self.context, cl.mem_flags.READ_WRITE, max(int(size), 16))
+
+    def upload(self, array: NDArray[Any]) -> cl.Buffer:
+        """A buffer that starts as a copy of `array`. For configuring, not for the per-frame path."""
+        if not array.size:
+            return self.allocate(0)
+        flags = cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR
+        return cl.Buffer(self.context, flags, hostbuf=np.ascontiguousarray(array))
+
+    def program(self, name: str, **defines: Define) -> cl.Program:
+        """Builds kernels/`name`.cl, once for each set of defines. LANES and GROUP are always defined."""
+        return self.build(name, _kernel_source(f"{name}.cl"), **defines)
+
+    def build(self, name: str, text: str, **defines: Define) -> cl.Program:
+        defines = {"LANES": self.lanes, "GROUP": self.group, **defines}
+        source = "".join(f"#define {key} {_literal(value)}\n" for key, value in defines.items())
+        source += _kernel_source("wide_kernels.h") + _with_headers(text)
+        if source not in self._programs:  # A program that is there must not wait for another's compiling.
+            with self._building:
+                if source not in self._programs:
+                    self._programs[source] = self._compile(name, source)
+        return self._programs[source]
+
+    def _compile(self, name: str, source: str) -> cl.Program:
+        require_linker(self.handle)
+        # Without denormal numbers, a GPU's root or quotient is one instruction.
+        options = ["-cl-std=CL1.2", "-w", *([] if self.is_cpu else ["-cl-denorms-are-zero"])]
+        try:
+            with warnings.catch_warnings(action="ignore", category=cl.CompilerWarning):
+                return cl.Program(self.context, source).build(options)
+        except cl.Error as error:
+            log.debug("%s", error)
+            lines = str(error).splitlines()
+            cause = next((line for line in lines if "error" in line), lines[0])
+            raise DeviceError(
+                f"the compiler of {self.name} failed on {name}.cl ({cause.strip()}); "
+                "update its driver, or choose another device"
+            ) from error
+
+
+@contextlib.contextmanager
+def device_errors(device: Device) -> Iterator[None]:
+    """Turns what the driver raises into an error for the user."""
+    if device.process != os.getpid():  # The driver's threads were not copied, so work would wait for ever.
+        raise DeviceError(
+            "OpenCL does not survive fork; start worker processes with multiprocessing.get_context('spawn')"
+        )
+    try:
+        yield
+    except cl.MemoryError as error:
+        raise DeviceError(f"{device.name} is out of memory; use smaller frames or fewer scales") from error
+    except cl.Error as error:
+        raise DeviceError(f"{device.name} has failed: {error}") from error
+
+
+def _literal(value: Define) -> str:
+    if isinstance(value, str):
+        return value
+    if isinstance(value, bool | int | np.integer):
+        return str(int(value))
+    if isinstance(value, float | np.floating):
+        return f"{float(value):.9e}f"
+    return "{" + ", ".join(map(_literal, value)) + "}"
+
+
+@functools.cache
+def _kernel_source(file_name: str) -> str:
+    return _with_headers((files("hogd") / "kernels" / file_name).read_text(encoding="utf-8"))
+
+
+def _with_headers(text: str) -> str:
+    # Headers are pasted in: drivers disagree on include paths with spaces, and their caches miss edits.
+    return _INCLUDE.sub(lambda include: _kernel_source(include[1]), text)
+
+
+@functools.cache
+def all_devices() -> tuple[Device, ...]:
+    """Every device present, the most promising first."""
+    try:
+        platforms = cl.get_platforms()
+    except cl.Error:
+        return ()
+    devices = [Device(handle) for platform in platforms for handle in platform.get_devices()]
+    return tuple(sorted(devices, key=lambda device: (device.is_cpu, -device.handle.max_compute_units)))
+
+
+def matching_devices(choice: str) -> list[Device]:
+    """The devices that `auto`, `cpu`, `gpu` or part of a name stands for. Never empty."""
+    present = all_devices()
+    if not present:
+        raise DeviceError(
+            "no OpenCL device was found; install your GPU's driver, or PoCL for the CPU "
+            "(Debian and Ubuntu: apt install pocl-opencl-icd). PoCL also needs a writable XDG_CACHE_HOME"
+        )
+    if not isinstance(choice, str):
+        raise InputError(f"device is {choice!r}; it must be auto, cpu, gpu or part of a device's name")
+    wanted = choice.lower()
+    if wanted in ("auto", "cpu", "gpu"):
+        found = [device for device in present if wanted in ("auto", "cpu" if device.is_cpu else "gpu")]
+    else:
+        found = [device for device in present if wanted in device.name.lower()]
+    if not found:
+        raise InputError(f"no device matches {choice!r}; present: {', '.join(d.name for d in present)}")
+    return found
+
+
+def resolve_device(choice: str | Device) -> Device:
+    return choice if isinstance(choice, Device) else matching_devices(choice)[0]

@@ -1,0 +1,1 @@
+"""The public functions of `hogd.ops`: NumPy arrays in and out."""

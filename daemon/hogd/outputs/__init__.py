@@ -1,0 +1,1 @@
+"""Where results go: a module or folder for each output."""

@@ -1,0 +1,127 @@
+"""An H.264 video of what was found, which plays in a browser."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import cv2
+import numpy as np
+from av.container import OutputContainer
+from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
+
+from hogd.capture.source import DEFAULT_RATE
+from hogd.capture.sources import open_source
+from hogd.config.stream import StreamConfig
+from hogd.core.atomic_files import replacing
+from hogd.core.errors import HogdError, InputError
+from hogd.core.messages import Message
+from hogd.core.values import Pixels, Size
+from hogd.outputs.files.overlay import Overlay
+
+_TICKS_PER_SECOND = 90_000
+_BT709 = 1
+
+
+class AnnotatedVideo:
+    """Made by `annotated_video`. Pictures of another size than the first are fitted into it."""
+
+    def __init__(self, container: OutputContainer, config: StreamConfig, rate: float) -> None:
+        self._container = container
+        self._overlay = Overlay(config)
+        self._rate = rate
+        self._reformatter = VideoReformatter()
+        self._stream: av.VideoStream | None = None
+        self._tick = -1
+
+    def add(self, picture: Pixels, message: Message, events: Iterable[Message] = ()) -> None:
+        """Draws a frame message, and the counts up to its events, on `picture` (BGR), and encodes that."""
+        self._overlay.draw(picture, message, events)
+        stream = self._stream = self._stream or self._start(Size.of(picture))
+        frame = self._reformatter.reformat(
+            av.VideoFrame.from_ndarray(_fitted(picture, Size(stream.width, stream.height)), "bgr24"),
+            format="yuv420p",
+            dst_colorspace=Colorspace.ITU709,
+            dst_color_range=ColorRange.MPEG,
+            threads=1,
+        )
+        frame.pts = self._tick = max(round(message["pts"] * _TICKS_PER_SECOND), self._tick + 1)
+        frame.time_base = Fraction(1, _TICKS_PER_SECOND)
+        self._encode(stream, frame)
+
+    def finish(self) -> None:
+        if self._stream is None:
+            raise HogdError("no frame arrived, so there is no video to write")
+        self._encode(self._stream, None)
+
+    def _start(self, size: Size) -> av.VideoStream:
+        # Without B-frames, the container keeps uneven timestamps exactly.
+        options = {"preset": "veryfast", "crf": "21", "bf": "0"}
+        stream = self._container.add_stream(
+            "libx264", Fraction(self._rate).limit_denominator(10_000), options
+        )
+        assert isinstance(stream, av.VideoStream)
+        stream.width, stream.height = size.width + size.width % 2, size.height + size.height % 2
+        stream.pix_fmt = "yuv420p"
+        context = stream.codec_context
+        stream.time_base = context.time_base = Fraction(1, _TICKS_PER_SECOND)
+        context.colorspace = context.color_primaries = context.color_trc = _BT709
+        context.color_range = ColorRange.MPEG
+        return stream
+
+    def _encode(self, stream: av.VideoStream, frame: av.VideoFrame | None) -> None:
+        for packet in stream.encode(frame):
+            packet.duration = round(_TICKS_PER_SECOND / self._rate)  # the last frame has no other measure
+            self._container.mux(packet)
+
+
+@contextmanager
+def annotated_video(path: Path, config: StreamConfig, rate: float | None) -> Iterator[AnnotatedVideo]:
+    """The file appears when the block ends without an error."""
+    if path.suffix.lower() not in (".mp4", ".m4v", ".mov"):
+        raise InputError(f"cannot write {path}: the annotated video is an MP4 file, so name it .mp4")
+    with replacing(path) as partial:
+        try:
+            with av.open(
+                f"file:{partial}", "w", "mp4", container_options={"movflags": "+faststart"}
+            ) as container:
+                video = AnnotatedVideo(container, config, min(rate or DEFAULT_RATE, config.max_fps or 1000))
+                yield video
+                video.finish()
+        except av.FFmpegError as error:
+            raise HogdError(f"cannot write {path}: {error.strerror}") from None
+
+
+def annotate_recording(config: StreamConfig, messages: Iterable[Message], path: Path) -> None:
+    """Decodes a recording again and draws its messages on it. Frames with no message are left out."""
+    frames: dict[int, Message] = {}
+    events: dict[float, list[Message]] = defaultdict(list)
+    for message in messages:
+        if "detections" in message:
+            frames[message["frame"]] = message
+        elif "type" in message:
+            events[message["pts"]].append(message)
+    with open_source(config) as source, annotated_video(path, config, source.rate) as video:
+        for frame, colour in source.frames_with_colour():
+            if message := frames.get(frame.index, {}):
+                due = [event for pts in sorted(events) if pts <= message["pts"] for event in events.pop(pts)]
+                video.add(colour(), message, due)
+
+
+def _fitted(picture: Pixels, size: Size) -> Pixels:
+    width, height = Size.of(picture)
+    border = cv2.BORDER_REPLICATE  # H.264 needs even sides
+    if not (0 <= size.width - width <= 1 and 0 <= size.height - height <= 1):
+        scale = min(size.width / width, size.height / height)
+        width, height = max(1, round(width * scale)), max(1, round(height * scale))
+        picture = np.asarray(cv2.resize(picture, (width, height), interpolation=cv2.INTER_AREA), np.uint8)
+        border = cv2.BORDER_CONSTANT
+    top, left = (size.height - height) // 2, (size.width - width) // 2
+    padded = cv2.copyMakeBorder(
+        picture, top, size.height - height - top, left, size.width - width - left, border
+    )
+    return np.asarray(padded, np.uint8)

@@ -1,0 +1,147 @@
+"""Queries of the store. They need no write access, and do not hold up a running daemon."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+import os
+import sqlite3
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import orjson
+
+from hogd.core.errors import InputError
+from hogd.core.messages import Message
+from hogd.outputs.store import schema
+from hogd.outputs.store.counting import CountKey
+
+_PAGE = 2000
+_KEY = ", ".join(CountKey._fields)
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Empty fields select everything. `since` is included and `until` is not."""
+
+    streams: Sequence[str] = ()
+    types: Sequence[str] = ()
+    names: Sequence[str] = ()
+    directions: Sequence[str] = ()
+    labels: Sequence[str] = ()
+    since: float = -math.inf
+    until: float = math.inf
+
+    def wanted(self) -> dict[str, Sequence[str]]:
+        """By the fields of CountKey, which are also columns."""
+        return {field: getattr(self, f"{field}s") for field in CountKey._fields}
+
+    def key_condition(self) -> tuple[str, list[Any]]:
+        tests, arguments = ["1"], list[Any]()
+        for column, values in self.wanted().items():
+            if values:
+                # The plus keeps SQLite on the index by time, which the pages are ordered by.
+                tests.append(f"+{column} IN ({', '.join('?' * len(values))})")
+                arguments += values
+        return " AND ".join(tests), arguments
+
+
+class StoreReader:
+    """For one thread."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        try:
+            # Opening and closing the file here would drop the locks of a writer in this process.
+            path.stat()
+        except OSError as error:
+            raise InputError(f"cannot read {path}: {error.strerror}") from None
+        if path.is_dir() or not os.access(path, os.R_OK):
+            raise InputError(f"cannot read {path}: {'Is a folder' if path.is_dir() else 'Permission denied'}")
+        with self._explained():
+            self._database = sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)
+            try:
+                schema.check_schema(self._database, path)
+            except BaseException:
+                self._database.close()
+                raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._database.close()
+
+    def events(self, selection: Selection) -> Iterator[Message]:
+        """Oldest first. Read in pages, so that a caller who dawdles holds no lock."""
+        condition, arguments = selection.key_condition()
+        query = f"""
+            SELECT time, id, message FROM events
+            WHERE time >= ?1 AND (time > ?1 OR id > ?2) AND time < ?3 AND {condition}
+            ORDER BY time, id LIMIT {_PAGE}"""
+        after = (selection.since, -1)
+        while rows := self._rows(query, *after, selection.until, *arguments):
+            yield from (orjson.loads(message) for _, _, message in rows)
+            after = rows[-1][:2]
+
+    def latest(self, selection: Selection, count: int) -> list[Message]:
+        """Oldest first."""
+        condition, arguments = selection.key_condition()
+        query = f"""
+            SELECT message FROM events WHERE time >= ? AND time < ? AND {condition}
+            ORDER BY time DESC, id DESC LIMIT ?"""
+        rows = self._rows(query, selection.since, selection.until, *arguments, count)
+        return [orjson.loads(message) for (message,) in reversed(rows)]
+
+    def counts(self, selection: Selection, step: int) -> Iterator[tuple[int, CountKey, int]]:
+        """In steps of so many seconds: the Unix time at which one starts, what was counted, and how many."""
+        condition, arguments = selection.key_condition()
+        query = f"""
+            SELECT CAST(time / {step} AS INTEGER) * {step} AS start, {_KEY}, count(*)
+            FROM events WHERE time >= ? AND time < ? AND {condition} GROUP BY start, {_KEY} ORDER BY start"""
+        for start, *key, count in self._rows(query, selection.since, selection.until, *arguments):
+            yield start, CountKey(*key), count
+
+    def totals(self, selection: Selection) -> Counter[CountKey]:
+        """Of all time, with the events that retention has deleted."""
+        condition, arguments = selection.key_condition()
+        query = f"SELECT {_KEY}, count FROM totals WHERE {condition}"
+        return Counter({CountKey(*key): count for *key, count in self._rows(query, *arguments)})
+
+    def complete_since(self) -> float:
+        """The time before which retention may have deleted events."""
+        query = "SELECT (SELECT total(count) FROM totals) > count(*), min(time) FROM events"
+        [(pruned, oldest)] = self._rows(query)
+        return (math.inf if oldest is None else oldest) if pruned else -math.inf
+
+    def snapshot(self, stream: str, run: str, seq: int) -> bytes | None:
+        query = """
+            SELECT jpeg FROM events JOIN snapshots ON snapshots.id = snapshot_id
+            WHERE stream = ? AND run_id = (SELECT id FROM runs WHERE run = ?) AND seq = ?"""
+        rows = self._rows(query, stream, run, seq)
+        return rows[0][0] if rows else None
+
+    def between(self, stream: str, start: tuple[str, int], end: tuple[str, int], limit: int) -> list[bytes]:
+        """A stream's messages from one (run, seq) up to another. An unknown first run means the last one."""
+        run_ids = dict(self._rows("SELECT run, id FROM runs WHERE run IN (?, ?)", start[0], end[0]))
+        # A run that is only starting, or cannot write, is not in the store yet. It follows all that are.
+        last = (run_ids.get(end[0], math.inf), end[1])
+        first = (run_ids[start[0]], start[1]) if start[0] in run_ids else (last[0], 0)
+        query = """
+            SELECT message FROM events WHERE stream = ? AND (run_id, seq) >= (?, ?) AND (run_id, seq) < (?, ?)
+            ORDER BY run_id, seq LIMIT ?"""
+        return [message.encode() for (message,) in self._rows(query, stream, *first, *last, limit)]
+
+    def _rows(self, query: str, *arguments: object) -> list[Any]:
+        with self._explained():
+            return self._database.execute(query, arguments).fetchall()
+
+    @contextlib.contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.Error as error:
+            raise InputError(f"cannot read {self._path} as an event store: {error}") from None

@@ -1,0 +1,216 @@
+"""Turns what one daemon's socket delivers into each message once and in order."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections import deque
+from collections.abc import Generator, Iterator, Mapping
+from typing import Any, NamedTuple
+
+from hogd.core.messages import Message
+from hogd.outputs.zeromq.link import Link
+from hogd.outputs.zeromq.protocol import FINISHED, STATUS, STOPPED, Position, events_topic, kind_of
+
+NOTICES = "notices/"
+SILENCE = 3.5
+"""Seconds without a message, three heartbeats and a bit, after which a daemon is reported silent."""
+
+_FIRST_STATUS_WAIT = 1.5
+_ATTEMPTS = 3
+
+Item = tuple[str, Message]
+"""A topic and its message."""
+
+
+class Resume(NamedTuple):
+    """What a subscriber has handled before."""
+
+    positions: Mapping[str, Position]
+    """Where each topic goes on."""
+    first_runs: Mapping[str, str]
+    """The run of each stream's first message, oldest first."""
+
+
+class Feed:
+    def __init__(self, link: Link, prefixes: tuple[str, ...], catch_up: bool, resume: Resume) -> None:
+        self.link = link
+        self.finished = False
+        self.streams: set[str] = set()
+        """Those of the latest heartbeat."""
+        self._prefixes = prefixes
+        self._catch_up = catch_up
+        self._resume = resume
+        self._next: dict[str, Position] = {}
+        self._early: dict[tuple[str, str], int] = {}
+        """By topic and run: how many messages were yielded before that run's turn may have come."""
+        self._first_run: str | None = None
+        self._run: str | None = None
+        self._status_run: str | None = None
+        self._awaited_run: str | None = None
+        self._held: deque[Item] = deque()
+        self._heard_at = time.monotonic()
+        self._silent = False
+
+    @property
+    def silent_at(self) -> float:
+        """When `check_silence` is next due, on the monotonic clock."""
+        return float("inf") if self._silent or self.finished else self._heard_at + SILENCE
+
+    def receive(self) -> Item | None:
+        return self._held.popleft() if self._held else self.link.receive()
+
+    def process(self, topic: str, message: Message) -> Iterator[Item]:
+        """The message unless it was seen already, after whatever was missed before it."""
+        self._heard_at = time.monotonic()
+        if self._silent:
+            self._silent = False
+            self.link.expect_answers()
+            yield self._notice("heard")
+        if message["run"] != self._run:
+            yield from self._begin_run(message["run"])
+        if topic == STATUS:
+            yield from self._process_status(message)
+        elif topic.startswith(self._prefixes):
+            position = Position(message["run"], message["seq"])
+            if self._cursor(topic, position) != position:
+                yield from self._fill(topic, position)
+            yield from self._deliver(topic, message)
+
+    def check_silence(self) -> Iterator[Item]:
+        """To be called when nothing is waiting to be received."""
+        if time.monotonic() < self.silent_at:
+            return
+        # In a lossless replay, another subscriber may be holding up the heartbeat.
+        reply = self.link.ask(STATUS, self._next[STATUS], briefly=True) if STATUS in self._next else None
+        if reply and reply.get("messages") and reply["run"] == self._run:
+            self._held.extend((STATUS, status) for status in reply["messages"])
+            self._heard_at = time.monotonic()
+        elif not self.link.socket.poll(0):
+            self._silent = True
+            yield self._notice("silent")
+
+    def _begin_run(self, run: str) -> Iterator[Item]:
+        previous, self._run = self._run, run
+        self.finished = False
+        self.link.expect_answers()
+        if previous is None:
+            self._first_run = run
+            resumed_runs = [position.run for position in self._resume.positions.values()]
+            previous = resumed_runs[-1] if resumed_runs and run not in resumed_runs else None
+        if previous is not None:
+            yield self._notice("restarted", run=run, previous_run=previous)
+
+    def _process_status(self, status: Message) -> Iterator[Item]:
+        position = Position(status["run"], status["seq"])
+        first_of_run = self._status_run != position.run
+        self._status_run = position.run
+        self._learn_from(status)
+        last = status.get("state") in (FINISHED, STOPPED)
+        next_run_has_events = status.get("state") == STOPPED and "store" in status
+        for topic, end in self._announced_ends(status, first_of_run).items():
+            if topic.startswith(self._prefixes) and self._cursor(topic, end) != end:
+                if next_run_has_events and kind_of(topic) == "events":
+                    yield from self._fill(topic, end, attempts=math.inf)
+                else:
+                    yield from self._fill(topic, end, attempts=0 if last else _ATTEMPTS)
+        self._catch_up = True  # Topics that appear from here on are new, and wanted from their start.
+        if first_of_run or not STATUS.startswith(self._prefixes):
+            self._next[STATUS] = position
+        yield from self._fill(STATUS, position)
+        if STATUS.startswith(self._prefixes):
+            yield from self._deliver(STATUS, status)
+        else:
+            self._next[STATUS] = Position(position.run, position.seq + 1)
+        self.finished = status.get("state") == FINISHED
+
+    def _announced_ends(self, status: Message, first_of_run: bool) -> dict[str, Position]:
+        """Where each topic's next message will stand."""
+        ends = {topic: seq + 1 for topic, seq in status.get("last_seq", {}).items()}
+        # An earlier run may have left events in the store for a stream that has had none in this one.
+        behind = [topic for topic, position in self._next.items() if position.run != status["run"]]
+        streams = map(events_topic, status.get("streams", ())) if first_of_run else ()
+        ends = dict.fromkeys([*behind, *streams], 0) | ends
+        return {topic: Position(status["run"], seq) for topic, seq in ends.items() if topic != STATUS}
+
+    def _cursor(self, topic: str, first_seen: Position) -> Position:
+        """The position of the next message to yield."""
+        if topic not in self._next:
+            start = Position(self._earliest_run() or first_seen.run, 0) if self._catch_up else first_seen
+            self._next[topic] = self._resume.positions.get(topic, start)
+        if self._next[topic].run != first_seen.run and kind_of(topic) != "events":
+            self._next[topic] = Position(first_seen.run, 0)  # Only events outlive their run.
+        return self._next[topic]
+
+    def _earliest_run(self) -> str | None:
+        """A topic that had nothing to handle back then may have had events since."""
+        if self._resume.first_runs:
+            self._await_first_status()
+        ours = (run for stream, run in self._resume.first_runs.items() if stream in self.streams)
+        return next(ours, self._first_run)
+
+    def _fill(self, topic: str, end: Position, *, attempts: float = 0) -> Iterator[Item]:
+        """What is missing before `end`. A later heartbeat tries again until `attempts` have failed."""
+        while (cursor := self._next[topic]).run != end.run or cursor.seq < end.seq:
+            self._await_first_status()
+            reply = self.link.ask(topic, cursor)
+            if reply is None and self.link.unanswered < attempts:
+                return
+            if reply and "messages" in reply:
+                if not (yield from self._deliver_page(topic, reply, end)):
+                    yield from self._skip_to(topic, end)
+            elif cursor.run == end.run:
+                yield from self._skip_to(topic, end)
+            else:  # Nothing tells how many the earlier runs had.
+                yield self._notice("gap", topic=topic, run=cursor.run, first=cursor.seq)
+                yield from self._skip_to(topic, Position(end.run, 0))
+
+    def _deliver_page(self, topic: str, reply: Message, end: Position) -> Generator[Item, None, bool]:
+        """Returns whether there may be more to ask for."""
+        before = self._next[topic]
+        for message in reply["messages"]:
+            run = message["run"]
+            # A daemon that has restarted meanwhile answers with messages that are not due yet.
+            if (run == end.run and message["seq"] >= end.seq) or run == reply["run"] != end.run:
+                return False
+            if run != end.run == self._next[topic].run:
+                return False
+            yield from self._deliver(topic, message)
+            if end.run not in (run, reply["run"]):  # Nothing says whether this run is before `end` or after.
+                self._early[topic, run] = self._next[topic].seq
+        return self._next[topic] != before
+
+    def _await_first_status(self) -> None:
+        """It names the streams and the replay socket. What comes before it is kept for later."""
+        if self._run in (self._status_run, self._awaited_run):
+            return
+        self._awaited_run = self._run
+        deadline = time.monotonic() + _FIRST_STATUS_WAIT
+        while (left := deadline - time.monotonic()) > 0 and (item := self.link.receive(left)):
+            self._held.append(item)
+            if item[0] == STATUS:
+                self._learn_from(item[1])
+                return
+
+    def _learn_from(self, status: Message) -> None:
+        self.streams = set(status.get("streams", ()))
+        if "replay" in status:
+            self.link.learn_replay_endpoint(status["replay"])
+
+    def _deliver(self, topic: str, message: Message) -> Iterator[Item]:
+        position = Position(message["run"], message["seq"])
+        if self._next[topic] != position:
+            yield from self._skip_to(topic, position)
+        if self._next[topic] == position:
+            self._next[topic] = Position(position.run, position.seq + 1)
+            yield topic, message
+
+    def _skip_to(self, topic: str, position: Position) -> Iterator[Item]:
+        cursor = self._next[topic]
+        first = cursor.seq if cursor.run == position.run else self._early.get((topic, position.run), 0)
+        self._next[topic] = Position(position.run, max(first, position.seq))
+        if first < position.seq:
+            yield self._notice("lost", topic=topic, run=position.run, first=first, last=position.seq - 1)
+
+    def _notice(self, notice: str, **fields: Any) -> Item:
+        return NOTICES, {"notice": notice, "endpoint": self.link.endpoint, **fields}

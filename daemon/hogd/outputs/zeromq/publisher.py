@@ -1,0 +1,201 @@
+"""Numbers messages and sends them. Callers send for themselves; one thread does all the rest."""
+
+from __future__ import annotations
+
+import contextlib
+import socket as posix
+import threading
+import time
+from collections import Counter, deque
+from collections.abc import Collection
+
+import zmq
+
+from hogd.core.messages import VERSION, Message, encode
+from hogd.outputs.zeromq.audience import Audience, see_off
+from hogd.outputs.zeromq.history import History
+from hogd.outputs.zeromq.listening import Gate, bind, remove_socket_file, sender_key, server_socket
+from hogd.outputs.zeromq.protocol import STATUS
+
+_QUEUED_PER_SUBSCRIBER = 2000
+_QUEUED_REPLIES = 8
+_OUTBOX_LIMIT = 2000
+_LAST_REQUESTS_MS = 150
+"""After the last status, replay requests are answered until none has come for this long."""
+_FAREWELL = 1.0
+"""Seconds that a subscriber which may lose messages can keep the sockets open."""
+_RETURN = 2.0
+"""Seconds for which a lossless replay waits for a subscriber that may only be reconnecting."""
+_FIRST_FRAME = int(zmq.DONTWAIT | zmq.SNDMORE)
+_LAST_FRAME = int(zmq.DONTWAIT)
+
+
+class Publisher:
+    """Thread-safe, and only the methods named so wait for a subscriber."""
+
+    def __init__(
+        self,
+        endpoint: str,
+        replay_endpoint: str,
+        history: History,
+        secret_key: str | None = None,
+        clients: Collection[str] = (),
+    ) -> None:
+        self._endpoints = endpoint, replay_endpoint
+        self._history = history
+        self._lock = self.in_order = threading.Condition()
+        """Whoever holds it can number messages and send them with no other in between."""
+        self._numbered: Counter[str] = Counter()
+        self._last_seq: dict[str, int] = {}
+        self._outbox: deque[tuple[bytes, bytes]] = deque()
+        self._lossless_for = 0
+        self._closing = False
+        self._context = zmq.Context()
+        self._gate = Gate(self._context, secret_key, clients) if secret_key else None
+        self._open_sockets()
+        self._wakened, self._waker = posix.socketpair()
+        self._thread = threading.Thread(target=self._serve, name="bus", daemon=True)
+        self._thread.start()
+
+    def _open_sockets(self) -> None:
+        endpoint, replay_endpoint = self._endpoints
+        self._socket = server_socket(self._context, zmq.XPUB, endpoint, self._gate)
+        self._socket.sndhwm = _QUEUED_PER_SUBSCRIBER
+        self._socket.set(zmq.XPUB_VERBOSE, 1)
+        self._audience = Audience(self._socket, self._gate)
+        self._replay = server_socket(self._context, zmq.ROUTER, replay_endpoint, self._gate)
+        self._replay.hwm = _QUEUED_REPLIES
+        try:
+            bind(self._socket, endpoint, "publish.bind")
+            bind(self._replay, replay_endpoint, "publish.replay")
+        except BaseException:
+            self._close_sockets(linger_ms=0)
+            raise
+
+    @property
+    def subscribers(self) -> int:
+        return len(self._audience)
+
+    @property
+    def held_back(self) -> bool:
+        """A subscriber of a lossless replay has too many unread messages, or has only just left."""
+        short_of_one = self.subscribers < self._lossless_for
+        return bool(self._outbox) or (short_of_one and time.monotonic() - self._audience.left_at < _RETURN)
+
+    def wait_for_subscribers(self, count: int, timeout: float) -> bool:
+        with self._lock:
+            return self._lock.wait_for(lambda: self.subscribers >= count, timeout)
+
+    def set_lossless(self, subscribers: int) -> None:
+        """With any subscribers to wait for, messages are held back instead of dropped."""
+        with self._lock:
+            self._lossless_for = subscribers
+            self._socket.set(zmq.XPUB_NODROP, subscribers > 0)
+            self._flush()
+
+    def allow(self, clients: Collection[str]) -> None:
+        """Replaces the allowed keys. A subscriber whose key is no longer among them is cut off."""
+        if self._gate is not None:
+            with self._lock:
+                self._gate.clients = frozenset(clients)
+                self._audience.update()
+
+    def publish(self, topic: str, message: Message, *, expendable: bool = False) -> None:
+        with self._lock:
+            self.send(topic, self.number(topic, message), expendable=expendable)
+
+    def publish_status(self, status: Message, *, last: bool = False) -> None:
+        """After the last, no more messages are taken, and the rest is delivered in the background."""
+        with self._lock:
+            ours = {"replay": self._endpoints[1], "subscribers": self.subscribers, "last_seq": self._last_seq}
+            self.publish(STATUS, status | ours, expendable=not last)
+            if last:
+                self._closing = True
+                self._waker.close()
+
+    def number(self, topic: str, message: Message) -> Message:
+        """The message with its `run` and `seq`. It must then be sent, in order with the topic's others."""
+        with self._lock:
+            seq = self._numbered[topic]
+            self._numbered[topic] = seq + 1
+        head = {"v": VERSION, "stream": message["stream"]} if "stream" in message else {"v": VERSION}
+        return {**head, "run": self._history.run, "seq": seq, **message}
+
+    def send(self, topic: str, message: Message, *, expendable: bool = False) -> None:
+        """`expendable` messages come from sources that cannot be held back, so they may not pile up."""
+        with self._lock:
+            if self._closing:
+                return
+            body = encode(message)
+            self._history.add(topic, body)
+            if topic != STATUS:
+                self._last_seq[topic] = message["seq"]
+            if not self._outbox and self._try_send(topic.encode(), body):
+                return
+            if not expendable or len(self._outbox) < _OUTBOX_LIMIT:
+                self._outbox.append((topic.encode(), body))
+
+    def wait_closed(self, timeout: float) -> bool:
+        self._thread.join(timeout)
+        return not self._thread.is_alive()
+
+    def _try_send(self, topic: bytes, body: bytes) -> bool:
+        try:
+            self._socket.send(topic, _FIRST_FRAME)
+        except zmq.Again:
+            return False
+        self._socket.send(body, _LAST_FRAME)
+        return True
+
+    def _flush(self) -> None:
+        while self._outbox and self._try_send(*self._outbox[0]):
+            self._outbox.popleft()
+
+    def _serve(self) -> None:
+        poller = zmq.Poller()
+        # Other threads send on the publishing socket, so only its descriptor can be watched from here.
+        # A send may swallow that signal, which the time-out makes up for.
+        for source in (self._socket.fileno(), self._replay, self._wakened.fileno()):
+            poller.register(source, zmq.POLLIN)
+        poller.register(self._audience.monitor.fileno(), zmq.POLLIN)
+        while True:
+            with self._lock:
+                self._audience.update()
+                self._flush()
+                self._lock.notify_all()
+                if self._closing and not self._outbox:
+                    break
+            ready = dict(poller.poll(500))
+            if self._replay in ready:
+                self._answer_request()
+            if self._wakened.fileno() in ready:
+                poller.unregister(self._wakened.fileno())
+        self._wakened.close()
+        self._say_farewell()
+
+    def _answer_request(self) -> None:
+        *envelope, request = self._replay.recv_multipart(copy=False)
+        if self._gate is not None and sender_key(request) not in self._gate.clients:
+            return
+        # REQ sockets put an empty frame, and perhaps an id before it, between sender and request.
+        self._replay.send_multipart([*envelope[:3], self._history.answer(request.bytes)])
+
+    def _say_farewell(self) -> None:
+        deadline = time.monotonic() + _FAREWELL
+        while self.subscribers and time.monotonic() < deadline and self._replay.poll(_LAST_REQUESTS_MS):
+            self._answer_request()
+        with self._lock:
+            connections = self._audience.hold_open() if self._lossless_for else []
+        for endpoint in self._endpoints:
+            remove_socket_file(endpoint)
+        self._close_sockets(linger_ms=-1 if self._lossless_for else round(_FAREWELL * 500))
+        see_off(connections)
+
+    def _close_sockets(self, linger_ms: int) -> None:
+        with contextlib.suppress(zmq.ZMQError):
+            self._audience.close()
+        self._replay.close(0)
+        self._socket.close(linger_ms)
+        if self._gate is not None:
+            self._gate.close()
+        self._context.term()

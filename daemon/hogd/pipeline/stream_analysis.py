@@ -1,0 +1,151 @@
+"""All that happens to one stream's frames on either side of the engine, in the daemon and in replay alike."""
+
+from __future__ import annotations
+
+import logging
+from collections import deque
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from hogd.analytics.attention import Attention
+from hogd.analytics.health import CameraHealth
+from hogd.analytics.lines import Line
+from hogd.analytics.perspective import Perspective
+from hogd.analytics.regions import Masks, Regions
+from hogd.analytics.tracker import Tracker, weak_score
+from hogd.analytics.zones import Zone
+from hogd.config.stream import StreamConfig
+from hogd.core.values import Analysed, Detections, Event, Frame, Size
+from hogd.engine.edge_monitor import EdgeMonitor
+from hogd.engine.engine import Engine, Job
+from hogd.engine.motion_gate import MotionGate
+from hogd.engine.settings import DetectorSettings
+from hogd.opencl.device import Device
+
+log = logging.getLogger(__name__)
+
+
+class StreamAnalysis:
+    """Makes a job of each frame, and turns the engine's answer into tracks and events."""
+
+    def __init__(self, config: StreamConfig, device: Device) -> None:
+        settings = config.detector_settings()
+        thresholds = min_scores(settings)
+        perspective = _perspective(config, len(thresholds))
+        self.sequential = config.motion_gate or perspective is not None
+        """A frame must be finished before the next one's job is made, as that depends on what was found."""
+        # A narrowed scan needs tracks to know where to look, also where they are not published.
+        self._follows, self._publishes_tracks = config.track or self.sequential, config.track
+        lowered = replace(settings, min_score=weak_score(min(thresholds.values())))
+        self.settings = lowered if self._follows else settings
+        self._tracker = Tracker(thresholds)
+        self._masks = Masks(settings.masks)
+        self._regions = regions_of(config)
+        self._attention = Attention(self._tracker, config.motion_gate, perspective)
+        self._gate = MotionGate() if config.motion_gate else None
+        self._monitor = EdgeMonitor(device) if config.health else None
+        self._health = CameraHealth()
+        self._pts = 0.0
+
+    @property
+    def camera_fault(self) -> str | None:
+        return self._health.fault
+
+    def prepare(self, size: Size) -> None:
+        """Configures for frames of this size now, which `finish` would otherwise do. Any thread."""
+        if self._monitor:
+            self._monitor.prepare(size)
+
+    def job(self, frame: Frame) -> Job:
+        focus = self._attention.focus(frame.pts, frame.size) if self.sequential else None
+        return Job(frame.luma, focus, self._gate, frame.limited_range)
+
+    def finish(self, frame: Frame, detections: Detections) -> Analysed:
+        """Takes the frames in the order of their jobs."""
+        size, self._pts = frame.size, frame.pts
+        found = self._masks.apply(self._attention.complete(detections), size)
+        events: list[Event] = []
+        if self._follows:
+            tracked = self._tracker.update(found, frame.pts, size)
+            self._attention.observe(frame.pts, size, still=bool(self._gate and self._gate.closed))
+            events = self._regions.update(tracked, frame.pts, size)
+            found = tracked.detections if self._publishes_tracks else self._tracker.without_weak(found)
+        events += self._check_health(frame)
+        return Analysed(frame, found, tuple(events), self._regions.occupancy)
+
+    def interrupt(self) -> list[Event]:
+        """The stream was lost or has ended: every track ends, and every visit with it."""
+        self._attention.look_again()
+        return self._regions.close(self._tracker.end_all(), self._pts, "stream_ended")
+
+    def _check_health(self, frame: Frame) -> list[Event]:
+        report = self._monitor.observe(frame) if self._monitor else None
+        events = self._health.update(report) if report else []
+        if any(event.type == "camera_moved" for event in events):
+            self._attention.camera_moved()
+        return events
+
+
+def analyse(frames: Iterable[Frame], config: StreamConfig, engine: Engine) -> Iterator[Analysed]:
+    """A whole recording. The events that close it join its last frame's."""
+    analysis = StreamAnalysis(config, engine.device)
+    held: Analysed | None = None
+    try:
+        for frame, detections in _detect(frames, analysis, engine):
+            if held:
+                yield held
+            held = analysis.finish(frame, detections)
+    except Exception:
+        if held:
+            yield _closed(held, analysis)
+        raise
+    if held:
+        yield _closed(held, analysis)
+
+
+def min_scores(settings: DetectorSettings) -> dict[str, float]:
+    """The threshold for each label."""
+    thresholds: dict[str, float] = {}
+    for model in settings.models:
+        own = model.min_score if settings.min_score is None else settings.min_score
+        thresholds[model.label] = min(own, thresholds.get(model.label, own))
+    return thresholds
+
+
+def regions_of(config: StreamConfig) -> Regions:
+    return Regions(
+        [Line(name, line.start, line.end) for name, line in config.lines.items()],
+        [Zone(name, zone.polygon, zone.loitering_after) for name, zone in config.zones.items()],
+    )
+
+
+def _perspective(config: StreamConfig, labels: int) -> Perspective | None:
+    if config.perspective == "off":
+        return None
+    if labels > 1:
+        log.warning("%s: perspective is not used, as its models find different objects", config.shown_source)
+        return None
+    return Perspective(() if config.perspective == "auto" else config.perspective)
+
+
+def _closed(last: Analysed, analysis: StreamAnalysis) -> Analysed:
+    return replace(last, events=(*last.events, *analysis.interrupt()))
+
+
+def _detect(
+    frames: Iterable[Frame], analysis: StreamAnalysis, engine: Engine
+) -> Iterator[tuple[Frame, Detections]]:
+    if analysis.sequential:
+        for frame in frames:
+            engine.submit(analysis.settings, [analysis.job(frame)])
+            yield frame, engine.collect()[0]
+        return
+    waiting: deque[Frame] = deque()
+
+    def jobs() -> Iterator[Job]:
+        for frame in frames:
+            waiting.append(frame)
+            yield analysis.job(frame)
+
+    for detections in engine.stream(analysis.settings, jobs()):
+        yield waiting.popleft(), detections

@@ -1,0 +1,1 @@
+"""The streams of one worker, and their scheduling on its devices."""

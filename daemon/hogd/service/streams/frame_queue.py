@@ -1,0 +1,99 @@
+"""The bounded queue between a stream's reader and its device's worker."""
+
+from __future__ import annotations
+
+import enum
+import threading
+import time
+from collections import deque
+
+from hogd.core.values import Frame
+
+RECORDING_DEPTH = 4
+LIVE_DEPTH = 32
+PATIENCE = 0.25
+"""Seconds that a live frame may wait although there is a newer one, so that a hiccup loses none."""
+PATIENCE_IN_OVERLOAD = 0.02
+OVERLOAD_LASTS = 1.0
+"""Seconds after a drop in which a backlog is taken for overload, where only the newest frame is of use."""
+
+
+class Mark(enum.Enum):
+    """Stands between frames."""
+
+    BREAK = enum.auto()
+    """The picture was lost or starts again: tracks end and zones empty."""
+    END = enum.auto()
+    """A break after which nothing comes."""
+
+
+class FrameQueue:
+    """When it is full, a live source loses its oldest frame and a recording waits. Marks are never lost.
+
+    Every method expects `lock` to be held.
+    """
+
+    def __init__(self, lock: threading.Lock, *, live: bool) -> None:
+        self.dropped = 0
+        self.closed = False
+        self.live = live
+        self._items: deque[Frame | Mark] = deque()
+        self._frames = 0
+        self._last_drop = 0.0
+        self._room = threading.Condition(lock)
+
+    @property
+    def head(self) -> Frame | Mark | None:
+        return self._items[0] if self._items else None
+
+    def put(self, frame: Frame) -> None:
+        while self._frames >= RECORDING_DEPTH and not self.live:
+            self._room.wait()
+        if self.closed:
+            return
+        if self._frames >= LIVE_DEPTH:
+            self._drop_oldest()
+        self._items.append(frame)
+        self._frames += 1
+
+    def interrupt(self) -> None:
+        if not self.closed and (not self._items or self._items[-1] is not Mark.BREAK):
+            self._items.append(Mark.BREAK)
+
+    def close(self, *, discard: bool) -> None:
+        """Nothing more is accepted. `discard` also gives up the frames that are waiting."""
+        if self.closed and not self._items:
+            return
+        if discard:
+            self._items.clear()
+            self._frames = 0
+            self._room.notify()
+        if discard or not self.closed:
+            self._items.append(Mark.END)
+        self.closed = True
+
+    def take(self) -> Frame | Mark:
+        item = self._items.popleft()
+        if isinstance(item, Frame):
+            self._frames -= 1
+            self._room.notify()
+        return item
+
+    def skip_stale(self, keep: int) -> None:
+        """Drops the live frames that have waited too long, but for the newest `keep`."""
+        while self.live and self._frames > keep:
+            oldest = next(item for item in self._items if isinstance(item, Frame))
+            now = time.time()
+            overloaded = 0 <= now - self._last_drop < OVERLOAD_LASTS
+            if 0 <= now - oldest.time < (PATIENCE_IN_OVERLOAD if overloaded else PATIENCE):
+                return
+            self._drop_oldest()
+
+    def _drop_oldest(self) -> None:
+        position = 0 if isinstance(self._items[0], Frame) else 1
+        del self._items[position]
+        if position and self._items[position] is Mark.BREAK:
+            del self._items[position]  # Two breaks in a row are one.
+        self._frames -= 1
+        self.dropped += 1
+        self._last_drop = time.time()

@@ -1,0 +1,154 @@
+"""The thread that reads one stream's source: it paces a recording, and reconnects to a camera."""
+
+from __future__ import annotations
+
+import dataclasses
+import logging
+import threading
+import time
+from collections.abc import Iterator
+
+from hogd.capture.sources import Source, SourceError, open_source
+from hogd.capture.timeline import Timeline
+from hogd.core.values import Frame, Size
+from hogd.service.backoff import Backoff
+from hogd.service.streams.camera_connections import CameraConnections
+from hogd.service.streams.device_runner import DeviceRunner
+from hogd.service.streams.result_sink import ResultSink
+from hogd.service.streams.stream import Stream
+from hogd.service.threads import start_thread
+
+log = logging.getLogger(__name__)
+
+_STEADY = 2.0
+"""Seconds of frames after which a connection has proved itself, and back-off starts afresh."""
+_LONGEST_HOLD = 0.2
+_CAMERA_WAITS = 1.0
+_PHASES = 64
+"""Paced recordings start spread over a second, or all their frames and key frames would come in bursts."""
+
+
+class Reader:
+    def __init__(
+        self, stream: Stream, worker: DeviceRunner, outputs: ResultSink, timeline: Timeline, position: int
+    ) -> None:
+        self.stream = stream
+        self.worker = worker
+        self.timeline = timeline
+        self._outputs = outputs
+        self._stagger = position % _PHASES / _PHASES
+        self._size: Size | None = None
+        self._prepared = threading.Event()
+        self._prepared.set()
+        self._last_index: int | None = None
+        self._first_frame_at: float | None = None  # Of a camera's present connection.
+        self._origin: float | None = None  # When a paced recording's pts 0 was due, on the monotonic clock.
+        start_thread(f"read {stream.name}", self._run)
+
+    def _run(self) -> None:
+        stream = self.stream
+        try:
+            stream.report("connecting", "waiting for subscribers")
+            self._outputs.wait_for_subscribers(stream.stopping)
+            stream.report("connecting")
+            if stream.config.live:
+                self._follow_camera()
+            else:
+                self._play_recording()
+        except Exception as error:
+            stream.fail(error, discard=False)
+        self.worker.scheduler.close(stream.lane, discard=False)
+
+    def _follow_camera(self) -> None:
+        stream, backoff, logged = self.stream, Backoff(), None
+        camera = CameraConnections(stream.name, stream.config, self.timeline)
+        while not stream.stopping.is_set():
+            self._first_frame_at, cause = None, "the camera closed the connection"
+            try:
+                camera.call(self._read_camera)
+            except SourceError as error:
+                cause = error.cause
+            if stream.stopping.is_set():
+                return
+            stream.report("connecting", cause)
+            if cause != logged or self._first_frame_at is not None:
+                log.warning("%s: %s; trying again until it is back", stream.name, cause)
+                logged = cause
+            if self._first_frame_at is not None:
+                self.worker.scheduler.interrupt(stream.lane)
+                if time.monotonic() - self._first_frame_at > _STEADY:
+                    backoff.reset()
+            stream.stopping.wait(backoff.next_delay())
+            stream.meter.reconnects += 1
+
+    def _read_camera(self, source: Source) -> None:
+        for frame in self._frames(source):
+            if self._first_frame_at is None:
+                self._first_frame_at = time.monotonic()
+                log.info("%s: running, %s", self.stream.name, frame.size)
+            self.worker.scheduler.put(self.stream.lane, frame)
+
+    def _play_recording(self) -> None:
+        stream = self.stream
+        while not stream.stopping.is_set():
+            with open_source(stream.config, self.timeline) as source:
+                for frame in self._frames(source):
+                    self._wait_for_subscribers_to_catch_up()
+                    if stream.config.pace == "realtime":
+                        self._wait_until_due(frame)
+                    self.worker.scheduler.put(stream.lane, dataclasses.replace(frame, time=time.time()))
+            if not stream.config.loop:
+                return
+            self.worker.scheduler.interrupt(stream.lane)
+
+    def _frames(self, source: Source) -> Iterator[Frame]:
+        """One connection or pass."""
+        stream = self.stream
+        rates = [rate for rate in (source.rate, stream.config.max_fps) if rate]
+        stream.frame_interval = 1 / min(rates) if rates else 0.0
+        frames = source.frames()
+        while not stream.stopping.is_set():
+            with stream.reading:
+                frame = next(frames, None)
+            if frame is None or stream.stopping.is_set():
+                return
+            # By the index, so that the frames which max_fps leaves out are counted too.
+            stream.meter.decoded += 1 if self._last_index is None else frame.index - self._last_index
+            self._last_index = frame.index
+            if self._device_is_ready_for(frame):
+                stream.report("running")
+                yield frame
+            else:
+                stream.meter.unprepared += 1
+
+    def _device_is_ready_for(self, frame: Frame) -> bool:
+        """A recording waits for its kernels. A camera is read on meanwhile, or it would hang up."""
+        if frame.size != self._size and self._prepared.is_set():
+            self._size = frame.size
+            self._prepared.clear()
+            self.stream.report("connecting", f"building kernels for {frame.size}")
+            start_thread("prepare", lambda: self._prepare(frame))
+            self._prepared.wait(_CAMERA_WAITS if self.stream.config.live else None)
+        return self._prepared.is_set() and frame.size == self._size
+
+    def _prepare(self, frame: Frame) -> None:
+        try:
+            self.worker.prepare(self.stream, frame)
+        except Exception as error:
+            self.stream.fail(error)
+        self._prepared.set()
+
+    def _wait_until_due(self, frame: Frame) -> None:
+        now = time.monotonic()
+        if self._origin is None:
+            self._origin = now + self._stagger - frame.pts
+        early = self._origin + frame.pts - now
+        self.stream.behind = max(0.0, -early)
+        if early > 0:
+            self.stream.stopping.wait(early)
+
+    def _wait_for_subscribers_to_catch_up(self) -> None:
+        hold = 0.005
+        while not self._outputs.has_room() and not self.stream.stopping.wait(hold):
+            self.stream.report("running", "held back by a slow subscriber or event store")
+            hold = min(2 * hold, _LONGEST_HOLD)

@@ -1,0 +1,220 @@
+"""Decides whose frames a device analyses next."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Generic, NamedTuple, TypeVar
+
+from hogd.core.values import Frame, Size
+from hogd.engine.settings import DetectorSettings
+from hogd.service.streams.frame_queue import FrameQueue, Mark
+
+Owner = TypeVar("Owner")
+PipelineKey = tuple[DetectorSettings, Size]
+
+
+def frame_cost(settings: DetectorSettings, size: Size) -> float:
+    """In proportion to the pixels scanned, which enlarging for a low `min_height` multiplies."""
+    enlargements = (
+        model.object_height / (settings.min_height or model.object_height) for model in settings.models
+    )
+    return size.width * size.height * sum(factor**2 for factor in enlargements)
+
+
+@dataclass(eq=False, slots=True)
+class Lane(Generic[Owner]):
+    """One stream's place in a scheduler. All its queued frames are for the pipeline `key`."""
+
+    owner: Owner
+    inbox: FrameQueue
+    sequential: bool
+    """A frame must be finished before the next one is handed out."""
+    key: PipelineKey | None = None
+    batch_size: int = 1
+    cost: float = 0.0
+    served: float = 0.0
+    """The cost of what it was given, on the scheduler's clock."""
+    in_flight: int = 0
+
+    @property
+    def ready(self) -> bool:
+        head = self.inbox.head
+        return head is not None and not (self.in_flight and (self.sequential or isinstance(head, Mark)))
+
+    @property
+    def held_up(self) -> bool:
+        """A camera whose next frame waits only for its last one."""
+        return (
+            self.sequential
+            and self.inbox.live
+            and bool(self.in_flight)
+            and isinstance(self.inbox.head, Frame)
+        )
+
+
+@dataclass(slots=True)
+class Batch(Generic[Owner]):
+    settings: DetectorSettings
+    frames: list[tuple[Lane[Owner], Frame]] = field(default_factory=list)
+
+
+class Marked(NamedTuple, Generic[Owner]):
+    """A lane has reached a mark, and every frame before it is finished."""
+
+    lane: Lane[Owner]
+    mark: Mark
+
+
+class Retain(NamedTuple):
+    """Pipelines other than these are no longer needed."""
+
+    keys: set[PipelineKey]
+
+
+class Scheduler(Generic[Owner]):
+    """Start-time fair queueing: the lane that has had the least work goes next.
+
+    A live lane that asks for more than its share gets its newest frame. One that merely waited behind a much
+    larger frame keeps the backlog that it is owed, or a 4K camera would cost it most of its frames.
+    Readers put frames in, one worker takes batches out, and each frame is reported `done`.
+    """
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._work = threading.Condition(self._lock)
+        self._settled = threading.Condition(self._lock)
+        self._lanes: set[Lane[Owner]] = set()
+        self._waiting: dict[Lane[Owner], None] = {}  # Ordered, so that equals are served in order of arrival.
+        self._clock = 0.0
+        self._horizon = 0.0  # The most that any lane has been served.
+        self._untidy = False
+        self._stopped = False
+
+    def open(self, owner: Owner, *, live: bool, sequential: bool) -> Lane[Owner]:
+        lane = Lane(owner, FrameQueue(self._lock, live=live), sequential)
+        with self._lock:
+            self._lanes.add(lane)
+        return lane
+
+    def assign(self, lane: Lane[Owner], key: PipelineKey) -> None:
+        """Moves the lane to another pipeline, once its frames for the old one are finished."""
+        with self._lock:
+            self._settled.wait_for(lambda: lane.inbox.closed or not (lane.in_flight or lane in self._waiting))
+            if lane.inbox.closed:
+                return
+            self._untidy |= lane.key is not None
+            lane.key, lane.cost = key, frame_cost(*key)
+            self._work.notify()
+
+    def put(self, lane: Lane[Owner], frame: Frame) -> None:
+        with self._lock:
+            lane.inbox.put(frame)
+            self._enlist(lane)
+            self._skip_stale(lane)
+
+    def interrupt(self, lane: Lane[Owner]) -> None:
+        with self._lock:
+            lane.inbox.interrupt()
+            self._enlist(lane)
+
+    def close(self, lane: Lane[Owner], *, discard: bool) -> None:
+        with self._lock:
+            lane.inbox.close(discard=discard)
+            self._enlist(lane)
+            self._settled.notify_all()
+
+    def tidy(self) -> None:
+        """Asks for a `Retain`."""
+        with self._lock:
+            self._untidy = True
+            self._work.notify()
+
+    def stop(self) -> None:
+        """From now on `take` does not wait."""
+        with self._lock:
+            self._stopped = True
+            self._work.notify()
+
+    def take(self, *, wait: bool) -> Batch[Owner] | Marked[Owner] | Retain | None:
+        with self._lock:
+            while (task := self._next_task()) is None and wait and not self._stopped:
+                self._work.wait()
+            return task
+
+    def done(self, lanes: Iterable[Lane[Owner]]) -> None:
+        with self._lock:
+            for lane in lanes:
+                lane.in_flight -= 1
+                if lane.ready:
+                    self._work.notify()
+            self._settled.notify_all()
+
+    def _enlist(self, lane: Lane[Owner]) -> None:
+        if lane.inbox.head is not None and lane not in self._waiting:
+            lane.served = max(lane.served, self._clock)  # An idle lane saves up no credit.
+            self._waiting[lane] = None
+        if lane.ready:
+            self._work.notify()
+
+    def _next_task(self) -> Batch[Owner] | Marked[Owner] | Retain | None:
+        if self._untidy:
+            self._untidy = False
+            return Retain({lane.key for lane in self._lanes if lane.key})
+        for lane in self._waiting:
+            self._skip_stale(lane)
+        ready = [lane for lane in self._waiting if lane.ready]
+        for lane in ready:
+            if isinstance(mark := lane.inbox.head, Mark):
+                self._take_from(lane)
+                if mark is Mark.END:
+                    self._lanes.discard(lane)
+                    self._untidy = True
+                self._settled.notify_all()
+                return Marked(lane, mark)
+        return self._fill_batch(ready) if ready else None
+
+    def _fill_batch(self, ready: list[Lane[Owner]]) -> Batch[Owner] | None:
+        leader = min(ready, key=_served)
+        # A sequential camera keeps its turn, or it would get only one frame for each of a much larger lane's.
+        slack = (leader.batch_size - 1) * leader.cost
+        if any(lane.held_up and lane.served + slack < leader.served for lane in self._waiting):
+            return None
+        assert leader.key is not None
+        self._clock = max(self._clock, leader.served)
+        peers = [lane for lane in ready if lane.key == leader.key]
+        # Peers ride along only so far ahead of the rest, or a slow leader would carry a greedy peer.
+        rivals = (lane.served for lane in ready if lane.key != leader.key)
+        limit = min(rivals, default=float("inf")) + leader.batch_size * leader.cost
+        batch: Batch[Owner] = Batch(leader.key[0])
+        while peers and len(batch.frames) < leader.batch_size:
+            lane = min(peers, key=_served)
+            if lane.served > limit:
+                break
+            self._take_frame(lane, batch)
+            if lane.sequential or not isinstance(lane.inbox.head, Frame):
+                peers.remove(lane)
+        return batch
+
+    def _take_frame(self, lane: Lane[Owner], batch: Batch[Owner]) -> None:
+        frame = lane.inbox.head
+        assert isinstance(frame, Frame)
+        self._take_from(lane)
+        batch.frames.append((lane, frame))
+        lane.in_flight += 1
+        lane.served += lane.cost
+        self._horizon = max(self._horizon, lane.served)
+
+    def _skip_stale(self, lane: Lane[Owner]) -> None:
+        owed = int((self._horizon - lane.served) / lane.cost) if lane.cost else 0
+        lane.inbox.skip_stale(keep=max(1, owed))
+
+    def _take_from(self, lane: Lane[Owner]) -> None:
+        lane.inbox.take()
+        if lane.inbox.head is None:
+            del self._waiting[lane]
+
+
+def _served(lane: Lane[Owner]) -> float:
+    return lane.served

@@ -1,0 +1,1 @@
+"""Workers, each of which runs some of the streams, and their supervisor."""

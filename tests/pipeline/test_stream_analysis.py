@@ -1,0 +1,111 @@
+import numpy as np
+import pytest
+
+from hogd.config.loading import make_stream
+from hogd.core.errors import InputError
+from hogd.core.messages import event_message, frame_message
+from hogd.core.values import Frame
+from hogd.engine.engine import Engine
+from hogd.engine.self_test import first_working_device
+from hogd.pipeline.stream_analysis import StreamAnalysis, analyse
+from tests.support.footage import grey, plaza
+
+WHOLE = {"polygon": [[0, 0], [1, 0], [1, 1], [0, 1]]}
+
+
+@pytest.fixture(scope="module")
+def engine():
+    return Engine(first_working_device("auto"))
+
+
+def stream(**keys):
+    return make_stream(source="plaza.mp4", model="opencv-people", min_height=80, health=False, **keys)
+
+
+def frames_of(pictures):
+    return [Frame(grey(picture), index, index / 10, 0.0) for index, picture in enumerate(pictures)]
+
+
+def messages(results):
+    return [
+        (frame_message("s", each), [event_message("s", event, None) for event in each.events])
+        for each in results
+    ]
+
+
+def one_by_one(frames, config, engine):
+    analysis = StreamAnalysis(config, engine.device)
+    for frame in frames:
+        engine.submit(analysis.settings, [analysis.job(frame)])
+        yield analysis.finish(frame, engine.collect()[0])
+
+
+@pytest.mark.parametrize("gate", [False, True])
+def test_pipelining_changes_nothing_and_the_end_closes_every_visit(engine, gate):
+    frames, config = frames_of(plaza(8)), stream(zones={"all": WHOLE}, motion_gate=gate)
+    results = list(analyse(frames, config, engine))
+    assert messages(results[:-1]) == messages(one_by_one(frames, config, engine))[:-1]
+    assert [each.detections.gated for each in results] == [False] + [gate] * 7
+    kinds = [event.type for each in results for event in each.events]
+    assert kinds.count("zone_left") == kinds.count("zone_entered") > 0
+
+
+def test_a_failing_source_still_gives_its_frames_and_exits(engine):
+    def failing():
+        yield from frames_of(plaza(5))
+        raise InputError("cut off")
+
+    results = []
+    with pytest.raises(InputError, match="cut off"):
+        results.extend(analyse(failing(), stream(zones={"all": WHOLE}), engine))
+    assert len(results) == 5
+    assert results[-1].events[-1].fields["reason"] == "stream_ended"
+
+
+def test_tracking_adds_only_weak_boxes_that_are_on_a_track(engine):
+    frames = frames_of(plaza(8))
+    plain, tracked = (list(analyse(frames, stream(track=on, min_score=0.8), engine)) for on in (False, True))
+    assert plain[-1].detections.tracks is None
+    for before, after in zip(plain, tracked, strict=True):
+        strong = after.detections.scores >= 0.8
+        np.testing.assert_array_equal(after.detections.boxes[strong], before.detections.boxes)
+        assert (after.detections.tracks[~strong] > 0).all()
+
+
+@pytest.mark.parametrize("track", [False, True])
+def test_the_gate_does_not_lose_someone_who_stands_still(engine, track):
+    first, *_, last = analyse(frames_of(plaza(1) * 50), stream(motion_gate=True, track=track), engine)
+    assert last.detections.gated
+    assert len(first.detections) > 0
+    np.testing.assert_allclose(last.detections.boxes, first.detections.boxes, atol=0.5)
+
+
+@pytest.mark.parametrize("frames_at_rest", [15, 60])
+def test_someone_at_rest_who_vanishes_is_not_remembered_for_long(engine, frames_at_rest):
+    pictures = plaza(1) * frames_at_rest + [np.full_like(plaza(1)[0], 128)] * 22
+    results = list(analyse(frames_of(pictures), stream(motion_gate=True, track=False), engine))
+    assert len(results[frames_at_rest - 1].detections) > len(results[-1].detections) == 0
+
+
+def test_people_at_rest_are_checked_rarely_while_nothing_changes(engine):
+    analysis, checks = StreamAnalysis(stream(motion_gate=True), engine.device), []
+    flash = plaza(1)[0].copy()
+    flash[:16, :16] ^= 128
+    for frame in frames_of(plaza(1) * 150 + [flash] * 30):
+        job = analysis.job(frame)
+        if frame.pts > 1 and len(job.focus.keep):
+            checks.append(frame.pts)
+        engine.submit(analysis.settings, [job])
+        assert len(analysis.finish(frame, engine.collect()[0]).detections) > 0
+    assert checks == pytest.approx([2.1, 12.1, 15.1], abs=0.11)
+
+
+def test_a_mask_removes_those_whose_feet_are_in_it(engine):
+    frames = frames_of(plaza(1))
+    (plain,) = analyse(frames, stream(), engine)
+    feet = plain.detections.boxes[:, 0] + plain.detections.boxes[:, 2] / 2
+    border = (feet.min() + 2) / frames[0].size.width
+    mask = {"polygon": [[0, 0], [border, 0], [border, 1], [0, 1]]}
+    (masked,) = analyse(frames, stream(masks={"west": mask}), engine)
+    assert 0 < len(masked.detections) < len(plain.detections)
+    np.testing.assert_array_equal(masked.detections.boxes, plain.detections.boxes[feet > feet.min() + 2])
