@@ -11,6 +11,7 @@ from hogd.config.daemon import Config
 from hogd.config.loading import load_config
 from hogd.config.problems import all_sections, keys_of
 from hogd.config.stream import StreamConfig
+from hogd.pipeline.settings import detector_settings
 
 ROOT = Path(__file__).parents[2]
 MANUAL = (ROOT / "docs" / "config.md").read_text()
@@ -37,7 +38,7 @@ def installed(tmp_path, monkeypatch):
 def test_each_example_loads_and_is_in_the_manual(installed, name):
     for stream in load_config(installed / name).streams.values():
         assert stream.live or Path(stream.source).is_file()
-        assert stream.detector_settings().models
+        assert detector_settings(stream).models
     assert f"(../config/{name})" in MANUAL
 
 

@@ -48,12 +48,13 @@ def command(
     from hogd.offline.batch.archive import Archive, Settings
     from hogd.offline.batch.ledger import Ledger
     from hogd.offline.batch.recordings import find_recordings
+    from hogd.pipeline.settings import detector_settings
 
     if "" in inputs:  # An unset variable in a script, which would mean the whole working folder.
         raise click.UsageError("One of INPUTS is empty.")
     recordings, problems = find_recordings(inputs)
     stream, chosen, device = choose_stream(inputs[0], config, stream, device, options)
-    chosen.detector_settings()  # a bad model is one error, not one for each recording
+    detector_settings(chosen)  # a bad model is one error, not one for each recording
     with _stop_on_sigterm(), Ledger(output) as ledger:
         archive = Archive(recordings, Settings(chosen, stream, result_format, device), ledger)
         results = _analyse(archive, address, workers)

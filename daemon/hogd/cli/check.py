@@ -81,13 +81,15 @@ def _source(stream: StreamConfig) -> str:
 
 
 def _finds(stream: StreamConfig) -> str:
+    from hogd.pipeline.settings import detector_settings
+
     tallest = f" to {stream.max_height:g}" if stream.max_height else ""
     limit = stream.max_height or math.inf
     return "; ".join(
         f"{model.label} ({name}) "
         f"from {stream.min_height or min(model.object_height, limit):.0f}{tallest} px tall, "
         f"scoring {model.min_score if stream.min_score is None else stream.min_score:g} or more"
-        for name, model in zip(stream.model, stream.detector_settings().models, strict=True)
+        for name, model in zip(stream.model, detector_settings(stream).models, strict=True)
     )
 
 

@@ -107,12 +107,13 @@ def _run_model(
     from hogd.offline.evaluation.findings import choose_label, run_model
     from hogd.offline.labels.image_reader import require_pictures
     from hogd.offline.labels.labelled_set import listed
+    from hogd.pipeline.settings import detector_settings
     from hogd.pipeline.stream_analysis import min_scores
 
     config = make_stream(
         source=str(labelled.path), track=False, health=False, min_score=min_score, **settings
     )
-    thresholds = min_scores(config.detector_settings())
+    thresholds = min_scores(detector_settings(config))
     label = choose_label(labelled, set(thresholds), label)
     if label not in thresholds and not thresholds.keys().isdisjoint(labelled.labels):
         raise InputError(f"the model finds {listed(thresholds)}, not {label!r}; choose another with --model")

@@ -13,9 +13,8 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, Wra
 from hogd.config.analytics import LineConfig, MaskConfig, Perspective, ZoneConfig
 from hogd.config.fields import Expanded, LocalPath, Name, Seconds, Secret, Section, refusal, resolve_path
 from hogd.config.source_url import is_url, resembles_url, shown_url, split_credentials
+from hogd.core.detector_options import SMALLEST_HEIGHT, PyramidKind, SuppressionKind, bundled_names
 from hogd.core.values import MAX_FRAME_SIDE
-from hogd.engine.settings import SMALLEST_HEIGHT, DetectorSettings, PyramidKind, SuppressionKind
-from hogd.models.files import bundled_names, load_model
 
 _RECORDING_SUFFIXES = (".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi")
 _CAMERA_DEVICES = ("/dev/video", "/dev/v4l/")
@@ -136,20 +135,6 @@ class StreamConfig(Section):
             shown_url(self.source, secret_path=isinstance(self.source, Expanded))
             if self.is_url
             else self.source
-        )
-
-    def detector_settings(self) -> DetectorSettings:
-        """Loads the models."""
-        return DetectorSettings(
-            models=tuple(load_model(model) for model in self.model),
-            min_height=self.min_height,
-            max_height=self.max_height,
-            min_score=self.min_score,
-            pyramid=self.pyramid,
-            scale_step=self.scale_step,
-            suppression=self.suppression,
-            min_distance=self.min_distance,
-            masks=tuple(mask.polygon for mask in self.masks.values()),
         )
 
 

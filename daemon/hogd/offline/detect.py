@@ -22,6 +22,7 @@ from hogd.core.values import Analysed, Frame, Pixels
 from hogd.engine.engine import Engine
 from hogd.outputs.files.annotated_video import annotated_video
 from hogd.outputs.files.results import CocoResults, JsonLines, MotRows, ResultFormat, printable
+from hogd.pipeline.settings import detector_settings
 from hogd.pipeline.stream_analysis import analyse
 
 
@@ -64,7 +65,7 @@ def analyse_source(
     Files appear only on success. A camera cannot be read twice, so what it gave is kept also when `stop` is
     set, or when it is lost; the loss is raised afterwards.
     """
-    labels = [model.label for model in config.detector_settings().models]
+    labels = [model.label for model in detector_settings(config).models]
     camera = None
     with ExitStack() as stack:
         source = open_source(config, threads=decoder_threads)

@@ -21,6 +21,7 @@ from hogd.engine.engine import Engine, Job
 from hogd.engine.motion_gate import MotionGate
 from hogd.engine.settings import DetectorSettings
 from hogd.opencl.device import Device
+from hogd.pipeline.settings import detector_settings
 
 log = logging.getLogger(__name__)
 
@@ -29,7 +30,7 @@ class StreamAnalysis:
     """Makes a job of each frame, and turns the engine's answer into tracks and events."""
 
     def __init__(self, config: StreamConfig, device: Device) -> None:
-        settings = config.detector_settings()
+        settings = detector_settings(config)
         thresholds = min_scores(settings)
         perspective = _perspective(config, len(thresholds))
         self.sequential = config.motion_gate or perspective is not None

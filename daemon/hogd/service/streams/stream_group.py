@@ -16,6 +16,7 @@ from hogd.capture.timeline import Timeline
 from hogd.config.stream import StreamConfig
 from hogd.core.errors import HogdError, InputError
 from hogd.opencl.device import Device
+from hogd.pipeline.settings import detector_settings
 from hogd.pipeline.stream_analysis import StreamAnalysis
 from hogd.service.streams.device_runner import DeviceRunner
 from hogd.service.streams.reader import Reader
@@ -33,7 +34,7 @@ def check_streams(configs: Mapping[str, StreamConfig]) -> None:
     opened = set()
     for name, config in configs.items():
         try:
-            config.detector_settings()
+            detector_settings(config)
             # Opening a pipe would use up its start.
             if not (config.live or config.is_url or config.source in opened or Path(config.source).is_fifo()):
                 with open_source(config):
@@ -148,7 +149,7 @@ def _must_restart(reader: Reader, config: StreamConfig, devices: list[Device]) -
         stream.config != config
         or stream.error is not None
         or reader.worker.device not in devices
-        or stream.settings.models != config.detector_settings().models  # A model file was replaced.
+        or stream.settings.models != detector_settings(config).models  # A model file was replaced.
     )
 
 

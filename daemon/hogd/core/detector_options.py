@@ -1,0 +1,15 @@
+"""The choices for a detector that the configuration offers and the engine carries out."""
+
+from pathlib import Path
+from typing import Literal
+
+PyramidKind = Literal["linear", "orb", "half"]
+SuppressionKind = Literal["overlap", "distance", "none"]
+
+SMALLEST_HEIGHT = 8
+
+BUNDLED = Path(__file__).parent.parent / "models" / "bundled"
+
+
+def bundled_names() -> list[str]:
+    return sorted(path.stem for path in BUNDLED.glob("*.npz"))
