@@ -20,6 +20,10 @@ from hogd.config.stream import StreamConfig
 _QUICK_START = {"fpsprobesize": "0", "analyzeduration": "1000000"}
 # MPEG-TS may move its video to another packet id, which would otherwise be a new and unread stream.
 _FOLLOW_SPLICES = {"merge_pmt_versions": "1"}
+# Before PyAV 19, which dropped this argument, a title that is not UTF-8 keeps a video from opening.
+_ANY_METADATA: dict[str, Any] = (
+    {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
+)
 
 
 def check_file(path: Path) -> None:
@@ -110,6 +114,6 @@ def _url_options(config: StreamConfig, patience: float) -> dict[str, str]:
 def _try_open(address: str, **arguments: Any) -> InputContainer | av.FFmpegError:
     """Returns the error, which quotes the password, so that it is never chained to the one that is raised."""
     try:
-        return av.open(address, "r", metadata_errors="replace", **arguments)
+        return av.open(address, "r", **_ANY_METADATA, **arguments)
     except av.FFmpegError as error:
         return error.with_traceback(None)
