@@ -21,7 +21,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 import hogd
 from hogd.config.daemon import Config
-from hogd.service.outputs import Outputs
+from hogd.outputs.dispatcher import Dispatcher
 from tests.support.outputs import RECORDING, analysed, beating, config_for, crossing, tcp_endpoint
 from tests.support.page import fetch, page_config
 
@@ -43,7 +43,7 @@ def replay(topic: str, **sections: object) -> None:
     results = spawn.Queue()
     spawn.Process(target=subscribe, args=(config.publish.bind, topic, results)).start()
     result = analysed(0, PEOPLE, [crossing()] if topic == "events" else [])
-    with Outputs(config) as outputs:
+    with Dispatcher(config) as outputs:
         outputs.wait_for_subscribers(threading.Event())
         started, cpu_started = time.perf_counter(), time.process_time()
         for _ in range(MESSAGES):

@@ -14,20 +14,26 @@ if TYPE_CHECKING:
         HOGDescriptor_getDefaultPeopleDetector,
     )
     from hogd.core.errors import DeviceError, HogdError, InputError
+    from hogd.core.messages import Envelope
     from hogd.core.values import Detections
     from hogd.engine.detector import Detector
     from hogd.models.importing import import_cell_model
+    from hogd.outputs.output import QueuedOutput
     from hogd.outputs.zeromq.subscriber import Subscriber
+    from hogd.rules.rule import Rule
 
 __all__ = [
     "Detections",
     "Detector",
     "DeviceError",
+    "Envelope",
     "HOGDescriptor",
     "HOGDescriptor_getDaimlerPeopleDetector",
     "HOGDescriptor_getDefaultPeopleDetector",
     "HogdError",
     "InputError",
+    "QueuedOutput",
+    "Rule",
     "Subscriber",
     "import_cell_model",
     "ops",
@@ -38,11 +44,14 @@ _HOMES = {
     "Detections": "hogd.core.values",
     "Detector": "hogd.engine.detector",
     "DeviceError": "hogd.core.errors",
+    "Envelope": "hogd.core.messages",
     "HOGDescriptor": "hogd.compat.hog_descriptor",
     "HOGDescriptor_getDaimlerPeopleDetector": "hogd.compat.hog_descriptor",
     "HOGDescriptor_getDefaultPeopleDetector": "hogd.compat.hog_descriptor",
     "HogdError": "hogd.core.errors",
     "InputError": "hogd.core.errors",
+    "QueuedOutput": "hogd.outputs.output",
+    "Rule": "hogd.rules.rule",
     "Subscriber": "hogd.outputs.zeromq.subscriber",
     "import_cell_model": "hogd.models.importing",
 }

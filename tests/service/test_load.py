@@ -38,8 +38,8 @@ Engine.prepare = prepare
 """
 NO_ROOM_UNTIL = """
 import pathlib
-from hogd.service.outputs import Outputs
-Outputs.has_room = lambda self: pathlib.Path({path!r}).exists()
+from hogd.outputs.dispatcher import Dispatcher
+Dispatcher.has_room = lambda self: pathlib.Path({path!r}).exists()
 """
 
 

@@ -12,8 +12,8 @@ import zmq
 
 from hogd.config.daemon import Config
 from hogd.core.values import Analysed, Detections, Event, Frame
+from hogd.outputs.dispatcher import Dispatcher
 from hogd.outputs.store.reader import Selection, StoreReader
-from hogd.service.outputs import Outputs
 
 DEADLINE = 30
 CAMERA = {"source": "rtsp://127.0.0.1:1/never-opened"}
@@ -85,7 +85,7 @@ def beating(config, interval=0.05):
         while not done.wait(interval):
             beat(outputs, streams)
 
-    with Outputs(config) as outputs:
+    with Dispatcher(config) as outputs:
         beat(outputs, streams)
         heart = threading.Thread(target=keep_beating)
         heart.start()

@@ -10,7 +10,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from hogd.analytics.geometry import Segment
 from hogd.config.loading import load_config
-from hogd.service.outputs import Outputs
+from hogd.outputs.dispatcher import Dispatcher
 from tests.support.outputs import CAMERA, DEADLINE, analysed, beat, beating, crossing, entry, stream_status
 from tests.support.page import DOOR, HOSTILE, page_config
 
@@ -93,7 +93,7 @@ def near(*points):
 def test_it_shows_the_scene_the_counts_and_the_faults_and_names_stay_text(visit):
     yard = "<img src=x> & ?#"
     config = page_config({"door": DOOR, yard: CAMERA}, web={"token": "sesame"})
-    with Outputs(config) as outputs:
+    with Dispatcher(config) as outputs:
         outputs.publish("door", analysed(0, events=[crossing(1), crossing(2), entry(HOSTILE)]))
         outputs.publish(yard, analysed(0))
         down = stream_status(state="connecting", cause="<i>refused</i>", latency_ms=None)

@@ -9,7 +9,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from hogd.core.errors import InputError
-from hogd.service.outputs import Outputs
+from hogd.outputs.dispatcher import Dispatcher
 from hogd.web import application, live, routes
 from tests.support.outputs import (
     DEADLINE,
@@ -78,7 +78,7 @@ def test_bad_requests_are_refused_without_a_word_in_the_log(caplog):
 
 
 def test_health_follows_the_heartbeat(monkeypatch):
-    with Outputs(config := page_config()) as outputs:
+    with Dispatcher(config := page_config()) as outputs:
         assert fetch(config, "/healthz").status == 503
         monkeypatch.setattr(routes, "_OLDEST_HEARTBEAT", DEADLINE)
         beat(outputs, {"door": stream_status(state="connecting", cause="refused")})
@@ -89,7 +89,7 @@ def test_health_follows_the_heartbeat(monkeypatch):
 
 def test_metrics_hold_the_status_and_names_stay_text():
     odd = 'a"b\\c} 1'
-    with Outputs(config := page_config()) as outputs:
+    with Dispatcher(config := page_config()) as outputs:
         outputs.publish("door", analysed(0, events=[entry(HOSTILE), entry(HOSTILE)]))
         beat(outputs, {"door": stream_status(occupancy={HOSTILE: 2}), odd: stream_status(latency_ms=None)})
         families = text_string_to_metric_families(fetch(config, "/metrics").body.decode())
@@ -145,7 +145,7 @@ def test_stalled_viewers_cost_nothing_and_make_way(encoded, monkeypatch):
 
 def test_counts_and_recent_events_go_back_before_a_restart(tmp_path):
     config = page_config(store={"path": tmp_path / "events.db", "snapshots": True})
-    with Outputs(config) as outputs:
+    with Dispatcher(config) as outputs:
         outputs.publish_events("door", [crossing(1)], time.time() - 2 * 86_400)
         outputs.publish("door", analysed(0, events=[crossing(2), crossing(3)], at=time.time() - 7200))
         outputs.finish(lambda: False)
@@ -166,5 +166,5 @@ def test_a_busy_port_is_refused_and_the_bus_is_given_back():
         socket.create_server(("127.0.0.1", config.web.port)),
         pytest.raises(InputError, match="already in use"),
     ):
-        Outputs(config)
-    Outputs(config).close()
+        Dispatcher(config)
+    Dispatcher(config).close()

@@ -34,8 +34,11 @@ def command(path: Path) -> None:
     """
     from hogd.config.loading import load_config, located
     from hogd.opencl.device import matching_devices
+    from hogd.outputs.registry import wanted_outputs
 
     config = load_config(path)
+    with located(path, "plugins"):
+        wanted_outputs(config)
     with located(path, "device"):
         devices = matching_devices(config.device)
     rows = [("device", ", ".join(device.name for device in devices)), *_outputs(config)]
@@ -58,6 +61,8 @@ def _outputs(config: Config) -> Iterator[tuple[str, str]]:
         yield "store", f"{store.path}, kept for {store.retention_days:g} days{snapshots}"
     if web := config.web:
         yield "web", f"http://{web.bind}/" + (", with a token" if web.token else "")
+    if config.plugins:
+        yield "plug-ins", ", ".join(config.plugins)
 
 
 def _source(stream: StreamConfig) -> str:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, ValidationInfo
+from pydantic import BeforeValidator, Field, ValidationInfo
 
-from hogd.config.fields import Section, StreamName
+from hogd.config.fields import Name, Section, StreamName
 from hogd.config.outputs import PublishConfig, StoreConfig, WebConfig
 from hogd.config.stream import StreamConfig
 
@@ -14,6 +14,8 @@ MAX_STREAMS = 1024
 MAX_CAMERA_PROCESSES = 64
 
 _SWITCHES: dict[str, Any] = dict.fromkeys(("on", "true", "yes"), "") | dict.fromkeys(("off", "false", "no"))
+
+PluginSettings = Annotated[dict[str, Any], BeforeValidator(lambda settings: settings or {})]
 
 
 class Config(Section):
@@ -26,6 +28,9 @@ class Config(Section):
     publish: PublishConfig = Field(default_factory=PublishConfig, description="The ZeroMQ sockets.")
     store: StoreConfig | None = Field(None, description="Keeps events on disk.")
     web: WebConfig | None = Field(None, description="Serves the page and the metrics.")
+    plugins: dict[Name, PluginSettings] = Field(
+        {}, max_length=64, description="Outputs and rules of other packages, by name, with their settings."
+    )
     streams: dict[StreamName, StreamConfig] = Field(
         min_length=1, max_length=MAX_STREAMS, description="The cameras and recordings, by name."
     )

@@ -1,8 +1,9 @@
-"""Frames and events as they are published and written. The publisher adds `run` and `seq`."""
+"""Frames and events as they are published and written, with their topics and numbers."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from collections import Counter
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import orjson
 
@@ -11,7 +12,59 @@ if TYPE_CHECKING:  # A subscriber imports this module, and has no use for NumPy.
 
 VERSION = 1
 
+STATUS = "status/"
+
 Message = dict[str, Any]
+
+
+class Envelope(NamedTuple):
+    """A message on its way to the rules and the outputs."""
+
+    topic: str
+    message: Message
+    analysed: Analysed | None = None
+    """The frame behind it, where its picture is at hand."""
+
+    @property
+    def kind(self) -> str:
+        return kind_of(self.topic)
+
+    @classmethod
+    def event(cls, stream: str, type: str, time: float, pts: float = 0.0, **fields: Any) -> Envelope:
+        """For a rule to raise an event of a stream."""
+        message = {"v": VERSION, "stream": stream, "pts": round(pts, 6), "time": round(time, 6)}
+        return cls(events_topic(stream), {**message, "type": type, **fields})
+
+
+class Numbering:
+    """Counts each topic's messages from 0. A result file's have no `run`, so that it is reproducible."""
+
+    def __init__(self, run: str | None = None) -> None:
+        self._run = {"run": run} if run else {}
+        self._next: Counter[str] = Counter()
+
+    def stamp(self, envelope: Envelope) -> Envelope:
+        topic, message, analysed = envelope
+        seq = self._next[topic]
+        self._next[topic] = seq + 1
+        head = {"v": VERSION, "stream": message["stream"]} if "stream" in message else {"v": VERSION}
+        return Envelope(topic, {**head, **self._run, "seq": seq, **message}, analysed)
+
+
+def frames_topic(stream: str) -> str:
+    return f"frames/{stream}/"
+
+
+def events_topic(stream: str) -> str:
+    return f"events/{stream}/"
+
+
+def kind_of(topic: str) -> str:
+    return topic.partition("/")[0]
+
+
+def stream_of(topic: str) -> str:
+    return topic.partition("/")[2].removesuffix("/")
 
 
 def encode(message: Message) -> bytes:
@@ -40,6 +93,16 @@ def event_message(stream: str, event: Event, time: float | None) -> Message:
     if time is not None:
         message["time"] = round(time, 6)
     return {**message, "type": event.type, **event.fields}
+
+
+def frame_envelope(stream: str, analysed: Analysed, *, timed: bool = True) -> Envelope:
+    return Envelope(frames_topic(stream), frame_message(stream, analysed, timed=timed), analysed)
+
+
+def event_envelope(
+    stream: str, event: Event, time: float | None, analysed: Analysed | None = None
+) -> Envelope:
+    return Envelope(events_topic(stream), event_message(stream, event, time), analysed)
 
 
 def _detection_entries(found: Detections) -> list[Message]:

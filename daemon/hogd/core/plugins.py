@@ -8,6 +8,9 @@ from typing import Any
 
 from hogd.core.errors import InputError
 
+OUTPUTS = "hogd.outputs"
+RULES = "hogd.rules"
+
 
 def plugin_names(group: str) -> set[str]:
     return entry_points(group=group).names

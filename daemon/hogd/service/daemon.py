@@ -10,11 +10,11 @@ from hogd.config.daemon import Config
 from hogd.config.loading import load_config
 from hogd.core.errors import HogdError, InputError
 from hogd.engine.self_test import working_devices
+from hogd.outputs.dispatcher import Dispatcher
 from hogd.service.heartbeat import Heartbeat
 from hogd.service.logs import ALWAYS
 from hogd.service.memory import Sweeper
 from hogd.service.notify import Notifier
-from hogd.service.outputs import Outputs
 from hogd.service.requests import Request
 from hogd.service.streams.stream_group import check_streams
 from hogd.service.workers.supervisor import Supervisor
@@ -26,13 +26,13 @@ def serve(path: Path, requests: queue.SimpleQueue[Request | Exception]) -> None:
     """Runs until it is asked to stop or every stream has ended. An exception among the requests is raised."""
     config = load_config(path)
     check_streams(config.streams)
-    with Outputs(config) as outputs:
+    with Dispatcher(config) as outputs:
         _Daemon(path, outputs, requests).run(config)
 
 
 class _Daemon:
     def __init__(
-        self, path: Path, outputs: Outputs, requests: queue.SimpleQueue[Request | Exception]
+        self, path: Path, outputs: Dispatcher, requests: queue.SimpleQueue[Request | Exception]
     ) -> None:
         self._path = path
         self._outputs = outputs

@@ -8,9 +8,9 @@ import time
 from collections import Counter
 from typing import Any
 
+from hogd.outputs.dispatcher import Dispatcher
 from hogd.service.memory import Sweeper
 from hogd.service.notify import Notifier
-from hogd.service.outputs import Outputs
 from hogd.service.threads import start_thread
 from hogd.service.workers.supervisor import Supervisor
 
@@ -22,7 +22,7 @@ _FAULTS_SHOWN = 3
 
 
 class Heartbeat:
-    def __init__(self, site: Supervisor, outputs: Outputs, notifier: Notifier, sweeper: Sweeper) -> None:
+    def __init__(self, site: Supervisor, outputs: Dispatcher, notifier: Notifier, sweeper: Sweeper) -> None:
         self._sweeper = sweeper
         self._site = site
         self._outputs = outputs

@@ -38,13 +38,14 @@ class Board:
 
     def reconfigure(self, config: Config) -> None:
         self.config = config
-        shown = config.streams if config.web else ()
-        self.frames = {name: frame for name, frame in self.frames.copy().items() if name in shown}
 
-    def show_frame(self, stream: str, analysed: Analysed, pictured: bool = True) -> None:
-        if pictured:
+        self.frames = {name: frame for name, frame in self.frames.copy().items() if name in config.streams}
+
+    def show_frame(self, message: Message, analysed: Analysed | None) -> None:
+        stream = message["stream"]
+        if analysed:
             self.frames[stream] = analysed
-        elif (shown := self.frames.get(stream)) and analysed.frame.time - shown.frame.time > _STALE:
+        elif (shown := self.frames.get(stream)) and message["time"] - shown.frame.time > _STALE:
             self.frames.pop(stream, None)
 
     def show_status(self, status: Message) -> None:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from hogd.service.outputs import Outputs
+from hogd.outputs.dispatcher import Dispatcher
 from tests.support.event_source import EventSources
 from tests.support.outputs import plain_socket, receive, status_where, stored_events, stored_total
 
@@ -106,6 +106,6 @@ def test_read_access_is_enough_while_it_runs_after_a_crash_and_after_a_stop(
     finally:
         sources.kill()
     assert read_without_write_access(path_for_all) == 3
-    Outputs(with_store(path=path_for_all)).finish(lambda: False)
+    Dispatcher(with_store(path=path_for_all)).finish(lambda: False)
     assert list(path_for_all.parent.iterdir()) == [path_for_all]
     assert read_without_write_access(path_for_all) == 3

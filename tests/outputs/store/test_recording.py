@@ -10,10 +10,10 @@ import pytest
 
 import hogd
 from hogd.core.errors import InputError
+from hogd.outputs.dispatcher import Dispatcher
 from hogd.outputs.store import recorder
 from hogd.outputs.store.reader import StoreReader
 from hogd.outputs.zeromq import link
-from hogd.service.outputs import Outputs
 from tests.support.outputs import (
     CAMERA,
     DEADLINE,
@@ -36,7 +36,7 @@ DAY = 86_400
 
 
 def run_with(config, tracks, at=None, stream="door"):
-    with Outputs(config) as outputs:
+    with Dispatcher(config) as outputs:
         outputs.publish_events(stream, [crossing(track) for track in tracks], at or time.time())
         outputs.finish(lambda: False)
 
@@ -92,7 +92,7 @@ def test_a_store_that_hangs_holds_recordings_back_and_counts_what_it_drops(with_
 
 @pytest.mark.parametrize("delete", [lambda path: path.unlink(), lambda path: shutil.rmtree(path.parent)])
 def test_events_do_not_vanish_into_a_deleted_file(with_store, path, caplog, delete):
-    with Outputs(with_store()) as outputs:
+    with Dispatcher(with_store()) as outputs:
         outputs.publish_events("door", [crossing(1)], time.time())
         eventually(lambda: stored_events(path))
         delete(path)
@@ -242,7 +242,7 @@ def test_earlier_runs_are_replayed_before_the_present_one_is_in_the_store(
 
 def test_snapshots_show_the_track_and_the_oldest_give_way(with_store, path):
     noise = np.random.default_rng(0).integers(0, 255, (120, 160), np.uint8)
-    with Outputs(with_store(snapshots=True, snapshots_mb=0.05)) as outputs:
+    with Dispatcher(with_store(snapshots=True, snapshots_mb=0.05)) as outputs:
         for index in range(12):
             eventually(outputs.has_room)
             outputs.publish("door", analysed(index, events=[crossing(1)], image=noise))
@@ -265,7 +265,7 @@ def test_a_database_that_is_not_ours_is_refused_untouched(with_store, path, stat
     with contextlib.closing(sqlite3.connect(path)) as database:
         database.execute(statement)
     before = path.read_bytes()
-    for attempt in (lambda: Outputs(with_store()), lambda: StoreReader(path)):
+    for attempt in (lambda: Dispatcher(with_store()), lambda: StoreReader(path)):
         with pytest.raises(InputError, match=cause):
             attempt()
     assert path.read_bytes() == before
@@ -276,4 +276,4 @@ def test_a_path_that_is_no_database_is_refused(with_store, path, make):
     path.parent.mkdir()
     make(path)
     with pytest.raises(InputError, match=r"events\.db.*store\.path"):
-        Outputs(with_store())
+        Dispatcher(with_store())

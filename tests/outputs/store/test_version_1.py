@@ -4,8 +4,8 @@ import shutil
 import time
 from pathlib import Path
 
+from hogd.outputs.dispatcher import Dispatcher
 from hogd.outputs.store.reader import StoreReader
-from hogd.service.outputs import Outputs
 from tests.support.outputs import crossing, stored_events, stored_total
 
 SAMPLE = Path(__file__).parent / "version-1.db"
@@ -23,7 +23,7 @@ def test_it_is_read():
 def test_it_is_added_to(with_store, path):
     path.parent.mkdir()
     shutil.copy(SAMPLE, path)
-    with Outputs(with_store(retention_days=36500)) as outputs:
+    with Dispatcher(with_store(retention_days=36500)) as outputs:
         outputs.publish_events("door", [crossing()], time.time())
         outputs.finish(lambda: False)
     assert (len(stored_events(path)), stored_total(path)) == (3, 4)

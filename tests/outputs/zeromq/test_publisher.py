@@ -8,8 +8,8 @@ import pytest
 import zmq
 
 from hogd.core.errors import InputError
+from hogd.outputs.dispatcher import Dispatcher
 from hogd.outputs.zeromq import publisher
-from hogd.service.outputs import Outputs
 from tests.support.outputs import (
     CAMERA,
     DEADLINE,
@@ -84,7 +84,7 @@ def test_subscribers_are_counted_by_connection_and_only_while_they_stay(endpoint
 
 def test_a_slow_subscriber_holds_a_replay_back_and_gets_all_of_it(endpoint):
     frames = 6000
-    with Outputs(replay_config(endpoint)) as outputs, plain_socket(endpoint, "", rcvhwm=10) as plain:
+    with Dispatcher(replay_config(endpoint)) as outputs, plain_socket(endpoint, "", rcvhwm=10) as plain:
         player = in_background(play, outputs, frames, 40)
         eventually(lambda: not outputs.has_room())
         assert [receive(plain)[1]["seq"] for _ in range(frames)] == list(range(frames))
@@ -94,7 +94,7 @@ def test_a_slow_subscriber_holds_a_replay_back_and_gets_all_of_it(endpoint):
 
 
 def test_the_last_messages_survive_in_the_kernel_until_a_slow_subscriber_reads_them(endpoint):
-    with Outputs(replay_config(endpoint)) as outputs, plain_socket(endpoint, "frames/", rcvhwm=1) as plain:
+    with Dispatcher(replay_config(endpoint)) as outputs, plain_socket(endpoint, "frames/", rcvhwm=1) as plain:
         player = in_background(play, outputs, 30)
         assert receive(plain)[1]["seq"] == 0
         player.join(0.6)
@@ -106,7 +106,7 @@ def test_the_last_messages_survive_in_the_kernel_until_a_slow_subscriber_reads_t
 
 def test_a_replay_waits_a_while_for_a_subscriber_that_may_be_reconnecting(monkeypatch):
     monkeypatch.setattr(publisher, "_RETURN", 10 * DEADLINE)
-    with Outputs(replay_config(endpoint := tcp_endpoint())) as outputs:
+    with Dispatcher(replay_config(endpoint := tcp_endpoint())) as outputs:
         with plain_socket(endpoint, ""):
             outputs.wait_for_subscribers(threading.Event())
         eventually(lambda: not outputs.has_room())
@@ -117,7 +117,7 @@ def test_a_replay_waits_a_while_for_a_subscriber_that_may_be_reconnecting(monkey
 def test_a_replay_goes_on_when_the_subscriber_that_held_it_dies(monkeypatch):
     monkeypatch.setattr(publisher, "_RETURN", 0.1)
     endpoint = tcp_endpoint()
-    with Outputs(replay_config(endpoint)) as outputs:
+    with Dispatcher(replay_config(endpoint)) as outputs:
         with plain_socket(endpoint, "", rcvhwm=10):
             player = in_background(play, outputs, 6000, 40)
             eventually(lambda: not outputs.has_room())
@@ -127,7 +127,7 @@ def test_a_replay_goes_on_when_the_subscriber_that_held_it_dies(monkeypatch):
 
 def test_a_stop_does_not_wait_for_ever_for_a_stuck_subscriber(caplog):
     endpoint = tcp_endpoint()
-    with plain_socket(endpoint, "", rcvhwm=1), Outputs(replay_config(endpoint)) as outputs:
+    with plain_socket(endpoint, "", rcvhwm=1), Dispatcher(replay_config(endpoint)) as outputs:
         outputs.wait_for_subscribers(threading.Event())
         while outputs.has_room():
             outputs.publish("door", analysed(0, 40))
@@ -178,7 +178,7 @@ def test_the_heartbeat_gives_each_topics_last_seq_and_the_totals():
 def test_an_endpoint_in_use_is_refused_and_its_owner_keeps_it(endpoint):
     with beating(config_for(endpoint)):
         with pytest.raises(InputError, match=r"already in use.*publish\.bind"):
-            Outputs(config_for(endpoint))
+            Dispatcher(config_for(endpoint))
         assert status_where(endpoint, lambda status: True)["state"] == "running"
 
 
@@ -187,15 +187,15 @@ def test_a_busy_replay_port_is_named_and_the_first_port_is_given_back():
     with socket.create_server(("127.0.0.1", 0)) as taken:
         replay = f"tcp://127.0.0.1:{taken.getsockname()[1]}"
         with pytest.raises(InputError, match=rf"{replay}.*publish\.replay"):
-            Outputs(config_for(endpoint, publish={"replay": replay}))
-    Outputs(config_for(endpoint)).close()
+            Dispatcher(config_for(endpoint, publish={"replay": replay}))
+    Dispatcher(config_for(endpoint)).close()
 
 
 def test_a_file_at_an_ipc_path_is_left_alone(tmp_path_factory):
     precious = tmp_path_factory.mktemp("s") / "notes"
     precious.write_text("keep")
     with pytest.raises(InputError, match="File exists"):
-        Outputs(config_for(f"ipc://{precious}"))
+        Dispatcher(config_for(f"ipc://{precious}"))
     assert precious.read_text() == "keep"
 
 
@@ -203,7 +203,7 @@ def test_a_socket_file_left_by_a_crash_is_replaced(tmp_path_factory):
     path = tmp_path_factory.mktemp("s") / "bus"
     with socket.socket(socket.AF_UNIX) as crashed:
         crashed.bind(str(path))
-    Outputs(config_for(f"ipc://{path}")).close()
+    Dispatcher(config_for(f"ipc://{path}")).close()
     assert list(path.parent.iterdir()) == []
 
 

@@ -6,9 +6,9 @@ from itertools import islice
 import pytest
 
 import hogd
+from hogd.outputs.dispatcher import Dispatcher
 from hogd.outputs.zeromq import feed, link
 from hogd.outputs.zeromq.history import History
-from hogd.service.outputs import Outputs
 from tests.support.outputs import (
     CAMERA,
     DEADLINE,
@@ -59,7 +59,7 @@ def test_by_default_it_yields_frames_and_events_as_dicts_that_know_their_topic(e
 @pytest.mark.parametrize("own_replay_port", [False, True])
 def test_a_late_start_catches_up(endpoint, own_replay_port):
     config = config_for(endpoint, publish=WAITING | ({"replay": tcp_endpoint()} if own_replay_port else {}))
-    with Outputs(config) as outputs:
+    with Dispatcher(config) as outputs:
         publish(outputs, range(1200))
         with subscriber_of(endpoint) as subscriber:
             outputs.wait_for_subscribers(threading.Event())
@@ -121,7 +121,7 @@ def test_a_hole_that_cannot_be_filled_is_reported(endpoint, caplog):
 
 def test_a_replay_socket_out_of_reach_costs_the_hole_but_not_what_follows(endpoint, monkeypatch):
     monkeypatch.setattr(link, "_PATIENCE", 0.2)
-    with Outputs(config_for(endpoint, publish=WAITING)) as outputs:
+    with Dispatcher(config_for(endpoint, publish=WAITING)) as outputs:
         publish(outputs, range(3))
         with subscriber_of(endpoint, replay=tcp_endpoint()) as subscriber:
             outputs.wait_for_subscribers(threading.Event())
@@ -157,7 +157,7 @@ def test_a_heartbeat_held_up_by_another_subscriber_is_no_silence(endpoint, monke
         monkeypatch.setattr(feed, "SILENCE", 1.0)
         outputs.publish("door", analysed(0, events=[crossing(2)]))
         assert next(subscriber).get("track") == 2
-        monkeypatch.setattr("hogd.service.outputs._BUS_GRACE", 0)
+        monkeypatch.setattr("hogd.outputs.dispatcher._OUTPUT_GRACE", 0)
 
 
 def test_a_restart_is_noticed_and_the_new_run_is_read_from_its_start(endpoint):
@@ -176,7 +176,7 @@ def test_a_restart_is_noticed_and_the_new_run_is_read_from_its_start(endpoint):
 def test_a_silent_daemon_is_noticed_and_so_is_its_return(endpoint, monkeypatch):
     monkeypatch.setattr(feed, "SILENCE", 0.2)
     with (
-        Outputs(config_for(endpoint, publish=WAITING)) as outputs,
+        Dispatcher(config_for(endpoint, publish=WAITING)) as outputs,
         subscriber_of(endpoint, topics="notices") as subscriber,
     ):
         outputs.wait_for_subscribers(threading.Event())

@@ -8,9 +8,9 @@ from collections import deque
 from collections.abc import Generator, Iterator, Mapping
 from typing import Any, NamedTuple
 
-from hogd.core.messages import Message
+from hogd.core.messages import STATUS, Message, events_topic, kind_of
 from hogd.outputs.zeromq.link import Link
-from hogd.outputs.zeromq.protocol import FINISHED, STATUS, STOPPED, Position, events_topic, kind_of
+from hogd.outputs.zeromq.protocol import FINISHED, STOPPED, Position
 
 NOTICES = "notices/"
 SILENCE = 3.5

@@ -8,8 +8,8 @@ from collections.abc import Callable
 import orjson
 
 from hogd.core.errors import InputError
-from hogd.core.messages import VERSION, encode
-from hogd.outputs.zeromq.protocol import PAGE_MESSAGES, Position, kind_of, stream_of
+from hogd.core.messages import VERSION, encode, kind_of, stream_of
+from hogd.outputs.zeromq.protocol import PAGE_MESSAGES, Position
 from hogd.outputs.zeromq.replay_buffer import ReplayBuffer
 
 StoredEvents = Callable[[str, tuple[str, int], tuple[str, int], int], list[bytes]]

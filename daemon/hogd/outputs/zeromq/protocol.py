@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import zmq
 
-STATUS = "status/"
 FINISHED = "finished"
 """The last status of a daemon whose sources have all ended."""
 STOPPED = "stopped"
@@ -21,22 +20,6 @@ class Position(NamedTuple):
 
     run: str
     seq: int
-
-
-def frames_topic(stream: str) -> str:
-    return f"frames/{stream}/"
-
-
-def events_topic(stream: str) -> str:
-    return f"events/{stream}/"
-
-
-def kind_of(topic: str) -> str:
-    return topic.partition("/")[0]
-
-
-def stream_of(topic: str) -> str:
-    return topic.partition("/")[2].removesuffix("/")
 
 
 def new_socket(context: zmq.Context, kind: int, endpoint: str) -> zmq.Socket:

@@ -1,4 +1,4 @@
-"""Numbers messages and sends them. Callers send for themselves; one thread does all the rest."""
+"""Sends messages. Callers send for themselves; one thread does all the rest."""
 
 from __future__ import annotations
 
@@ -6,16 +6,15 @@ import contextlib
 import socket as posix
 import threading
 import time
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Collection
 
 import zmq
 
-from hogd.core.messages import VERSION, Message, encode
+from hogd.core.messages import STATUS, Message, encode
 from hogd.outputs.zeromq.audience import Audience, see_off
 from hogd.outputs.zeromq.history import History
 from hogd.outputs.zeromq.listening import Gate, bind, remove_socket_file, sender_key, server_socket
-from hogd.outputs.zeromq.protocol import STATUS
 
 _QUEUED_PER_SUBSCRIBER = 2000
 _QUEUED_REPLIES = 8
@@ -43,9 +42,7 @@ class Publisher:
     ) -> None:
         self._endpoints = endpoint, replay_endpoint
         self._history = history
-        self._lock = self.in_order = threading.Condition()
-        """Whoever holds it can number messages and send them with no other in between."""
-        self._numbered: Counter[str] = Counter()
+        self._lock = threading.Condition()
         self._last_seq: dict[str, int] = {}
         self._outbox: deque[tuple[bytes, bytes]] = deque()
         self._lossless_for = 0
@@ -100,26 +97,14 @@ class Publisher:
                 self._gate.clients = frozenset(clients)
                 self._audience.update()
 
-    def publish(self, topic: str, message: Message, *, expendable: bool = False) -> None:
-        with self._lock:
-            self.send(topic, self.number(topic, message), expendable=expendable)
-
-    def publish_status(self, status: Message, *, last: bool = False) -> None:
+    def send_status(self, status: Message, *, last: bool = False) -> None:
         """After the last, no more messages are taken, and the rest is delivered in the background."""
         with self._lock:
-            ours = {"replay": self._endpoints[1], "subscribers": self.subscribers, "last_seq": self._last_seq}
-            self.publish(STATUS, status | ours, expendable=not last)
+            ours = {"replay": self._endpoints[1], "last_seq": self._last_seq}
+            self.send(STATUS, status | ours, expendable=not last)
             if last:
                 self._closing = True
                 self._waker.close()
-
-    def number(self, topic: str, message: Message) -> Message:
-        """The message with its `run` and `seq`. It must then be sent, in order with the topic's others."""
-        with self._lock:
-            seq = self._numbered[topic]
-            self._numbered[topic] = seq + 1
-        head = {"v": VERSION, "stream": message["stream"]} if "stream" in message else {"v": VERSION}
-        return {**head, "run": self._history.run, "seq": seq, **message}
 
     def send(self, topic: str, message: Message, *, expendable: bool = False) -> None:
         """`expendable` messages come from sources that cannot be held back, so they may not pile up."""

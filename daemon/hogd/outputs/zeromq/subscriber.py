@@ -15,9 +15,10 @@ import zmq
 from hogd.config.addresses import DEFAULT_ENDPOINT, checked_endpoint
 from hogd.config.curve_keys import read_key
 from hogd.core.errors import InputError
+from hogd.core.messages import STATUS, events_topic, frames_topic, kind_of, stream_of
 from hogd.outputs.zeromq.feed import NOTICES, Feed, Item, Resume
 from hogd.outputs.zeromq.link import ClientKeys, Link
-from hogd.outputs.zeromq.protocol import STATUS, Position, events_topic, frames_topic, kind_of, stream_of
+from hogd.outputs.zeromq.protocol import Position
 
 log = logging.getLogger(__name__)
 

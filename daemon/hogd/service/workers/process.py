@@ -16,7 +16,7 @@ from typing import Any
 
 from hogd.config.stream import StreamConfig
 from hogd.core.errors import HogdError
-from hogd.service.outputs import Outputs
+from hogd.outputs.dispatcher import Dispatcher
 from hogd.service.streams.stream_group import Changes
 from hogd.service.threads import start_thread
 from hogd.service.workers.channel import (
@@ -42,7 +42,7 @@ class ProcessWorker:
     """Runs some cameras, from capture to events, in their own interpreter, and publishes the results."""
 
     def __init__(
-        self, outputs: Outputs, on_end: Callable[[], None], on_fault: Callable[[Exception], None]
+        self, outputs: Dispatcher, on_end: Callable[[], None], on_fault: Callable[[Exception], None]
     ) -> None:
         self.streams: dict[str, StreamConfig] = {}
         self.report = Report({}, {}, False, 0.0)

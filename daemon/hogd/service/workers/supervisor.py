@@ -11,7 +11,7 @@ from hogd.config.stream import StreamConfig
 from hogd.core.errors import HogdError
 from hogd.engine.self_test import working_devices
 from hogd.opencl.device import Device
-from hogd.service.outputs import Outputs
+from hogd.outputs.dispatcher import Dispatcher
 from hogd.service.streams.stream_group import Changes, StreamGroup, check_streams
 from hogd.service.workers.process import ProcessWorker
 
@@ -33,7 +33,7 @@ class Supervisor:
     """A stream stays in the process that it started in. Any thread may read `status` and `stuck_for`."""
 
     def __init__(
-        self, outputs: Outputs, on_end: Callable[[], None], on_fault: Callable[[Exception], None]
+        self, outputs: Dispatcher, on_end: Callable[[], None], on_fault: Callable[[Exception], None]
     ) -> None:
         self._fleet = StreamGroup(outputs, on_end, on_fault)
         self._new_annex = lambda: ProcessWorker(outputs, on_end, on_fault)

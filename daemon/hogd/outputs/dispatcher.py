@@ -1,0 +1,193 @@
+"""The way of every result: past the rules, through the store, and then to all other outputs."""
+
+from __future__ import annotations
+
+import logging
+import secrets
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from functools import partial
+from typing import Self
+
+from hogd.config.daemon import Config
+from hogd.config.restart import as_running, restart_needed
+from hogd.core.messages import STATUS, Envelope, Message, Numbering, event_envelope, frame_envelope
+from hogd.core.values import Analysed, Event
+from hogd.outputs.output import Output
+from hogd.outputs.registry import wanted_outputs
+from hogd.outputs.store.counting import CountKey, count_rows
+from hogd.outputs.store.output import StoreOutput, stored_events
+from hogd.outputs.zeromq.output import ZeroMQOutput
+from hogd.outputs.zeromq.protocol import FINISHED, STOPPED
+from hogd.rules.step import RuleStep
+
+log = logging.getLogger(__name__)
+
+_STORE_GRACE = 1.5
+_OUTPUT_GRACE = 1.5
+
+
+class Dispatcher:
+    """Thread-safe. Only `wait_for_subscribers`, `finish` and `close` wait for anything."""
+
+    def __init__(self, config: Config) -> None:
+        self._config = self._first_config = config
+        self._restart_needed: list[str] = []
+        self._numbering = Numbering(run := secrets.token_hex(6))
+        self._in_order = threading.RLock()
+        self._counts: Counter[CountKey] = Counter()
+        self._status: Message = {"devices": [], "streams": {}}
+        self._closed = False
+        self._rules = RuleStep(config)
+        self._store: StoreOutput | None = None
+        self._zeromq = ZeroMQOutput(config, run, config.store and partial(stored_events, config.store.path))
+        self._outputs: dict[str, Output] = {"publish": self._zeromq}  # Replaced whole, never changed.
+        try:
+            self._apply(config)
+            if config.store:
+                self._store = StoreOutput(config.store, run, self._number, self._deliver)
+        except BaseException:
+            self.close()
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def wait_for_subscribers(self, stop: threading.Event) -> None:
+        self._zeromq.wait_for_subscribers(stop)
+
+    def has_room(self) -> bool:
+        """False while recordings must wait, for a subscriber of a lossless replay or for the store."""
+        return all(output.has_room() for output in (self._store, *self._outputs.values()) if output)
+
+    def take_picture_request(self, stream: str) -> bool:
+        """Whether an output has asked for a new picture since the last call."""
+        return any(output.wants_picture(stream) for output in self._outputs.values())
+
+    def publish(self, stream: str, analysed: Analysed, *, pictured: bool = True) -> None:
+        """Unless `pictured`, the frame's pixels were left in a camera process. One with events has them."""
+        frame = frame_envelope(stream, analysed)
+        events = [event_envelope(stream, event, analysed.frame.time, analysed) for event in analysed.events]
+        self._dispatch([frame if pictured else frame._replace(analysed=None), *events])
+
+    def publish_events(self, stream: str, events: Sequence[Event], time: float) -> None:
+        self._dispatch([event_envelope(stream, event, time) for event in events])
+
+    def publish_status(self, status: Message) -> None:
+        self._status = status
+        self._dispatch([self._heartbeat(status)], now=time.time())
+
+    def reconfigure(self, config: Config) -> None:
+        """Raises InputError, with nothing changed, if an output refuses it."""
+        self._apply(as_running(config, self._first_config))
+        if self._store:
+            self._store.reload(self._config)
+        self._restart_needed = restart_needed(config, self._first_config)
+        if self._restart_needed:
+            log.warning("a restart is needed to change %s", ", ".join(self._restart_needed))
+
+    def finish(self, interrupted: Callable[[], bool]) -> None:
+        """Closes when every source has ended: says so, and lets a lossless replay be read to its end.
+
+        That may take any time, so `interrupted` is asked ten times a second whether to give up.
+        """
+        self._shut_down(FINISHED, interrupted)
+
+    def close(self) -> None:
+        """Flushes what it can in about 3 s at most."""
+        self._shut_down(STOPPED, None)
+
+    def _apply(self, config: Config) -> None:
+        old, outputs = self._outputs, dict[str, Output](publish=self._zeromq)
+        with ExitStack() as undo:
+            for name, kind in wanted_outputs(config).items():
+                if name in old:
+                    outputs[name] = old[name]
+                    old[name].reload(config)
+                    undo.callback(old[name].reload, self._config)
+                else:
+                    outputs[name] = kind(name, config)
+                    undo.callback(outputs[name].close)
+            with self._in_order:
+                self._rules.reload(config)
+                self._zeromq.reload(config)
+                self._outputs, self._config = outputs, config
+            undo.pop_all()
+        for name in old.keys() - outputs.keys():
+            old[name].close()
+
+    def _dispatch(self, envelopes: list[Envelope], now: float | None = None) -> None:
+        with self._in_order:
+            to_store = []
+            for envelope in envelopes + self._rules.observe(envelopes, now):
+                if self._store and envelope.kind == "events":
+                    to_store.append(envelope)
+                else:
+                    self._deliver(self._number(envelope))
+            if self._store and to_store:
+                self._store.put_together(to_store)
+
+    def _number(self, envelope: Envelope) -> Envelope:
+        with self._in_order:
+            return self._numbering.stamp(envelope)
+
+    def _deliver(self, envelope: Envelope) -> None:
+        kind = envelope.kind
+        with self._in_order:
+            if kind == "events":
+                self._counts[CountKey.of(envelope.message)] += 1
+            for output in self._outputs.values():
+                if output.frames or kind != "frames":
+                    output.put(envelope)
+
+    def _heartbeat(self, status: Message) -> Envelope:
+        with self._in_order:
+            totals = self._counts.copy()
+        status = {"time": round(time.time(), 6), **status}
+        if self._store:
+            totals.update(self._store.earlier_totals)
+            status["store"] = self._store.health()
+        if health := {name: state for name, output in self._outputs.items() if (state := output.health())}:
+            status["outputs"] = health
+        streams = self._config.streams
+        status["totals"] = count_rows({key: count for key, count in totals.items() if key.stream in streams})
+        if self._restart_needed:
+            status["restart_needed"] = self._restart_needed
+        return Envelope(STATUS, status | {"subscribers": self._zeromq.subscribers})
+
+    def _shut_down(self, state: str, interrupted: Callable[[], bool] | None) -> None:
+        if self._closed:
+            return
+        self._closed = True
+        if self._store:
+            self._store.close()
+            if not _wait(self._store, time.monotonic() + _STORE_GRACE, interrupted):
+                log.error("the event store did not finish in time; its last events are lost")
+        last = self._heartbeat({**self._status, "state": state})
+        with self._in_order:
+            self._deliver(self._number(last))
+            outputs, self._outputs = self._outputs, {}
+        for output in outputs.values():
+            output.close()
+        deadline = time.monotonic() + _OUTPUT_GRACE
+        if interrupted and not self._zeromq.wait_closed(_OUTPUT_GRACE):
+            log.info("waiting for a subscriber to read the rest of the replay")
+        if not _wait(outputs.pop("publish"), deadline, interrupted):
+            log.warning("stopping before a subscriber has read all its messages")
+        for name, output in outputs.items():
+            if not _wait(output, deadline, None):
+                log.warning("stopping before the output %s has sent all its messages", name)
+
+
+def _wait(output: Output, deadline: float, interrupted: Callable[[], bool] | None) -> bool:
+    """Until the deadline or, given `interrupted`, for as long as that allows."""
+    while interrupted and not interrupted():
+        if output.wait_closed(0.1):
+            return True
+    return output.wait_closed(max(deadline - time.monotonic(), 0.1))

@@ -1,0 +1,1 @@
+"""Conclusions drawn across streams and over time. Pure: messages and time in, messages out."""

@@ -1,0 +1,47 @@
+"""The page as an output. It keeps the latest of everything, so it needs no queue."""
+
+from __future__ import annotations
+
+from hogd.config.daemon import Config
+from hogd.core.errors import InputError
+from hogd.core.messages import Envelope
+from hogd.outputs.output import Output
+from hogd.web.board import Board
+from hogd.web.server import WebServer
+
+
+class PageOutput(Output):
+    frames = True
+
+    def __init__(self, name: str, config: Config) -> None:
+        assert config.web is not None
+        self._board = Board(config, config.store.path if config.store else None)
+        self._server = WebServer(config.web, self._board)
+
+    def put(self, envelope: Envelope) -> None:
+        if envelope.kind == "frames":
+            self._board.show_frame(envelope.message, envelope.analysed)
+        elif envelope.kind == "status":
+            self._board.show_status(envelope.message)
+        elif envelope.kind == "events":
+            self._board.show_event(envelope.message)
+
+    def wants_picture(self, stream: str) -> bool:
+        return self._board.awaited.pop(stream, False)
+
+    def reload(self, config: Config) -> None:
+        assert config.web is not None
+        old = self._server
+        if old.config.bind == config.web.bind:
+            old.config = config.web
+        else:
+            old.close()  # First, as the new address may overlap the old one.
+            try:
+                self._server = WebServer(config.web, self._board)
+            except InputError:
+                self._server = WebServer(old.config, self._board)
+                raise
+        self._board.reconfigure(config)
+
+    def close(self) -> None:
+        self._server.close()
