@@ -15,9 +15,9 @@ import numpy as np
 
 from hogd.core.values import Pixels, Size
 from hogd.engine.copying import fastest_copy
-from hogd.engine.opencv_search import OpenCvSearch
-from hogd.engine.pipeline import batch_for
+from hogd.engine.hog.opencv_search import OpenCvSearch
 from hogd.engine.slot import Slot
+from hogd.engine.slot_pool import batch_for
 from hogd.models.descriptors import OpenCvHog
 from hogd.models.files import load_model
 from hogd.opencl.device import Device

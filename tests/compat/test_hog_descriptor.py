@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import hogd
-from hogd.engine import opencv_windows
+from hogd.engine.hog import opencv_windows
 from hogd.ops.arrays.kept_operators import KEPT
 from tests.support.footage import grey, plaza
 from tests.support.opencv_hog import TOLERANCE, compare_multi_scale, same_hits, twins

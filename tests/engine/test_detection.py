@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 
 from hogd.core.values import Size
-from hogd.engine.detection import MAX_WINDOWS
-from hogd.engine.pipeline import Pipeline
-from hogd.engine.scales import scales_for
+from hogd.engine.hog.kind import MAX_WINDOWS
+from hogd.engine.hog.scales import scales_for
 from hogd.engine.settings import DetectorSettings
+from hogd.engine.slot_pool import SlotPool
 from hogd.models.descriptors import CellHog
 from hogd.models.files import load_model
-from hogd.models.model import Model
+from hogd.models.hog import HogModel
 from tests.reference import detection as reference
 from tests.reference.pyramid import gaussian_pyramid
 from tests.support.detections import detect, exactly, rows
@@ -26,7 +26,7 @@ def cell_model(window, label, seed=0):
     descriptor = CellHog(window=window)
     weights = np.random.default_rng(seed).normal(0, 0.1, descriptor.length).astype(np.float32)
     weights -= weights.mean()
-    return Model(descriptor, weights, label=label, scale_step=1.4, window_threshold=0.1, min_score=0)
+    return HogModel(descriptor, weights, label=label, scale_step=1.4, window_threshold=0.1, min_score=0)
 
 
 @pytest.mark.parametrize("name", ["opencv-people", "people", "cell"])
@@ -60,7 +60,7 @@ def test_models_share_features_and_find_what_they_find_alone(device):
         own = together.take(np.flatnonzero(np.array(together.labels) == model.label))
         assert len(own)
         assert rows(own) == rows(detect(device, IMAGE, model, scale_step=1.4, min_score=0))
-    launches = Pipeline(device, DetectorSettings(models), IMAGE.shape).new_slot().launches
+    launches = SlotPool(device, DetectorSettings(models), IMAGE.shape).new_slot()[0].launches
     assert sum(launch.name.startswith("hog_blocks") for launch in launches) == 2
 
 

@@ -2,7 +2,7 @@ import pytest
 
 from hogd.core.errors import InputError
 from hogd.core.values import Size
-from hogd.engine.scales import scales_for
+from hogd.engine.hog.scales import scales_for
 from hogd.engine.settings import DetectorSettings
 from hogd.models.files import load_model
 

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
-from hogd.engine.opencv_search import OpenCvSearch
+from hogd.engine.hog.opencv_search import OpenCvSearch
 from hogd.engine.slot import Slot
 from hogd.models.descriptors import OpenCvHog
 from hogd.models.files import load_model

@@ -18,7 +18,7 @@ from hogd.models import archive
 from hogd.models.descriptors import CellHog, OpenCvHog
 from hogd.models.files import bundled_names, load_model, save_model
 from hogd.models.head import Head, Layer
-from hogd.models.model import Model
+from hogd.models.hog import HogModel
 from tests.support.footage import grey, plaza
 
 VERSION_1 = Path(__file__).parent / "version-1.npz"
@@ -33,7 +33,7 @@ def sample_model():
     descriptor = CellHog((12, 8), (8, 4), (4, 4), (4, 2), 3, signed=True, clip=0.25, norm="l1")
     convolution = Layer(ramp(4, 1, 3, 3), ramp(4), stride=2, padding=1)
     layers = convolution, Layer(ramp(8, 4, 2, 3), ramp(8)), Layer(ramp(5, 8, 1, 1), ramp(5))
-    return Model(
+    return HogModel(
         *(
             descriptor,
             ramp(48),
@@ -81,7 +81,7 @@ def test_the_committed_sample_of_version_1_loads_and_runs():
     assert set(hogd.Detector(VERSION_1, min_score=0).detect(grey(plaza()[0])[:60, :80]).labels) == {"vélo"}
 
 
-@pytest.mark.parametrize("model", [sample_model(), Model(OpenCvHog(gamma=False, sigma=3.0), ramp(3780))])
+@pytest.mark.parametrize("model", [sample_model(), HogModel(OpenCvHog(gamma=False, sigma=3.0), ramp(3780))])
 def test_a_model_comes_back_whole_and_gives_the_same_bytes_again(tmp_path, model):
     save_model(model, tmp_path / "first")
     assert_same(load_model(tmp_path / "first"), model)

@@ -11,7 +11,7 @@ import pytest
 from hogd.core.values import Size
 from hogd.models.descriptors import CellHog
 from hogd.models.files import save_model
-from hogd.models.model import Model
+from hogd.models.hog import HogModel
 from tests.support.cameras import write_clip
 from tests.support.daemon import Daemon, Listener, stream
 
@@ -23,15 +23,15 @@ ANALYTICS = {
 }
 # A CPU device takes one frame at a time. This has it mix streams in batches, as a GPU does.
 BATCHES = """
-import hogd.engine.pipeline as pipeline
-pipeline.batch_for = lambda *given, real=pipeline.batch_for: max(3, real(*given))
+import hogd.engine.slot_pool as pool
+pool.batch_for = lambda *given, real=pool.batch_for: max(3, real(*given))
 """
 LENGTHS = {"plain": 30, "twin": 30, "gated": 30, "cells": 8, "resized": 6}
 
 
 def cell_model(path, label, descriptor):
     weights = np.random.default_rng(1).normal(0, 0.1, descriptor.length).astype(np.float32)
-    save_model(Model(descriptor, weights - weights.mean(), label=label, window_threshold=0.0), path)
+    save_model(HogModel(descriptor, weights - weights.mean(), label=label, window_threshold=0.0), path)
     return str(path)
 
 

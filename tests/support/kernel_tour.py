@@ -15,7 +15,7 @@ from hogd.engine.engine import Engine, Job
 from hogd.engine.motion_gate import MotionGate
 from hogd.engine.settings import DetectorSettings
 from hogd.models.descriptors import CellHog, OpenCvHog
-from hogd.models.model import Model
+from hogd.models.hog import HogModel
 from hogd.opencl.device import Device, all_devices
 from hogd.opencl.launch import Launch
 from hogd.ops.view_comparison import ViewComparison
@@ -31,7 +31,7 @@ def picture(*shape):
 
 def model(descriptor, **fields):
     weights = RANDOM.normal(0, 0.1, descriptor.length).astype(np.float32)
-    return Model(descriptor, weights, window_threshold=-9, min_score=0, scale_step=1.5, **fields)
+    return HogModel(descriptor, weights, window_threshold=-9, min_score=0, scale_step=1.5, **fields)
 
 
 def operators(device):

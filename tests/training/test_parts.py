@@ -7,12 +7,12 @@ import pytest
 import torch
 
 from hogd.core.values import Size
-from hogd.engine.candidates import CandidateFinder
+from hogd.engine.hog.candidates import CandidateFinder
 from hogd.engine.settings import DetectorSettings
 from hogd.models.descriptors import CellHog, OpenCvHog
 from hogd.models.files import load_model
 from hogd.models.head import Head
-from hogd.models.model import Model
+from hogd.models.hog import HogModel
 from hogd.offline.evaluation.curve import Curve
 from hogd.offline.labels.reading import read_labels
 from hogd.opencl.device import resolve_device
@@ -35,7 +35,10 @@ CPU = torch.device("cpu")
 def test_features_give_the_scores_of_the_scan(kind):
     descriptor, device = kind(window=Size(40, 48)), resolve_device("auto")
     weights = np.random.default_rng(0).normal(size=descriptor.length).astype(np.float32)
-    model, image = Model(descriptor, weights, window_threshold=-99, padding=8), grey(plaza()[0])[:200, :240]
+    model, image = (
+        HogModel(descriptor, weights, window_threshold=-99, padding=8),
+        grey(plaza()[0])[:200, :240],
+    )
     corners, scores = CandidateFinder(DetectorSettings((model,), max_height=48), device, 300, 1.0).find(image)
     tiles = [cut_tile(image, window, descriptor) for window in from_corners(corners)]
     assert len(tiles) == 300
@@ -90,7 +93,7 @@ def test_calibration_recovers_the_true_chances():
     random = np.random.default_rng(0)
     raw = random.normal(0, 2, 200000)
     hits = random.random(len(raw)) < 1 / (1 + np.exp(-(2 * raw - 1)))
-    model = Model(OpenCvHog(), np.zeros(3780, np.float32), calibration=(0.5, 1.0))
+    model = HogModel(OpenCvHog(), np.zeros(3780, np.float32), calibration=(0.5, 1.0))
     curve = Curve(1 / (1 + np.exp(-(0.5 * raw + 1))), hits, hits.sum(), 1)
     np.testing.assert_allclose(calibrated(model, [curve]).calibration, (2, -1), atol=0.15)
 

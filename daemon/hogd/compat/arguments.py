@@ -10,7 +10,7 @@ import numpy as np
 
 from hogd.core.errors import InputError
 from hogd.core.values import MAX_FRAME_SIDE, Floats, Pixels, Size
-from hogd.engine.pipeline import check_frame_size
+from hogd.engine.slot_pool import check_frame_size
 from hogd.models.descriptors import checked_size
 
 

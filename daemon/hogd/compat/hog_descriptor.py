@@ -15,7 +15,7 @@ from hogd.compat.arguments import coefficients_of, image_of, number_of, packed_p
 from hogd.core.atomic_files import write_atomically
 from hogd.core.errors import InputError
 from hogd.core.values import Floats, Pixels, Size
-from hogd.engine.opencv_windows import WindowDescriber, WindowFinder, points_of
+from hogd.engine.hog.opencv_windows import WindowDescriber, WindowFinder, points_of
 from hogd.engine.self_test import first_working_device
 from hogd.models.descriptors import OpenCvHog
 from hogd.models.files import load_model, read_limited

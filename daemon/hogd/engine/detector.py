@@ -14,9 +14,9 @@ import numpy as np
 from hogd.core.errors import HogdError, InputError
 from hogd.core.values import Detections, Pixels
 from hogd.engine.engine import Engine, Job
+from hogd.engine.kinds import load_any_model
 from hogd.engine.self_test import first_working_device
 from hogd.engine.settings import DetectorSettings, PyramidKind, SuppressionKind
-from hogd.models.files import load_model
 from hogd.models.model import Model
 from hogd.opencl.device import Device
 
@@ -44,7 +44,7 @@ class Detector:
         min_distance: float = 1.0,
     ) -> None:
         choices = [model] if isinstance(model, str | os.PathLike | Model) else model
-        models = tuple(choice if isinstance(choice, Model) else load_model(choice) for choice in choices)
+        models = tuple(choice if isinstance(choice, Model) else load_any_model(choice) for choice in choices)
         self._settings = DetectorSettings(
             models, min_height, max_height, min_score, pyramid, scale_step, suppression, min_distance
         )

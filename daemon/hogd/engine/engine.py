@@ -10,15 +10,16 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from hogd.core.errors import InputError
 from hogd.core.values import Detections, Size
 from hogd.engine.copying import fastest_copy
-from hogd.engine.pipeline import Batch, Job, Pipeline
+from hogd.engine.kind import Job
 from hogd.engine.settings import DetectorSettings
+from hogd.engine.slot_pool import Batch, SlotPool
 from hogd.opencl.device import Device, device_errors
 
 __all__ = ["Engine", "Job"]
 
 _Key = tuple[DetectorSettings, tuple[int, ...]]
 
-_UNPREPARED_PIPELINES = 4
+_UNPREPARED_POOLS = 4
 _PATIENCE_SECONDS = 0.004
 """How long a stream's batch waits to be filled, so that a slow source's frames are not held back."""
 
@@ -32,8 +33,8 @@ class Engine:
         self.device = device
         self.slots = slots or (2 if device.is_cpu else 4)
         self._batch = batch
-        self._prepared: dict[_Key, Pipeline] = {}
-        self._recent: OrderedDict[_Key, Pipeline] = OrderedDict()
+        self._prepared: dict[_Key, SlotPool] = {}
+        self._recent: OrderedDict[_Key, SlotPool] = OrderedDict()
         self._changing = threading.Lock()
         self._flying: deque[Batch] = deque()
 
@@ -42,20 +43,20 @@ class Engine:
         key = (settings, (size.height, size.width))
         if key not in self._prepared:
             with device_errors(self.device):
-                pipeline = Pipeline(self.device, *key, self._batch)
-                pipeline.warm_up(self.slots)
+                pool = SlotPool(self.device, *key, self._batch)
+                pool.warm_up(self.slots)
             with self._changing:
-                self._prepared.setdefault(key, pipeline)
+                self._prepared.setdefault(key, pool)
 
     def retain(self, keys: Collection[tuple[DetectorSettings, Size]]) -> None:
         wanted = {(settings, (size.height, size.width)) for settings, size in keys}
         with self._changing:
-            for pipelines in (self._prepared, self._recent):
-                for key in pipelines.keys() - wanted:
-                    del pipelines[key]
+            for pools in (self._prepared, self._recent):
+                for key in pools.keys() - wanted:
+                    del pools[key]
 
     def batch_size(self, settings: DetectorSettings, size: Size) -> int:
-        return self._pipeline(settings, (size.height, size.width)).batch
+        return self._pool(settings, (size.height, size.width)).batch
 
     @property
     def in_flight(self) -> int:
@@ -68,7 +69,7 @@ class Engine:
     def submit(self, settings: DetectorSettings, jobs: Sequence[Job]) -> None:
         """Starts on at most `batch_size` images of one shape, without waiting."""
         with device_errors(self.device):
-            batch = Batch(self._pipeline(settings, jobs[0].image.shape))
+            batch = Batch(self._pool(settings, jobs[0].image.shape))
             for job in jobs:
                 batch.add(job)
             batch.start()
@@ -97,7 +98,7 @@ class Engine:
                     return
                 batch.start()
                 flying.append(batch)
-                while flying and (len(flying) >= self.slots or flying[0].slot.done):
+                while flying and (len(flying) >= self.slots or flying[0].done):
                     yield from flying.popleft().finish()
 
     def _batches(self, settings: DetectorSettings, jobs: Iterable[Job]) -> Iterator[Batch]:
@@ -105,10 +106,10 @@ class Engine:
         began = time.monotonic()
         try:
             for job in jobs:
-                if batch and batch.pipeline.shape != job.image.shape:
+                if batch and batch.pool.shape != job.image.shape:
                     yield batch
                     batch = None
-                batch = batch or Batch(self._pipeline(settings, job.image.shape))
+                batch = batch or Batch(self._pool(settings, job.image.shape))
                 batch.add(job, copy)
                 if batch.full or time.monotonic() - began > _PATIENCE_SECONDS:
                     yield batch
@@ -120,15 +121,15 @@ class Engine:
         if batch:
             yield batch
 
-    def _pipeline(self, settings: DetectorSettings, shape: tuple[int, ...]) -> Pipeline:
+    def _pool(self, settings: DetectorSettings, shape: tuple[int, ...]) -> SlotPool:
         key = (settings, shape)
-        if pipeline := self._prepared.get(key):
-            return pipeline
-        pipeline = self._recent.pop(key, None) or Pipeline(self.device, settings, shape, self._batch)
-        self._recent[key] = pipeline
-        if len(self._recent) > _UNPREPARED_PIPELINES:
+        if pool := self._prepared.get(key):
+            return pool
+        pool = self._recent.pop(key, None) or SlotPool(self.device, settings, shape, self._batch)
+        self._recent[key] = pool
+        if len(self._recent) > _UNPREPARED_POOLS:
             self._recent.popitem(last=False)
-        return pipeline
+        return pool
 
 
 def _drain(flying: deque[Batch]) -> Iterator[Detections]:

@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from hogd.core.values import Size
+from hogd.engine.focus_grid import FocusGrid
 from hogd.engine.slot import Upload
-from hogd.engine.tiles import Tiles
 from hogd.opencl.launch import Launch
 from hogd.ops.focus import FOCUS
 
@@ -21,7 +21,7 @@ class MotionGate:
         self._made_for: tuple[object, Size] | None = None
         self._bound_to: tuple[Upload, int, bool] | None = None
 
-    def bind(self, upload: Upload, frame: int, tiles: Tiles, compare: bool) -> bool:
+    def bind(self, upload: Upload, frame: int, tiles: FocusGrid, compare: bool) -> bool:
         """Readies `launch`, and returns whether it compares. If not, it takes the frame as the reference."""
         device, frames = upload.device, upload.frames
         if self._made_for != (device, frames.size):

@@ -13,7 +13,7 @@ from hogd.core.values import Pixels
 from hogd.engine.engine import Engine, Job
 from hogd.engine.settings import DetectorSettings
 from hogd.models.descriptors import OpenCvHog
-from hogd.models.model import Model
+from hogd.models.hog import HogModel
 from hogd.opencl.device import Device, matching_devices
 
 log = logging.getLogger(__name__)
@@ -33,10 +33,12 @@ def pattern() -> Pixels:
     return ((x * x + 3 * x * y + 2 * y * y) // 48 % 256).astype(np.uint8)
 
 
-def pattern_model() -> Model:
+def pattern_model() -> HogModel:
     descriptor = OpenCvHog()
     weights = (np.arange(descriptor.length) ** 2 % 101 - 50) / 250
-    return Model(descriptor, weights.astype(np.float32), scale_step=1.25, window_threshold=-100, min_score=0)
+    return HogModel(
+        descriptor, weights.astype(np.float32), scale_step=1.25, window_threshold=-100, min_score=0
+    )
 
 
 @functools.cache

@@ -7,8 +7,11 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import Literal, get_args
 
+import numpy as np
+from numpy.typing import NDArray
+
 from hogd.core.errors import InputError
-from hogd.core.values import Polygon
+from hogd.core.values import Detections, Polygon
 from hogd.models.model import Model
 
 PyramidKind = Literal["linear", "orb", "half"]
@@ -47,6 +50,13 @@ class DetectorSettings:
         for name, kinds in (("pyramid", get_args(PyramidKind)), ("suppression", get_args(SuppressionKind))):
             if getattr(self, name) not in kinds:
                 raise InputError(f"{name} is {getattr(self, name)!r}; it must be one of {', '.join(kinds)}")
+
+    def threshold(self, model: Model) -> float:
+        return model.min_score if self.min_score is None else self.min_score
+
+    def wanted(self, model: Model, found: Detections) -> NDArray[np.bool_]:
+        """Which of a model's detections have the score and the height that are asked for."""
+        return (found.scores >= self.threshold(model)) & (found.boxes[:, 3] <= (self.max_height or math.inf))
 
     def _require_between(self, name: str, low: float, high: float) -> None:
         value = getattr(self, name)

@@ -1,6 +1,6 @@
 """hogd's model format: a NumPy .npz archive of `model.json` and the arrays that it names.
 
-The JSON mirrors the fields of `Model`, with `{"array": NAME}` in place of each array.
+The JSON mirrors the fields of `HogModel`, with `{"array": NAME}` in place of each array.
 """
 
 from __future__ import annotations
@@ -20,7 +20,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from hogd.core.errors import InputError
 from hogd.core.values import Floats
 from hogd.models.descriptors import CellHog, Geometry, OpenCvHog
-from hogd.models.model import Model
+from hogd.models.hog import HogModel
 
 VERSION = 1
 MAX_BYTES = 64 << 20
@@ -40,10 +40,10 @@ class _Checked(BaseModel):
 
     opencv: OpenCvHog | None = None
     cell: CellHog | None = None
-    model: Model | None = None
+    model: HogModel | None = None
 
 
-def pack(model: Model) -> bytes:
+def pack(model: HogModel) -> bytes:
     """Equal models give equal bytes: nothing is compressed, and no date is kept."""
     arrays: dict[str, Floats] = {}
     metadata = {"format": "hogd-model", "version": VERSION, "model": _plain(model, "model", arrays)}
@@ -56,7 +56,7 @@ def pack(model: Model) -> bytes:
     return content.getvalue()
 
 
-def unpack(content: bytes) -> Model:
+def unpack(content: bytes) -> HogModel:
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             fields = _read_fields(archive)

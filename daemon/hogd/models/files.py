@@ -1,4 +1,4 @@
-"""Finds, reads and writes model files."""
+"""Finds model files, and reads and writes those of HOG models."""
 
 from __future__ import annotations
 
@@ -14,11 +14,11 @@ import numpy as np
 from hogd.core.atomic_files import write_atomically
 from hogd.core.errors import InputError
 from hogd.models import archive
-from hogd.models.model import Model
+from hogd.models.hog import HogModel
 
 BUNDLED = Path(__file__).parent / "bundled"
 
-_loaded: weakref.WeakValueDictionary[bytes, Model] = weakref.WeakValueDictionary()
+_loaded: weakref.WeakValueDictionary[bytes, HogModel] = weakref.WeakValueDictionary()
 _loading = threading.RLock()
 
 
@@ -26,12 +26,12 @@ def bundled_names() -> list[str]:
     return sorted(path.stem for path in BUNDLED.glob("*.npz"))
 
 
-def load_model(name_or_path: str | Path, folder: Path | None = None) -> Model:
+def load_model(name_or_path: str | Path, folder: Path | None = None) -> HogModel:
     """Reads a bundled model, a hogd model file or one that OpenCV saved. A relative path starts at `folder`.
 
     The same content gives the same object, so that streams with one model share their pipelines.
     """
-    path = _locate(name_or_path, folder or Path())
+    path = locate(name_or_path, folder)
     try:
         content = read_limited(path)
         digest = hashlib.sha256(content).digest()
@@ -41,7 +41,7 @@ def load_model(name_or_path: str | Path, folder: Path | None = None) -> Model:
         raise InputError(f"cannot load the model {path}: {error}") from error
 
 
-def save_model(model: Model, path: str | Path) -> None:
+def save_model(model: HogModel, path: str | Path) -> None:
     """Writes a hogd model file. If that fails, a file that was there before is untouched."""
     content = archive.pack(model)
     if len(content) > archive.MAX_BYTES:
@@ -62,10 +62,11 @@ def read_limited(path: Path) -> bytes:
     return content
 
 
-def _locate(name_or_path: str | Path, folder: Path) -> Path:
+def locate(name_or_path: str | Path, folder: Path | None = None) -> Path:
     if name_or_path in bundled_names():  # Never a Path, which forgets its leading "./".
         return BUNDLED / f"{name_or_path}.npz"
-    path = folder / os.path.expanduser(name_or_path)  # noqa: PTH111 (Path.expanduser raises for "~typo")
+    expanded = os.path.expanduser(name_or_path)  # noqa: PTH111 (Path.expanduser raises for "~typo")
+    path = (folder or Path()) / expanded
     if not os.path.lexists(path):
         raise InputError(
             f"there is no model {str(name_or_path)!r}: "
@@ -74,11 +75,11 @@ def _locate(name_or_path: str | Path, folder: Path) -> Path:
     return path
 
 
-def _parse(content: bytes) -> Model:
+def _parse(content: bytes) -> HogModel:
     return archive.unpack(content) if content.startswith(archive.MAGIC) else _from_opencv(content)
 
 
-def _from_opencv(content: bytes) -> Model:
+def _from_opencv(content: bytes) -> HogModel:
     from hogd.models.opencv_files import read_saved
 
     name, saved = read_saved(content)
@@ -90,4 +91,4 @@ def _from_opencv(content: bytes) -> Model:
     for known in map(load_model, ("opencv-people", "opencv-daimler")):
         if known.descriptor.window == saved.descriptor.window and np.array_equal(known.weights, weights):
             return dataclasses.replace(known, descriptor=saved.descriptor, bias=bias)
-    return Model(saved.descriptor, weights, bias, label=name)
+    return HogModel(saved.descriptor, weights, bias, label=name)

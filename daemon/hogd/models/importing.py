@@ -11,7 +11,7 @@ from hogd.core.errors import InputError
 from hogd.core.values import Floats
 from hogd.models.descriptors import CellHog
 from hogd.models.files import save_model
-from hogd.models.model import Model
+from hogd.models.hog import HogModel
 
 
 def import_cell_model(
@@ -31,7 +31,7 @@ def import_cell_model(
     `padding` is how many pixels a window may hang over the frame's edge.
     """
     values = cell_coefficients(coefficients, descriptor)
-    model = Model(
+    model = HogModel(
         *(descriptor, values[:-1], float(values[-1]), label, object_box, padding),
         window_threshold=threshold - 1,
         calibration=(1.0, -threshold),

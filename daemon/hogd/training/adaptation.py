@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from hogd.models.head import Head, Layer
-from hogd.models.model import Model
+from hogd.models.hog import HogModel
 from hogd.opencl.device import Device
 from hogd.training.dataset import Source
 from hogd.training.image_bank import Atlas, Views
@@ -32,8 +32,8 @@ _CPU = torch.device("cpu")
 
 
 def adapt(
-    model: Model, sources: Sequence[Source], min_height: float | None, seed: int, device: Device
-) -> Model:
+    model: HogModel, sources: Sequence[Source], min_height: float | None, seed: int, device: Device
+) -> HogModel:
     """Only the last layer but one changes. It must keep its answers for the objects in the head's memory."""
     head = model.head
     assert head is not None and head.memory is not None
@@ -50,7 +50,7 @@ def adapt(
 
 @torch.no_grad()
 def _hardest(
-    network: Network, model: Model, source: Source, min_height: float | None, dice: Dice, device: Device
+    network: Network, model: HogModel, source: Source, min_height: float | None, dice: Dice, device: Device
 ) -> tuple[Tensor, Tensor]:
     """Features of the windows that score too high, and the highest logit that each may keep."""
     assert model.head is not None

@@ -8,7 +8,7 @@ import numpy as np
 
 from hogd.core.values import Floats, Size
 from hogd.models.descriptors import CellHog, OpenCvHog
-from hogd.models.model import Model
+from hogd.models.hog import HogModel
 from hogd.offline.labels.labelled_set import Boxes
 
 DESCRIPTORS = {kind.kind: kind for kind in (OpenCvHog, CellHog)}
@@ -26,7 +26,7 @@ def typical_aspect(boxes: Boxes) -> float:
     return float(np.median(boxes[:, 2] / boxes[:, 3]))
 
 
-def blank_model(boxes: Boxes, label: str, descriptor: str, window: Size | None) -> Model:
+def blank_model(boxes: Boxes, label: str, descriptor: str, window: Size | None) -> HogModel:
     """A model with no weights yet, whose window suits the smaller of these objects."""
     proportions = np.sqrt(typical_aspect(boxes)) ** np.array([1, -1])
     if window is None:
@@ -39,7 +39,7 @@ def blank_model(boxes: Boxes, label: str, descriptor: str, window: Size | None) 
     shrink = min(1.0, 0.9 / max(width, height))
     width, height = width * shrink, height * shrink
     geometry = DESCRIPTORS[descriptor](window=window)
-    return Model(
+    return HogModel(
         geometry,
         np.zeros(geometry.length, np.float32),
         label=label,
@@ -55,7 +55,7 @@ def crop_size(window: Size) -> Size:
     return Size(*(int(np.clip(4 * round(side * shrink / 4), *_CROP_SIDES)) for side in window))
 
 
-def windows_round(boxes: Boxes, model: Model) -> Boxes:
+def windows_round(boxes: Boxes, model: HogModel) -> Boxes:
     """The windows that hold these objects best. An odd shape goes mostly by its longer side."""
     x, y, width, height = model.object_box
     window = np.array(model.descriptor.window, float)
@@ -65,7 +65,7 @@ def windows_round(boxes: Boxes, model: Model) -> Boxes:
     return np.hstack([boxes[:, :2] + boxes[:, 2:] / 2 - sizes * (x + width / 2, y + height / 2), sizes])
 
 
-def objects_in(windows: Boxes, model: Model) -> Boxes:
+def objects_in(windows: Boxes, model: HogModel) -> Boxes:
     x, y, width, height = model.object_box
     return np.hstack([windows[:, :2] + windows[:, 2:] * (x, y), windows[:, 2:] * (width, height)])
 

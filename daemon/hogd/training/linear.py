@@ -12,7 +12,7 @@ import torch
 from hogd.analytics.boxes import covered_shares, overlaps
 from hogd.core.errors import InputError
 from hogd.core.values import Floats, Pixels
-from hogd.models.model import Model
+from hogd.models.hog import HogModel
 from hogd.offline.labels.labelled_set import Boxes, FrameLabels
 from hogd.opencl.device import Device
 from hogd.training.dataset import Source
@@ -36,8 +36,8 @@ Example = tuple[Pixels, np.ndarray]
 
 
 def train_linear(
-    model: Model, sources: Sequence[Source], rounds: int, device: Device, random: np.random.Generator
-) -> Model:
+    model: HogModel, sources: Sequence[Source], rounds: int, device: Device, random: np.random.Generator
+) -> HogModel:
     def features(examples: Sequence[Example]) -> Floats:
         tiles = (cut_tile(image, window, model.descriptor) for image, window in examples)
         mirrored = (tile[:, :: random.choice((1, -1))] for tile in tiles)
@@ -59,7 +59,7 @@ def train_linear(
     return model
 
 
-def _objects(model: Model, sources: Sequence[Source], random: np.random.Generator) -> list[Example]:
+def _objects(model: HogModel, sources: Sequence[Source], random: np.random.Generator) -> list[Example]:
     pictures = [picture for source in sources for picture in source.pictures]
     found = [(image, window) for image, labels in pictures for window in windows_round(labels.boxes, model)]
     order = np.resize(random.permutation(len(found)), np.clip(2 * len(found), *_OBJECTS))
@@ -74,7 +74,7 @@ def _objects(model: Model, sources: Sequence[Source], random: np.random.Generato
 
 
 def _random_backgrounds(
-    model: Model, sources: Sequence[Source], random: np.random.Generator
+    model: HogModel, sources: Sequence[Source], random: np.random.Generator
 ) -> Iterator[Example]:
     pictures = [picture for source in sources for picture in source.pictures]
     window = np.array(model.descriptor.window)
@@ -88,7 +88,7 @@ def _random_backgrounds(
             yield image, chosen
 
 
-def _false_alarms(model: Model, sources: Sequence[Source], device: Device) -> list[Example]:
+def _false_alarms(model: HogModel, sources: Sequence[Source], device: Device) -> list[Example]:
     found = []
     for source in sources:
         for index, windows, scores in mine(source, model, device, _MINED_PER_PICTURE, 0.5):
@@ -99,13 +99,13 @@ def _false_alarms(model: Model, sources: Sequence[Source], device: Device) -> li
     return [(image, window) for _, image, window in found[:_HARD_NEGATIVES]]
 
 
-def _is_background(windows: Boxes, labels: FrameLabels, model: Model) -> np.ndarray:
+def _is_background(windows: Boxes, labels: FrameLabels, model: HogModel) -> np.ndarray:
     boxes = objects_in(windows, model)
     apart = (overlaps(boxes, labels.occupied) < _BACKGROUND_OVERLAP).all(axis=1)
     return np.asarray(apart & (covered_shares(boxes, labels.crowds) < _BACKGROUND_OVERLAP).all(axis=1))
 
 
-def _fit(model: Model, positives: Floats, negatives: Floats) -> Model:
+def _fit(model: HogModel, positives: Floats, negatives: Floats) -> HogModel:
     """Minimises the squared hinge loss. Centred features let the solver converge in few steps."""
     features = torch.from_numpy(np.concatenate([positives, negatives]))
     mean = features.mean(0)

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from hogd.core.values import Floats
-from hogd.engine.candidates import CandidateFinder
+from hogd.engine.hog.candidates import CandidateFinder
 from hogd.engine.settings import SMALLEST_HEIGHT, DetectorSettings
-from hogd.models.model import Model
+from hogd.models.hog import HogModel
 from hogd.offline.labels.labelled_set import Boxes
 from hogd.opencl.device import Device
 from hogd.training.dataset import Source
@@ -29,7 +29,7 @@ class Mined(NamedTuple):
     scores: Floats
 
 
-def smallest_height(source: Source, model: Model) -> float:
+def smallest_height(source: Source, model: HogModel) -> float:
     """Where the search of a source starts. Objects below the size of its labels are often left unlabelled."""
     heights = source.boxes[:, 3]
     wanted = 0.85 * np.percentile(heights, 3) if len(heights) else model.object_height / 1.5
@@ -39,7 +39,12 @@ def smallest_height(source: Source, model: Model) -> float:
 
 
 def mine(
-    source: Source, model: Model, device: Device, count: int, thinning: float, min_height: float | None = None
+    source: Source,
+    model: HogModel,
+    device: Device,
+    count: int,
+    thinning: float,
+    min_height: float | None = None,
 ) -> Iterator[Mined]:
     """Up to `count` windows of each picture."""
     settings = DetectorSettings((replace(model, head=None),), min_height or smallest_height(source, model))

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from hogd.core.values import Floats, Size
 from hogd.models.head import CONTRAST_FLOOR, OUTPUTS, Head, Layer
-from hogd.models.model import Model
+from hogd.models.hog import HogModel
 
 CONVOLUTIONS = ((16, 5, 2), (32, 3, 2), (32, 3, 1), (64, 3, 2), (64, 3, 1), (64, 3, 2))
 """Outputs, kernel side and stride of each. Outputs fill the widest vectors, of 16."""
@@ -29,7 +29,7 @@ class Network(nn.Module):
         self.scale, self.shift = nn.Buffer(scale), nn.Buffer(shift)
 
     @classmethod
-    def untrained(cls, crop: Size, model: Model) -> Network:
+    def untrained(cls, crop: Size, model: HogModel) -> Network:
         stages, inputs, (width, height) = [], 1, crop
         for outputs, side, stride in CONVOLUTIONS:
             stages.append(_normalised(nn.Conv2d(inputs, outputs, side, stride, side // 2, bias=False)))

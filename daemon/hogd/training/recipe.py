@@ -9,7 +9,7 @@ from pathlib import Path
 from hogd.core.errors import InputError
 from hogd.core.values import MAX_FRAME_SIDE, Size
 from hogd.engine.settings import SMALLEST_HEIGHT
-from hogd.models.model import Model
+from hogd.models.hog import HogModel
 from hogd.offline.labels.labelled_set import LabelledSet, listed
 
 
@@ -21,7 +21,7 @@ class Recipe:
     crops: tuple[Path, ...] = ()
     negatives: tuple[Path, ...] = ()
     validate: tuple[LabelledSet, ...] = ()
-    start: Model | None = None
+    start: HogModel | None = None
     label: str | None = None
     descriptor: str | None = None
     window: Size | None = None

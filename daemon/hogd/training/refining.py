@@ -12,7 +12,7 @@ from torch import Tensor
 
 from hogd.core.values import Floats
 from hogd.models.head import Head
-from hogd.models.model import Model
+from hogd.models.hog import HogModel
 from hogd.opencl.device import Device
 from hogd.training.dataset import Source
 from hogd.training.geometry import crop_size
@@ -42,7 +42,7 @@ class Schedule:
     seed: int
 
 
-def train_head(model: Model, sources: Sequence[Source], schedule: Schedule, device: Device) -> Model:
+def train_head(model: HogModel, sources: Sequence[Source], schedule: Schedule, device: Device) -> HogModel:
     """Goes on from the model's head, if it has one."""
     if not model.head:
         model = replace(model, **_DETECTION)  # type: ignore[arg-type]
@@ -55,7 +55,9 @@ def train_head(model: Model, sources: Sequence[Source], schedule: Schedule, devi
 
 
 class _Trainer:
-    def __init__(self, model: Model, sources: Sequence[Source], schedule: Schedule, device: Device) -> None:
+    def __init__(
+        self, model: HogModel, sources: Sequence[Source], schedule: Schedule, device: Device
+    ) -> None:
         self._model, self._schedule = model, schedule
         self._where = torch.device("cuda" if torch.cuda.is_available() else "cpu")
         self._on_gpu = self._where.type == "cuda"

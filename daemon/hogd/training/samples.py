@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from hogd.models.model import Model
+from hogd.models.hog import HogModel
 from hogd.offline.labels.labelled_set import Boxes, FrameLabels
 from hogd.training.dataset import Source
 from hogd.training.geometry import windows_round
@@ -45,7 +45,7 @@ class Pool:
     """Pictures are numbered through all the sources, in order. `mined` has one entry for each source."""
 
     def __init__(
-        self, sources: Sequence[Source], mined: Sequence[Iterable[Mined]], model: Model, dice: Dice
+        self, sources: Sequence[Source], mined: Sequence[Iterable[Mined]], model: HogModel, dice: Dice
     ) -> None:
         self._dice = dice
         self._list_boxes(sources)
@@ -96,7 +96,7 @@ class Pool:
         self._boxes, self._kinds = self._tensor(boxes), self._tensor(kinds).long()
         self._complete = self._tensor(np.array([kind == "backgrounds" for kind, _ in listed])).bool()
 
-    def _anywhere(self, source: Source, first: int, model: Model) -> list[tuple[int, Boxes]]:
+    def _anywhere(self, source: Source, first: int, model: HogModel) -> list[tuple[int, Boxes]]:
         """Random windows, as a quiet picture gives the linear stage nothing to pass on."""
         window = np.array(model.descriptor.window)
         places = self._dice.uniform(0, 1, len(source.pictures), _RANDOM_WINDOWS, 3).cpu().numpy()

@@ -5,7 +5,7 @@ from __future__ import annotations
 import torch
 from torch import Tensor
 
-from hogd.models.model import Model
+from hogd.models.hog import HogModel
 from hogd.training.cameras import refilm
 from hogd.training.image_bank import Atlas, Views, unit_grid
 from hogd.training.random_draws import Dice
@@ -22,7 +22,7 @@ _REFILMED = 0.55
 
 
 class Scenes:
-    def __init__(self, atlas: Atlas, pool: Pool, model: Model, dice: Dice) -> None:
+    def __init__(self, atlas: Atlas, pool: Pool, model: HogModel, dice: Dice) -> None:
         self._atlas, self._pool, self._dice = atlas, pool, dice
         self._object_size = torch.tensor(model.object_box[2:], device=atlas.device)
         self._x, self._y = unit_grid(atlas.crop, atlas.device)

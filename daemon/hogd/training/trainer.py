@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from hogd.core.errors import InputError
-from hogd.models.model import Model
+from hogd.models.hog import HogModel
 from hogd.offline.evaluation.curve import Curve
 from hogd.opencl.device import Device
 from hogd.training.adaptation import adapt
@@ -23,7 +23,7 @@ from hogd.training.validation import calibrated, measure, report, with_threshold
 log = logging.getLogger(__name__)
 
 
-def train(recipe: Recipe, device: Device) -> tuple[Model, str]:
+def train(recipe: Recipe, device: Device) -> tuple[HogModel, str]:
     """The model, and its validation report."""
     random = np.random.default_rng(recipe.seed)
     labelled, apart = ([*map(recipe.of_chosen_class, sets)] for sets in (recipe.labelled, recipe.validate))
@@ -46,7 +46,9 @@ def _split(recipe: Recipe, source: Source) -> tuple[Source, Source]:
     return source.split(min(recipe.holdout * (1 + twice), 0.5))
 
 
-def _learn(recipe: Recipe, sources: Sequence[Source], device: Device, random: np.random.Generator) -> Model:
+def _learn(
+    recipe: Recipe, sources: Sequence[Source], device: Device, random: np.random.Generator
+) -> HogModel:
     label, boxes = recipe.chosen_label, np.concatenate([source.boxes for source in sources])
     if not len(boxes):
         raise InputError(f"no {label} is inside a picture that is left to train on; check --holdout")
@@ -65,11 +67,11 @@ def _learn(recipe: Recipe, sources: Sequence[Source], device: Device, random: np
 
 
 def _calibrate(
-    recipe: Recipe, model: Model, held_out: Sequence[Source], device: Device
-) -> tuple[Model, list[Source]]:
+    recipe: Recipe, model: HogModel, held_out: Sequence[Source], device: Device
+) -> tuple[HogModel, list[Source]]:
     """Also gives the pictures to report on."""
 
-    def curves(model: Model, sources: Sequence[Source]) -> list[Curve]:
+    def curves(model: HogModel, sources: Sequence[Source]) -> list[Curve]:
         return [measure(model, source, device, recipe.min_height) for source in sources]
 
     labelled, crops, backgrounds = (
@@ -88,7 +90,7 @@ def _calibrate(
 
 def _adapt(
     recipe: Recipe, training: Sequence[Source], held_out: Sequence[Source], device: Device
-) -> tuple[Model, str]:
+) -> tuple[HogModel, str]:
     assert recipe.start is not None
     model = adapt(recipe.start, training, recipe.min_height, recipe.seed, device)
     rows = [

@@ -11,7 +11,7 @@ from scipy.optimize import minimize
 from scipy.special import log_expit, logit
 
 from hogd.engine.detector import Detector
-from hogd.models.model import Model
+from hogd.models.hog import HogModel
 from hogd.offline.evaluation.curve import Curve
 from hogd.opencl.device import Device
 from hogd.training.dataset import Source
@@ -25,7 +25,7 @@ _PICTURES_PER_FALSE_BOX = 40
 _THRESHOLDS = (0.5, 0.9)
 
 
-def measure(model: Model, source: Source, device: Device, min_height: float | None = None) -> Curve:
+def measure(model: HogModel, source: Source, device: Device, min_height: float | None = None) -> Curve:
     """Backgrounds are searched as a stream with default settings would be."""
     if min_height is None and source.kind == "labelled":
         min_height = smallest_height(source, model)
@@ -35,7 +35,7 @@ def measure(model: Model, source: Source, device: Device, min_height: float | No
         return Curve.of(zip(detector.stream(images), (picture.labels for picture in pictures), strict=True))
 
 
-def calibrated(model: Model, curves: Sequence[Curve]) -> Model:
+def calibrated(model: HogModel, curves: Sequence[Curve]) -> HogModel:
     """Fits the gain and the offset so that a score is the chance that its box is right (Platt scaling)."""
     hits = np.concatenate([np.empty(0, bool), *(curve.hits for curve in curves)])
     if hits.all() or not hits.any():
@@ -52,7 +52,7 @@ def calibrated(model: Model, curves: Sequence[Curve]) -> Model:
     return replace(model, calibration=(float(gain), float(offset + shift)))
 
 
-def with_threshold(model: Model, backgrounds: Sequence[Curve]) -> Model:
+def with_threshold(model: HogModel, backgrounds: Sequence[Curve]) -> HogModel:
     """Raises the default threshold from an even chance until pictures with no object are nearly clean."""
     false = np.sort(np.concatenate([np.empty(0), *(curve.scores for curve in backgrounds)]))[::-1]
     allowed = max(1, sum(curve.frames for curve in backgrounds) // _PICTURES_PER_FALSE_BOX)

@@ -8,19 +8,12 @@ from dataclasses import dataclass, field
 from typing import Generic, NamedTuple, TypeVar
 
 from hogd.core.values import Frame, Size
+from hogd.engine.kinds import frame_cost
 from hogd.engine.settings import DetectorSettings
 from hogd.service.streams.frame_queue import FrameQueue, Mark
 
 Owner = TypeVar("Owner")
 PipelineKey = tuple[DetectorSettings, Size]
-
-
-def frame_cost(settings: DetectorSettings, size: Size) -> float:
-    """In proportion to the pixels scanned, which enlarging for a low `min_height` multiplies."""
-    enlargements = (
-        model.object_height / (settings.min_height or model.object_height) for model in settings.models
-    )
-    return size.width * size.height * sum(factor**2 for factor in enlargements)
 
 
 @dataclass(eq=False, slots=True)

@@ -6,17 +6,16 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 
-from hogd.engine.scales import Scale, scales_for
+from hogd.engine.hog.scales import Scale, scales_for
 from hogd.engine.settings import DetectorSettings
 from hogd.engine.slot import Upload
 from hogd.models.descriptors import CellHog
-from hogd.models.model import Model
+from hogd.models.hog import HogModel
 from hogd.opencl.launch import Operator
 from hogd.ops.best_windows import BestWindows
 from hogd.ops.box_list import BoxList
 from hogd.ops.colour import ConvertColour
 from hogd.ops.focus import probe_of
-from hogd.ops.full_range import StretchRange
 from hogd.ops.hog_blocks import HogBlocks
 from hogd.ops.hog_forms import block_defines
 from hogd.ops.hog_levels import Level
@@ -40,8 +39,6 @@ class Search:
             grey = ConvertColour(upload.device, upload.frames, 1, upload.batch)
             self.operators.append(grey)
             self.frames = grey.images
-        else:
-            self.operators.append(StretchRange(upload.device, upload.frames, upload.flags_offset))
 
         self._scales = scales_for(settings, self.frames.size)
         self._sources = [self.frames]
@@ -57,11 +54,11 @@ class Search:
         for model, scales in self._scales.items():
             if scales:
                 families[model.padding, *block_defines(model.descriptor).values()].append(model)
-        self._blocks: dict[Model, tuple[HogBlocks, list[Scale]]] = {}
+        self._blocks: dict[HogModel, tuple[HogBlocks, list[Scale]]] = {}
         for family in families.values():
             self._blocks |= dict.fromkeys(family, self._add_blocks(family))
 
-    def best_windows(self, model: Model, capacity: int, threshold: float = -math.inf) -> BoxList:
+    def best_windows(self, model: HogModel, capacity: int, threshold: float = -math.inf) -> BoxList:
         device = self._upload.device
         windows = BoxList(device, capacity, self._upload.batch)
         if model in self._blocks:
@@ -75,7 +72,7 @@ class Search:
             self.operators += [scores, BestWindows(device, scores, windows)]
         return windows
 
-    def candidates(self, model: Model, count: int, thinning: float) -> BoxList:
+    def candidates(self, model: HogModel, count: int, thinning: float) -> BoxList:
         """The best windows that are not near copies of a better one."""
         windows = self.best_windows(model, WINDOWS_PER_CANDIDATE * count)
         thinned = BoxList(self._upload.device, count, self._upload.batch)
@@ -84,7 +81,7 @@ class Search:
         )
         return thinned
 
-    def _add_blocks(self, family: Sequence[Model]) -> tuple[HogBlocks, list[Scale]]:
+    def _add_blocks(self, family: Sequence[HogModel]) -> tuple[HogBlocks, list[Scale]]:
         scales = sorted({scale for model in family for scale in self._scales[model]})
         blocks = HogBlocks(
             self._upload.device,
@@ -99,7 +96,7 @@ class Search:
         self.operators.append(blocks)
         return blocks, scales
 
-    def _level(self, scale: Scale, model: Model) -> Level:
+    def _level(self, scale: Scale, model: HogModel) -> Level:
         frame = self.frames.size
         return Level(
             self._sources[scale.source],

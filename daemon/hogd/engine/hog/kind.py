@@ -1,17 +1,21 @@
-"""The second half of detection: from windows to objects, on the device, and from there to Detections."""
+"""HOG as a kind of detector: from the search's windows to objects, on the device."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 
-from hogd.core.values import Detections, Floats
-from hogd.engine.search import Search
+from hogd.core.values import Detections, Floats, Size
+from hogd.engine.hog.scales import hog_models, scales_for
+from hogd.engine.hog.search import Search
+from hogd.engine.kind import DetectorKind, Scan, joined
 from hogd.engine.settings import DetectorSettings
-from hogd.engine.slot import Stages, Upload
-from hogd.models.model import Model
+from hogd.engine.slot import Upload
+from hogd.models.files import load_model
+from hogd.models.hog import HogModel
 from hogd.ops.box_list import BoxList, BoxRows
 from hogd.ops.box_transform import BoxTransform
 from hogd.ops.refine import Refine
@@ -27,16 +31,43 @@ _CROWDED = 4
 """A head always sees the best windows only. That counts as overflow when one in this many is an object."""
 
 
-def configure_detection(upload: Upload, settings: DetectorSettings) -> Stages:
+class HogKind(DetectorKind):
+    model_type = HogModel
+    suffix = ".npz"
+
+    def load(self, path: Path) -> HogModel:
+        return load_model(path)
+
+    def configure(self, upload: Upload, settings: DetectorSettings) -> Scan:
+        return HogScan(upload, settings)
+
+    def cost(self, settings: DetectorSettings, size: Size) -> float:
+        """Enlarging for a low `min_height` multiplies the pixels."""
+        heights = [model.object_height for model in hog_models(settings)]
+        return size.width * size.height * sum((own / (settings.min_height or own)) ** 2 for own in heights)
+
+    def frame_pixels(self, settings: DetectorSettings, size: Size) -> int:
+        scales = {scale for scales in scales_for(settings, size).values() for scale in scales}
+        return max(sum(scale.size.width * scale.size.height for scale in scales), size.width * size.height)
+
+
+class HogScan(Scan):
     """One output for each model."""
-    search = Search(upload, settings)
-    outputs = [_add_model(search, upload, settings, model) for model in settings.models]
-    return Stages(search.operators, outputs)
+
+    def __init__(self, upload: Upload, settings: DetectorSettings) -> None:
+        self._models = hog_models(settings)
+        search = Search(upload, settings)
+        self.outputs = [_add_model(search, upload, settings, model) for model in self._models]
+        self.operators = search.operators
+
+    def finish(self, outputs: Sequence[BoxRows], count: int) -> list[Detections]:
+        pairs = list(zip(self._models, outputs, strict=True))
+        return [joined([_read(model, rows, frame) for model, rows in pairs]) for frame in range(count)]
 
 
-def _add_model(search: Search, upload: Upload, settings: DetectorSettings, model: Model) -> BoxList:
+def _add_model(search: Search, upload: Upload, settings: DetectorSettings, model: HogModel) -> BoxList:
     device = upload.device
-    min_score = model.min_score if settings.min_score is None else settings.min_score
+    min_score = settings.threshold(model)
     if model.head:
         boxes = search.candidates(model, model.head.candidates, model.head.thinning)
         deltas = device.upload(np.zeros((upload.batch * boxes.capacity, 4), np.float32))
@@ -69,37 +100,28 @@ def _add_model(search: Search, upload: Upload, settings: DetectorSettings, model
     return objects
 
 
-def _window_to_object(model: Model) -> Floats:
+def _window_to_object(model: HogModel) -> Floats:
     x, y, width, height = model.object_box
     return np.array(
         [x + width / 2 - 0.5, y + height / 2 - 0.5, math.log(width), math.log(height)], np.float32
     )
 
 
-def _lowest_useful_score(model: Model, min_score: float) -> float:
+def _lowest_useful_score(model: HogModel, min_score: float) -> float:
     if model.vote_overlap < 1 or min_score <= 0:
         return -math.inf
     gain, offset = model.calibration
     return (math.log(min_score / (1.0001 - min_score)) - offset) / gain - 1e-3
 
 
-def _lost_objects(model: Model, scores: Floats) -> bool:
+def _lost_objects(model: HogModel, scores: Floats) -> bool:
     """By the model's own threshold, as a lower one makes an empty scene look crowded."""
     return not model.head or int(np.sum(scores >= model.min_score)) * _CROWDED >= model.head.candidates
 
 
-def read_detections(
-    models: Sequence[Model], outputs: Sequence[BoxRows], frame: int, gated: bool
-) -> Detections:
-    parts, overflow = [], False
-    labels: tuple[str, ...] = ()
-    for model, rows in zip(models, outputs, strict=True):
-        count = int(rows.counts[frame])
-        parts.append((rows.boxes[frame, :count], rows.scores[frame, :count]))
-        labels += (model.label,) * count
-        if rows.overflowed[frame] and _lost_objects(model, rows.scores[frame, :count]):
-            overflow = True
-    boxes, scores = map(np.concatenate, zip(*parts, strict=True))
+def _read(model: HogModel, rows: BoxRows, frame: int) -> Detections:
+    count = int(rows.counts[frame])
+    boxes, scores = rows.boxes[frame, :count].copy(), rows.scores[frame, :count].copy()
     boxes[:, 2:] -= boxes[:, :2]
-    found = Detections(boxes, scores, labels, None, overflow, gated)
-    return found if len(models) == 1 else found.take(np.argsort(-scores, kind="stable"))
+    overflow = bool(rows.overflowed[frame]) and _lost_objects(model, scores)
+    return Detections(boxes, scores, model.labels * count, None, overflow)

@@ -16,7 +16,7 @@ _MASK_SAMPLES = 4
 """Points along a tile's side at which masks are tested."""
 
 
-class Tiles:
+class FocusGrid:
     """Writes the FOCUS records of frames of one size."""
 
     def __init__(self, frame: Size, masks: Sequence[Polygon] = ()) -> None:

@@ -11,7 +11,7 @@ import pyopencl as cl
 from numpy.typing import NDArray
 
 from hogd.core.values import Floats, Pixels, Size
-from hogd.engine.opencv_search import OpenCvSearch
+from hogd.engine.hog.opencv_search import OpenCvSearch
 from hogd.engine.slot import Slot
 from hogd.models.descriptors import OpenCvHog
 from hogd.opencl.device import Device

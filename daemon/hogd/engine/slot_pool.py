@@ -2,34 +2,25 @@
 
 from __future__ import annotations
 
-import functools
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
 from hogd.core.errors import InputError
-from hogd.core.values import MAX_FRAME_SIDE, Detections, Focus, Pixels, Size
+from hogd.core.values import MAX_FRAME_SIDE, Detections, Size
 from hogd.engine.copying import Copy
-from hogd.engine.detection import configure_detection, read_detections
+from hogd.engine.focus_grid import FocusGrid
+from hogd.engine.kind import Job, Scan, joined
+from hogd.engine.kinds import by_kind
 from hogd.engine.motion_gate import MotionGate
-from hogd.engine.scales import scales_for
 from hogd.engine.settings import DetectorSettings
-from hogd.engine.slot import Slot
-from hogd.engine.tiles import Tiles
+from hogd.engine.slot import Slot, Stages, Upload
 from hogd.opencl.device import Device
+from hogd.ops.full_range import StretchRange
 
 _GPU_BATCH_PIXELS = 100_000_000
 _LARGEST_BATCH = 16
 _UNCHANGED = replace(Detections.empty(), gated=True)
-
-
-class Job(NamedTuple):
-    image: Pixels
-    focus: Focus | None = None
-    gate: MotionGate | None = None
-    limited_range: bool = False
-    """As in Frame; for grey images."""
 
 
 def batch_for(device: Device, level_pixels: int) -> int:
@@ -47,20 +38,31 @@ def check_frame_size(size: Size) -> None:
         raise InputError(f"the frame is {size}; it must have at least one pixel")
 
 
-class Pipeline:
+class SlotPool:
     def __init__(
         self, device: Device, settings: DetectorSettings, shape: tuple[int, ...], batch: int | None = None
     ) -> None:
         size = Size(shape[1], shape[0])
         check_frame_size(size)
-        scales = {scale for scales in scales_for(settings, size).values() for scale in scales}
-        pixels = sum(scale.size.width * scale.size.height for scale in scales)
-        self.batch = batch or batch_for(device, max(pixels, size.width * size.height))
-        self.settings, self.shape = settings, shape
-        self.tiles = Tiles(size, settings.masks)
-        configure = functools.partial(configure_detection, settings=settings)
-        self.new_slot = functools.partial(Slot, device, shape, self.batch, configure)
-        self.idle: list[Slot] = []
+        self._device, self._kinds = device, by_kind(settings)
+        pixels = sum(kind.frame_pixels(own, size) for kind, own in self._kinds.items())
+        self.batch = batch or batch_for(device, pixels)
+        self.shape = shape
+        self.tiles = FocusGrid(size, settings.masks)
+        self.idle: list[tuple[Slot, list[Scan]]] = []
+
+    def new_slot(self) -> tuple[Slot, list[Scan]]:
+        """With a scan for each kind of detector. They share its upload."""
+        scans: list[Scan] = []
+
+        def configure(upload: Upload) -> Stages:
+            scans.extend(kind.configure(upload, own) for kind, own in self._kinds.items())
+            operators = [operator for scan in scans for operator in scan.operators]
+            if upload.channels == 1:
+                operators.insert(0, StretchRange(upload.device, upload.frames, upload.flags_offset))
+            return Stages(operators, [output for scan in scans for output in scan.outputs])
+
+        return Slot(self._device, self.shape, self.batch, configure), scans
 
     def warm_up(self, slots: int) -> None:
         """Makes the slots and runs one, as some drivers finish compiling only at a kernel's first launch."""
@@ -73,11 +75,11 @@ class Pipeline:
 
 
 class Batch:
-    """Borrows a slot from a pipeline until it is finished."""
+    """Borrows a slot from a pool until it is finished."""
 
-    def __init__(self, pipeline: Pipeline) -> None:
-        self.pipeline = pipeline
-        self.slot = pipeline.idle.pop() if pipeline.idle else pipeline.new_slot()
+    def __init__(self, pool: SlotPool) -> None:
+        self.pool = pool
+        self.slot, self._scans = pool.idle.pop() if pool.idle else pool.new_slot()
         self._gates: dict[int, MotionGate] = {}
         self._gated: list[bool] = []
         # On a CPU, launches that find nothing to do cost more than asking the gates first.
@@ -85,19 +87,21 @@ class Batch:
 
     @property
     def full(self) -> bool:
-        return len(self._gated) == self.pipeline.batch
+        return len(self._gated) == self.pool.batch
 
     def add(self, job: Job, copy: Copy = np.copyto) -> None:
         """Copies the image, so its owner may reuse it."""
-        frame, (image, focus, gate, limited_range) = len(self._gated), job
-        copy(self.slot.images[frame], image)
-        self.slot.limited_range[frame] = limited_range
+        frame, focus, gate = len(self._gated), job.focus, job.gate
+        copy(self.slot.images[frame], job.image)
+        self.slot.limited_range[frame] = job.limited_range
+        for scan in self._scans:
+            scan.add(frame, job)
         compares = False
         if gate:
             wanted = bool(focus and focus.changed_only)
-            compares = gate.bind(self.slot.upload, frame, self.pipeline.tiles, wanted)
+            compares = gate.bind(self.slot.upload, frame, self.pool.tiles, wanted)
             self._gates[frame] = gate
-        self.pipeline.tiles.write(self.slot.foci, frame, focus, compares)
+        self.pool.tiles.write(self.slot.foci, frame, focus, compares)
         self._gated.append(compares or bool(focus and focus.band))
         keeps = focus is not None and focus.keep is not None and len(focus.keep) > 0
         self._gates_first &= compares and not keeps
@@ -105,21 +109,35 @@ class Batch:
     def start(self) -> None:
         self.slot.send(len(self._gated), [gate.launch for gate in self._gates.values()])
         if not self._gates_first:
-            self.slot.scan(len(self._gated))
+            self._scan()
+
+    @property
+    def done(self) -> bool:
+        return self.slot.done and (self._gates_first or all(scan.done for scan in self._scans))
 
     def finish(self) -> list[Detections]:
         found = self._found()
-        self.pipeline.idle.append(self.slot)
+        self.pool.idle.append((self.slot, self._scans))
         return found
 
+    def _scan(self) -> None:
+        self.slot.scan(len(self._gated))
+        for scan in self._scans:
+            scan.start(self.slot, len(self._gated))
+
     def _found(self) -> list[Detections]:
-        slot, models = self.slot, self.pipeline.settings.models
+        slot, count = self.slot, len(self._gated)
         outputs = slot.finish()
         for frame, gate in self._gates.items():
             gate.closed = not np.count_nonzero(slot.foci["active"][frame])
         if self._gates_first:
             if all(gate.closed for gate in self._gates.values()):
-                return [_UNCHANGED] * len(self._gated)
-            slot.scan(len(self._gated))
+                return [_UNCHANGED] * count
+            self._scan()
             outputs = slot.finish()
-        return [read_detections(models, outputs, frame, gated) for frame, gated in enumerate(self._gated)]
+        rows = iter(outputs)
+        parts = [scan.finish([next(rows) for _ in scan.outputs], count) for scan in self._scans]
+        found = map(joined, zip(*parts, strict=True))
+        return [
+            replace(own, gated=True) if gated else own for own, gated in zip(found, self._gated, strict=True)
+        ]

@@ -5,10 +5,11 @@ from __future__ import annotations
 import functools
 
 from hogd.core.values import Floats, Pixels, Size
-from hogd.engine.pipeline import check_frame_size
-from hogd.engine.search import Search
+from hogd.engine.hog.scales import hog_models
+from hogd.engine.hog.search import Search
 from hogd.engine.settings import DetectorSettings
 from hogd.engine.slot import Slot, Stages, Upload
+from hogd.engine.slot_pool import check_frame_size
 from hogd.opencl.device import Device, device_errors
 
 
@@ -16,7 +17,7 @@ class CandidateFinder:
     def __init__(self, settings: DetectorSettings, device: Device, count: int, thinning: float) -> None:
         def configure(upload: Upload) -> Stages:
             search = Search(upload, settings)
-            return Stages(search.operators, [search.candidates(settings.models[0], count, thinning)])
+            return Stages(search.operators, [search.candidates(hog_models(settings)[0], count, thinning)])
 
         self._device = device
         self._slot_for = functools.lru_cache(8)(lambda shape: Slot(device, shape, 1, configure))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from hogd.core.values import Size
 from hogd.engine.settings import DetectorSettings
-from hogd.models.model import Model
+from hogd.models.hog import HogModel
 from hogd.ops.pyramid import MAX_LEVELS, level_sizes
 
 _GAUSSIAN_STEPS = {"orb": 2**0.25, "half": 2.0}
@@ -25,10 +25,14 @@ class Scale(NamedTuple):
     """The level of the Gaussian pyramid that this one is read from. 0 is the frame."""
 
 
-def scales_for(settings: DetectorSettings, frame: Size) -> dict[Model, list[Scale]]:
+def hog_models(settings: DetectorSettings) -> tuple[HogModel, ...]:
+    return tuple(model for model in settings.models if isinstance(model, HogModel))
+
+
+def scales_for(settings: DetectorSettings, frame: Size) -> dict[HogModel, list[Scale]]:
     """Each model's part of the one pyramid that all share, largest level first."""
-    step = _GAUSSIAN_STEPS.get(settings.pyramid) or settings.scale_step or settings.models[0].scale_step
-    first = min(_first_factor(settings, model) for model in settings.models)
+    step = _GAUSSIAN_STEPS.get(settings.pyramid) or settings.scale_step or hog_models(settings)[0].scale_step
+    first = min(_first_factor(settings, model) for model in hog_models(settings))
     if settings.pyramid == "linear":
         factors = itertools.takewhile(lambda f: f <= min(frame), (first * step**n for n in itertools.count()))
         ladder = [Scale(factor, _resized(frame, factor), 0) for factor in factors]
@@ -38,11 +42,11 @@ def scales_for(settings: DetectorSettings, frame: Size) -> dict[Model, list[Scal
         ladder = [Scale(step**-n, _resized(frame, step**-n), 0) for n in range(enlargements, 0, -1)]
         sizes = level_sizes(frame, MAX_LEVELS, settings.pyramid)
         ladder += [Scale(step**n, size, n) for n, size in enumerate(sizes)]
-    return {model: _of_use(ladder, step, settings, model, frame) for model in settings.models}
+    return {model: _of_use(ladder, step, settings, model, frame) for model in hog_models(settings)}
 
 
 def _of_use(
-    ladder: list[Scale], step: float, settings: DetectorSettings, model: Model, frame: Size
+    ladder: list[Scale], step: float, settings: DetectorSettings, model: HogModel, frame: Size
 ) -> list[Scale]:
     window, first = model.descriptor.window, _first_factor(settings, model)
     if any(side < needed for side, needed in zip(_resized(frame, min(first, 1)), window, strict=True)):
@@ -61,7 +65,7 @@ def _of_use(
     ]
 
 
-def _first_factor(settings: DetectorSettings, model: Model) -> float:
+def _first_factor(settings: DetectorSettings, model: HogModel) -> float:
     if settings.min_height is not None:
         return settings.min_height / model.object_height
     return min(1.0, (settings.max_height or math.inf) / model.object_height)

@@ -1,0 +1,93 @@
+"""What a kind of detector implements: frames in, `Detections` out."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
+
+import numpy as np
+
+from hogd.core.values import Detections, Focus, Frame, Pixels, Size
+from hogd.engine.settings import DetectorSettings
+from hogd.engine.slot import Slot, Upload
+from hogd.models.model import Model
+from hogd.opencl.launch import Operator
+from hogd.ops.box_list import BoxList, BoxRows
+
+if TYPE_CHECKING:
+    from hogd.engine.motion_gate import MotionGate
+
+
+class Job(NamedTuple):
+    image: Pixels
+    """Grey or BGR."""
+    focus: Focus | None = None
+    gate: MotionGate | None = None
+    limited_range: bool = False
+    """As in Frame; for grey images."""
+    frame: Frame | None = None
+    """Whose luma `image` is, for the kinds that want its colour."""
+
+
+class Scan(ABC):
+    """One kind's part of one slot. It is configured once, and then sees `add`, `start` and `finish` for
+    each batch. Only `finish` may wait.
+    """
+
+    operators: Sequence[Operator] = ()
+    """The slot runs these after its upload..."""
+    outputs: Sequence[BoxList] = ()
+    """...and then downloads these."""
+
+    def add(self, position: int, job: Job) -> None:  # noqa: B027
+        """Takes what it needs of a job besides the image, which the slot has copied."""
+
+    def start(self, slot: Slot, count: int) -> None:  # noqa: B027
+        """Begins work that is not in `operators`, which have been enqueued."""
+
+    @property
+    def done(self) -> bool:
+        """Of the work that `start` began."""
+        return True
+
+    @abstractmethod
+    def finish(self, outputs: Sequence[BoxRows], count: int) -> list[Detections]:
+        """One for each frame, best first."""
+
+
+class DetectorKind(ABC):
+    """In the `settings` that its methods are given, all models are its own."""
+
+    model_type: ClassVar[type[Model]]
+    suffix: ClassVar[str]
+    """Of its model files, in lower case."""
+
+    @abstractmethod
+    def load(self, path: Path) -> Model:
+        """Raises InputError with the cause."""
+
+    @abstractmethod
+    def configure(self, upload: Upload, settings: DetectorSettings) -> Scan: ...
+
+    def cost(self, settings: DetectorSettings, size: Size) -> float:
+        """The work on one frame, as the pixels that HOG would scan in that time without enlarging."""
+        return size.width * size.height * len(settings.models)
+
+    def frame_pixels(self, settings: DetectorSettings, size: Size) -> int:
+        """How much one frame fills the device, which limits the batch."""
+        return size.width * size.height
+
+
+def joined(parts: Sequence[Detections]) -> Detections:
+    """What several models found in one frame, best first."""
+    if len(parts) == 1:
+        return parts[0]
+    found = Detections(
+        np.concatenate([part.boxes for part in parts], dtype=np.float32),
+        np.concatenate([part.scores for part in parts], dtype=np.float32),
+        tuple(label for part in parts for label in part.labels),
+        overflow=any(part.overflow for part in parts),
+    )
+    return found.take(np.argsort(-found.scores, kind="stable"))

@@ -1,0 +1,79 @@
+"""The kinds of detector that there are, and which of them a model belongs to."""
+
+from __future__ import annotations
+
+import functools
+import threading
+import weakref
+from collections import defaultdict
+from dataclasses import replace
+from pathlib import Path
+
+from hogd.core.errors import InputError
+from hogd.core.plugins import load_plugins
+from hogd.core.values import Size
+from hogd.engine.hog.kind import HogKind
+from hogd.engine.host_kind import HostModel, kind_of_host_model
+from hogd.engine.kind import DetectorKind
+from hogd.engine.settings import DetectorSettings
+from hogd.models.files import locate
+from hogd.models.model import Model
+
+_HOG = HogKind()
+_BUILT_IN: tuple[DetectorKind, ...] = (_HOG,)
+
+_loaded: weakref.WeakValueDictionary[object, Model] = weakref.WeakValueDictionary()
+_loading = threading.Lock()
+
+
+def load_any_model(name_or_path: str | Path) -> Model:
+    """A file that has not changed gives the same object. HOG takes those whose suffix no kind claims."""
+    path = locate(name_or_path)
+    kind = _kind_of_file(path)
+    if kind is _HOG:
+        return kind.load(path)
+    try:
+        status = path.stat()
+        key = (path.resolve(), status.st_ino, status.st_size, status.st_mtime_ns)
+        with _loading:
+            return _loaded.get(key) or _loaded.setdefault(key, kind.load(path))
+    except (InputError, OSError) as error:
+        cause = str(error.strerror).lower() if isinstance(error, OSError) else error
+        raise InputError(f"cannot load the model {path}: {cause}") from error
+
+
+def kind_of(model: Model) -> DetectorKind:
+    own = [kind for kind in _BUILT_IN if isinstance(model, kind.model_type)]
+    own = own or [kind for kind in _plugged_in() if isinstance(model, kind.model_type)]
+    if not own:
+        raise InputError(f"no kind of detector runs a {type(model).__name__}")
+    return own[0]
+
+
+def by_kind(settings: DetectorSettings) -> dict[DetectorKind, DetectorSettings]:
+    """Each kind that is used, with its own models."""
+    models = defaultdict(list)
+    for model in settings.models:
+        models[kind_of(model)].append(model)
+    return {kind: replace(settings, models=tuple(own)) for kind, own in models.items()}
+
+
+def frame_cost(settings: DetectorSettings, size: Size) -> float:
+    return sum(kind.cost(own, size) for kind, own in by_kind(settings).items())
+
+
+def _kind_of_file(path: Path) -> DetectorKind:
+    suffix = path.suffix.lower()
+    own = [kind for kind in _BUILT_IN if kind.suffix == suffix]
+    return (own or [kind for kind in _plugged_in() if kind.suffix == suffix] or [_HOG])[0]
+
+
+@functools.cache
+def _plugged_in() -> list[DetectorKind]:
+    """Looked for only when no built-in kind fits, so a broken plug-in stops nobody who does not use it."""
+    kinds = []
+    for name, plugin in load_plugins("hogd.detectors").items():
+        if not (isinstance(plugin, type) and issubclass(plugin, HostModel | DetectorKind)):
+            raise InputError(f"the plug-in {name} must be a subclass of hogd.HostModel")
+        kinds.append(kind_of_host_model(plugin) if issubclass(plugin, HostModel) else plugin())
+    return kinds
