@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from hogd.core.messages import Envelope
     from hogd.core.values import Detections
     from hogd.engine.detector import Detector
+    from hogd.engine.host_kind import HostModel
     from hogd.models.importing import import_cell_model
     from hogd.outputs.output import QueuedOutput
     from hogd.outputs.zeromq.subscriber import Subscriber
@@ -31,6 +32,7 @@ __all__ = [
     "HOGDescriptor_getDaimlerPeopleDetector",
     "HOGDescriptor_getDefaultPeopleDetector",
     "HogdError",
+    "HostModel",
     "InputError",
     "QueuedOutput",
     "Rule",
@@ -49,6 +51,7 @@ _HOMES = {
     "HOGDescriptor_getDaimlerPeopleDetector": "hogd.compat.hog_descriptor",
     "HOGDescriptor_getDefaultPeopleDetector": "hogd.compat.hog_descriptor",
     "HogdError": "hogd.core.errors",
+    "HostModel": "hogd.engine.host_kind",
     "InputError": "hogd.core.errors",
     "QueuedOutput": "hogd.outputs.output",
     "Rule": "hogd.rules.rule",

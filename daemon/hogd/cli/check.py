@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -86,16 +85,21 @@ def _source(stream: StreamConfig) -> str:
 
 
 def _finds(stream: StreamConfig) -> str:
+    from hogd.engine.kinds import kind_of
     from hogd.pipeline.settings import detector_settings
 
-    tallest = f" to {stream.max_height:g}" if stream.max_height else ""
-    limit = stream.max_height or math.inf
+    settings = detector_settings(stream)
     return "; ".join(
-        f"{model.label} ({name}) "
-        f"from {stream.min_height or min(model.object_height, limit):.0f}{tallest} px tall, "
-        f"scoring {model.min_score if stream.min_score is None else stream.min_score:g} or more"
-        for name, model in zip(stream.model, detector_settings(stream).models, strict=True)
+        f"{_some(model.labels)} ({name}) "
+        + ", ".join(
+            [*kind_of(model).describe(model, settings), f"scoring {settings.threshold(model):g} or more"]
+        )
+        for name, model in zip(stream.model, settings.models, strict=True)
     )
+
+
+def _some(labels: tuple[str, ...]) -> str:
+    return ", ".join(labels if len(labels) <= 8 else (*labels[:6], f"and {len(labels) - 6} more"))
 
 
 def _analytics(stream: StreamConfig) -> Iterator[tuple[str, str]]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -70,6 +70,10 @@ class DetectorKind(ABC):
 
     @abstractmethod
     def configure(self, upload: Upload, settings: DetectorSettings) -> Scan: ...
+
+    def describe(self, model: Any, settings: DetectorSettings) -> list[str]:
+        """Phrases for `hogd check`."""
+        return []
 
     def cost(self, settings: DetectorSettings, size: Size) -> float:
         """The work on one frame, as the pixels that HOG would scan in that time without enlarging."""

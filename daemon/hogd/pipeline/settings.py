@@ -1,14 +1,14 @@
 """From a stream's configuration to what the engine is told."""
 
 from hogd.config.stream import StreamConfig
+from hogd.engine.kinds import load_any_model
 from hogd.engine.settings import DetectorSettings
-from hogd.models.files import load_model
 
 
 def detector_settings(config: StreamConfig) -> DetectorSettings:
     """Loads the models."""
     return DetectorSettings(
-        models=tuple(load_model(model) for model in config.model),
+        models=tuple(load_any_model(model) for model in config.model),
         min_height=config.min_height,
         max_height=config.max_height,
         min_score=config.min_score,

@@ -59,7 +59,7 @@ class StreamAnalysis:
 
     def job(self, frame: Frame) -> Job:
         focus = self._attention.focus(frame.pts, frame.size) if self.sequential else None
-        return Job(frame.luma, focus, self._gate, frame.limited_range)
+        return Job(frame.luma, focus, self._gate, frame.limited_range, frame)
 
     def finish(self, frame: Frame, detections: Detections) -> Analysed:
         """Takes the frames in the order of their jobs."""
@@ -108,8 +108,9 @@ def min_scores(settings: DetectorSettings) -> dict[str, float]:
     """The threshold for each label."""
     thresholds: dict[str, float] = {}
     for model in settings.models:
-        own = model.min_score if settings.min_score is None else settings.min_score
-        thresholds[model.label] = min(own, thresholds.get(model.label, own))
+        own = settings.threshold(model)
+        for label in model.labels:
+            thresholds[label] = min(own, thresholds.get(label, own))
     return thresholds
 
 

@@ -41,6 +41,11 @@ class HogKind(DetectorKind):
     def configure(self, upload: Upload, settings: DetectorSettings) -> Scan:
         return HogScan(upload, settings)
 
+    def describe(self, model: HogModel, settings: DetectorSettings) -> list[str]:
+        smallest = settings.min_height or min(model.object_height, settings.max_height or math.inf)
+        tallest = f" to {settings.max_height:g}" if settings.max_height else ""
+        return [f"from {smallest:.0f}{tallest} px tall"]
+
     def cost(self, settings: DetectorSettings, size: Size) -> float:
         """Enlarging for a low `min_height` multiplies the pixels."""
         heights = [model.object_height for model in hog_models(settings)]
