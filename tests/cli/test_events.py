@@ -1,7 +1,9 @@
+import contextlib
 import csv
 import io
 import json
 import time
+import tracemalloc
 from datetime import datetime
 from pathlib import Path
 
@@ -58,6 +60,9 @@ def rows(*arguments):
         ("--since 2026-03-02T00:00Z", [4]),
         ("--label car", []),
         ("--last 2", [3, 4]),
+        ("--last 9", [1, 2, 3, 4]),
+        ("--last 1 --stream door", [2]),
+        ("--last 3 --since 2026-03-01T12:00 --until 2026-03-02T06:00", [2, 3]),
         ("--stream nowhere", []),
     ],
 )
@@ -88,6 +93,23 @@ def test_a_long_list_with_equal_times_comes_whole_and_in_order(store_of):
     store = store_of(*(("door", crossing(track), 1000.0 + track // 3000) for track in range(4500)))
     lines = events(store, "--format", "jsonl").splitlines()
     assert [json.loads(line)["track"] for line in lines] == list(range(4500))
+    assert [row["track"] for row in rows(store, "--last", 4000)] == list(range(500, 4500))
+
+
+@pytest.mark.parametrize(
+    "query", [*(f"--last 9000 --format {form}" for form in ("table", "csv", "json", "jsonl")), "--by hour"]
+)
+def test_a_long_answer_is_never_held_whole(store_of, monkeypatch, tmp_path, query):
+    monkeypatch.setattr("hogd.outputs.store.reader._PAGE", 50)
+    monkeypatch.setattr("hogd.outputs.store.export._ROWS_MEASURED", 50)
+    store = store_of(*(("door", crossing(hour), 3600.0 * hour) for hour in range(2000)))
+    with (tmp_path / "out").open("w") as out, contextlib.redirect_stdout(out):
+        tracemalloc.start()
+        command.main([str(store), *query.split()], standalone_mode=False)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+    assert len((tmp_path / "out").read_text().splitlines()) >= 2000
+    assert peak < 500_000  # The rows together take over a megabyte.
 
 
 @pytest.fixture

@@ -5,7 +5,6 @@ from __future__ import annotations
 import logging
 import math
 import sys
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import tzinfo
 from difflib import get_close_matches
@@ -17,7 +16,7 @@ import click
 from hogd.core.errors import InputError
 from hogd.core.messages import Message
 from hogd.outputs.store import export
-from hogd.outputs.store.calendar import QUARTER_HOUR, local, parse_moment, sum_by, time_zone
+from hogd.outputs.store.calendar import QUARTER_HOUR, local, parse_moment, sum_all, sum_by, time_zone
 from hogd.outputs.store.counting import CountKey, count_rows
 from hogd.outputs.store.reader import Selection, StoreReader
 
@@ -81,13 +80,7 @@ def command(
             columns = (*([] if by == "total" else [by]), *CountKey._fields, "count")
             _write(_sums(reader, selection, by, zone), columns, form)
         else:
-            _list(
-                reader,
-                reader.latest(selection, last) if last else reader.events(selection),
-                form,
-                zone,
-                snapshots,
-            )
+            _list(reader, reader.events(selection, last), form, zone, snapshots)
 
 
 def _store_path(given: Path) -> Path:
@@ -117,12 +110,7 @@ def _sums(reader: StoreReader, selection: Selection, by: str, zone: tzinfo | Non
         before = "" if oldest == math.inf else f" before {local(oldest, zone):%Y-%m-%d %H:%M}"
         log.warning("retention has deleted the events%s, so these sums lack them", before)
     quarters = reader.counts(selection, QUARTER_HOUR)
-    if by != "total":
-        return sum_by(by, quarters, zone)
-    totals: Counter[CountKey] = Counter()
-    for _, key, count in quarters:
-        totals[key] += count
-    return count_rows(totals)
+    return sum_all(quarters) if by == "total" else sum_by(by, quarters, zone)
 
 
 def _list(

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import re
 import time
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from datetime import UTC, date, datetime, timedelta, tzinfo
 from difflib import get_close_matches
+from itertools import groupby
 from zoneinfo import ZoneInfo, available_timezones
 
 from hogd.core.errors import InputError
@@ -67,11 +68,18 @@ def _parse_day(word: str, zone: tzinfo | None) -> date | None:
 def sum_by(
     period: str, quarters: Iterable[tuple[int, CountKey, int]], zone: tzinfo | None
 ) -> Iterator[Message]:
-    """By `hour` or `day`. An hour is named with its offset, as one a year comes twice."""
-    sums: defaultdict[str, Counter[CountKey]] = defaultdict(Counter)
-    for start, key, count in quarters:
-        moment = local(start, zone)
-        name = moment.replace(minute=0).isoformat(" ", "minutes") if period == "hour" else str(moment.date())
-        sums[name][key] += count
-    for name, counts in sums.items():
-        yield from ({period: name, **row} for row in count_rows(counts))
+    """By `hour` or `day`, from quarters in order. An hour has its offset, as one a year comes twice."""
+
+    def name_of(quarter: tuple[int, CountKey, int]) -> str:
+        moment = local(quarter[0], zone)
+        return moment.replace(minute=0).isoformat(" ", "minutes") if period == "hour" else str(moment.date())
+
+    for name, within in groupby(quarters, name_of):
+        yield from ({period: name, **row} for row in sum_all(within))
+
+
+def sum_all(quarters: Iterable[tuple[int, CountKey, int]]) -> list[Message]:
+    counts: Counter[CountKey] = Counter()
+    for _, key, count in quarters:
+        counts[key] += count
+    return count_rows(counts)

@@ -20,6 +20,7 @@ from hogd.outputs.store import schema
 from hogd.outputs.store.counting import CountKey
 
 _PAGE = 2000
+_STEPS_AT_ONCE = 96
 _KEY = ", ".join(CountKey._fields)
 
 
@@ -75,26 +76,28 @@ class StoreReader:
     def __exit__(self, *exception: object) -> None:
         self._database.close()
 
-    def events(self, selection: Selection) -> Iterator[Message]:
-        """Oldest first. Read in pages, so that a caller who dawdles holds no lock."""
+    def events(self, selection: Selection, last: int | None = None) -> Iterator[Message]:
+        """Oldest first, or only the `last` so many. In pages, so that a slow caller holds no lock."""
         condition, arguments = selection.key_condition()
-        query = f"""
-            SELECT time, id, message FROM events
-            WHERE time >= ?1 AND (time > ?1 OR id > ?2) AND time < ?3 AND {condition}
-            ORDER BY time, id LIMIT {_PAGE}"""
+        [(newest_id,)] = self._rows("SELECT max(id) FROM events")
+        condition = f"+id <= ? AND time < ? AND {condition}"
+        arguments = [newest_id, selection.until, *arguments]
         after = (selection.since, -1)
-        while rows := self._rows(query, *after, selection.until, *arguments):
+        if last is not None:
+            query = f"""
+                SELECT time, id FROM events WHERE time >= ? AND {condition}
+                ORDER BY time DESC, id DESC LIMIT 1 OFFSET ?"""
+            [after] = self._rows(query, selection.since, *arguments, last) or [after]
+        query = f"""
+            SELECT time, id, message FROM events WHERE time >= ?1 AND (time > ?1 OR id > ?2) AND {condition}
+            ORDER BY time, id LIMIT {_PAGE}"""
+        while rows := self._rows(query, *after, *arguments):
             yield from (orjson.loads(message) for _, _, message in rows)
             after = rows[-1][:2]
 
     def latest(self, selection: Selection, count: int) -> list[Message]:
-        """Oldest first."""
-        condition, arguments = selection.key_condition()
-        query = f"""
-            SELECT message FROM events WHERE time >= ? AND time < ? AND {condition}
-            ORDER BY time DESC, id DESC LIMIT ?"""
-        rows = self._rows(query, selection.since, selection.until, *arguments, count)
-        return [orjson.loads(message) for (message,) in reversed(rows)]
+        """A few, oldest first."""
+        return list(self.events(selection, count))
 
     def counts(self, selection: Selection, step: int) -> Iterator[tuple[int, CountKey, int]]:
         """In steps of so many seconds: the Unix time at which one starts, what was counted, and how many."""
@@ -102,8 +105,13 @@ class StoreReader:
         query = f"""
             SELECT CAST(time / {step} AS INTEGER) * {step} AS start, {_KEY}, count(*)
             FROM events WHERE time >= ? AND time < ? AND {condition} GROUP BY start, {_KEY} ORDER BY start"""
-        for start, *key, count in self._rows(query, selection.since, selection.until, *arguments):
-            yield start, CountKey(*key), count
+        next_event = "SELECT time FROM events WHERE time >= ? AND time < ? ORDER BY time LIMIT 1"
+        since = selection.since
+        while found := self._rows(next_event, since, selection.until):
+            until = min((found[0][0] // step + _STEPS_AT_ONCE) * step, selection.until)
+            for start, *key, count in self._rows(query, since, until, *arguments):
+                yield start, CountKey(*key), count
+            since = until
 
     def totals(self, selection: Selection) -> Counter[CountKey]:
         """Of all time, with the events that retention has deleted."""
