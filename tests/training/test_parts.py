@@ -19,9 +19,9 @@ from hogd.opencl.device import resolve_device
 from hogd.training import dataset
 from hogd.training.features import cut_tile, describe
 from hogd.training.geometry import blank_model, crop_size, from_corners, objects_in, windows_round
-from hogd.training.image_bank import Atlas, Views
+from hogd.training.image_bank import ImageBank, Views
 from hogd.training.network import Network
-from hogd.training.random_draws import Dice
+from hogd.training.random_draws import RandomDraws
 from hogd.training.validation import calibrated, with_threshold
 from hogd.training.viewpoints import Viewpoints
 from tests.reference.refine import crop_window, run_head
@@ -57,10 +57,10 @@ def test_exported_layers_give_the_networks_outputs():
 
 
 @pytest.mark.parametrize("window", [(300, 150, 332, 214), (-20, 100, 44, 228), (400, 200, 656, 712)])
-def test_the_atlas_cuts_nearly_the_crops_of_the_kernel(window):
+def test_the_image_bank_cuts_nearly_the_crops_of_the_kernel(window):
     image, crop, corners = grey(plaza()[0]), Size(32, 64), torch.tensor([window], dtype=torch.float32)
     views = Views(torch.tensor([1]), (corners[:, :2] + corners[:, 2:]) / 2, corners[:, 2:] - corners[:, :2])
-    cut = Atlas([image[:9, :7], image], crop, CPU).cut(views)[0].numpy()
+    cut = ImageBank([image[:9, :7], image], crop, CPU).cut(views)[0].numpy()
     assert np.abs(cut - crop_window(image, window, crop)).mean() < 2.5
 
 
@@ -68,8 +68,8 @@ def test_boxes_follow_the_pixels_of_a_distorted_view():
     image, crop = np.zeros((192, 192), np.uint8), Size(64, 64)
     image[72:112, 88:112] = 255
     views = Views(torch.zeros(200, dtype=torch.long), torch.full((200, 2), 96.0), torch.full((200, 2), 64.0))
-    viewpoints = Viewpoints(200, crop, Dice(0, CPU))
-    lit = Atlas([image], crop, CPU).cut(views, viewpoints.grid()) > 127
+    viewpoints = Viewpoints(200, crop, RandomDraws(0, CPU))
+    lit = ImageBank([image], crop, CPU).cut(views, viewpoints.grid()) > 127
     x, y, _, height = (viewpoints.moved(torch.tensor([4, -4, 24, 40]).expand(200, 1, 4) / 64)[:, 0] * 64).T
     rows, columns, positions = lit.any(2), lit.any(1), torch.arange(64) - 31.5
     assert (y + 4).abs().max() > 1.5

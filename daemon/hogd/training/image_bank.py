@@ -34,7 +34,7 @@ def unit_grid(crop: Size, device: torch.device) -> tuple[Tensor, Tensor]:
     return x[None, None], y[None, :, None]
 
 
-class Atlas:
+class ImageBank:
     """Keeps each picture at halved sizes too, so that large windows are cut without aliasing."""
 
     def __init__(self, images: Sequence[Pixels], crop: Size, device: torch.device) -> None:

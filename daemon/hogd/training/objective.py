@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from hogd.training.overlaps import overlap, shared_area
 from hogd.training.samples import ABSENT, EXCUSED, OBJECT, ROUGH, Truth
 
 _UNLABELLED = 0.03
@@ -38,19 +39,19 @@ class Targets(NamedTuple):
 def targets_of(truth: Truth, object_box: tuple[float, float, float, float]) -> Targets:
     x, y, width, height = object_box
     nominal = truth.boxes.new_tensor([x + width / 2 - 0.5, y + height / 2 - 0.5, width, height])
-    fits = _overlap(nominal, truth.boxes) * ((truth.kinds == OBJECT) | (truth.kinds == ROUGH))
+    fits = overlap(nominal, truth.boxes) * ((truth.kinds == OBJECT) | (truth.kinds == ROUGH))
     fit, best = fits.max(1, keepdim=True)
     boxes = truth.boxes.take_along_dim(best[..., None], 1)[:, 0]
     boxes = torch.where(fit > 0, boxes, nominal)
     fit, rough = fit[:, 0], truth.kinds.gather(1, best)[:, 0] == ROUGH
-    excused = ((_shared_area(nominal, truth.boxes) > 0.4 * width * height) & (truth.kinds == EXCUSED)).any(1)
+    excused = ((shared_area(nominal, truth.boxes) > 0.4 * width * height) & (truth.kinds == EXCUSED)).any(1)
     weights = (
         torch.where(rough[:, None], boxes.new_tensor(_ROUGH_WEIGHTS), 1.0) * _ramp(fit, 0.2, 0.5)[:, None]
     )
     weights[:, :2] /= boxes[:, 2:]
     # A window on a part of a labelled object, or far too large for it, is wrong beyond doubt.
     smaller = truth.boxes[..., 2:].prod(-1).clamp(max=width * height)
-    apart = ((_shared_area(nominal, truth.boxes) < 0.3 * smaller) | (truth.kinds == ABSENT)).all(1)
+    apart = ((shared_area(nominal, truth.boxes) < 0.3 * smaller) | (truth.kinds == ABSENT)).all(1)
     doubt = _UNLABELLED * (~truth.complete & apart)
     return Targets(boxes, rough, _ramp(fit, 0.15, 0.4), weights, ~excused | (fit > 0.5), doubt)
 
@@ -58,7 +59,7 @@ def targets_of(truth: Truth, object_box: tuple[float, float, float, float]) -> T
 def wanted_scores(outputs: Tensor, targets: Targets) -> Tensor:
     found = torch.cat([outputs[:, 1:3], outputs[:, 3:].clamp(max=2).exp()], 1).detach()
     found[:, 2] = torch.where(targets.rough, found[:, 2].lerp(targets.boxes[:, 2], 0.5), found[:, 2])
-    return _ramp(_overlap(found, targets.boxes), 0.35, 0.75) * targets.reachable
+    return _ramp(overlap(found, targets.boxes), 0.35, 0.75) * targets.reachable
 
 
 def loss(outputs: Tensor, targets: Targets) -> Tensor:
@@ -74,13 +75,3 @@ def loss(outputs: Tensor, targets: Targets) -> Tensor:
 
 def _ramp(values: Tensor, low: float, high: float) -> Tensor:
     return ((values - low) / (high - low)).clamp(0, 1)
-
-
-def _shared_area(first: Tensor, second: Tensor) -> Tensor:
-    reach = (first[..., 2:] + second[..., 2:]) / 2 - (first[..., :2] - second[..., :2]).abs()
-    return torch.minimum(reach, torch.minimum(first[..., 2:], second[..., 2:])).clamp(min=0).prod(-1)
-
-
-def _overlap(first: Tensor, second: Tensor) -> Tensor:
-    shared = _shared_area(first, second)
-    return shared / (first[..., 2:].prod(-1) + second[..., 2:].prod(-1) - shared)

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 
-class Dice:
+class RandomDraws:
     def __init__(self, seed: int, device: torch.device) -> None:
         self.device = device
         self._generator = torch.Generator(device).manual_seed(seed)

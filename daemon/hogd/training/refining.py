@@ -16,13 +16,13 @@ from hogd.models.hog import HogModel
 from hogd.opencl.device import Device
 from hogd.training.dataset import Source
 from hogd.training.geometry import crop_size
-from hogd.training.image_bank import Atlas
+from hogd.training.image_bank import ImageBank
 from hogd.training.mining import mine
 from hogd.training.network import Network
 from hogd.training.objective import Targets, loss, targets_of, wanted_scores
 from hogd.training.progress import progress
-from hogd.training.random_draws import Dice
-from hogd.training.samples import Pool
+from hogd.training.random_draws import RandomDraws
+from hogd.training.samples import Samples
 from hogd.training.scenes import Scenes
 
 log = logging.getLogger(__name__)
@@ -51,7 +51,7 @@ def train_head(model: HogModel, sources: Sequence[Source], schedule: Schedule, d
     layers, memory = trainer.network.layers(), trainer.memory()
     if model.head:
         return replace(model, head=replace(model.head, layers=layers, memory=memory))
-    return replace(model, head=Head(trainer.atlas.crop, layers, _LINEAR_GAIN, _CANDIDATES, _THINNING, memory))
+    return replace(model, head=Head(trainer.bank.crop, layers, _LINEAR_GAIN, _CANDIDATES, _THINNING, memory))
 
 
 class _Trainer:
@@ -61,16 +61,16 @@ class _Trainer:
         self._model, self._schedule = model, schedule
         self._where = torch.device("cuda" if torch.cuda.is_available() else "cpu")
         self._on_gpu = self._where.type == "cuda"
-        self._dice = Dice(schedule.seed, self._where)
+        self._draws = RandomDraws(schedule.seed, self._where)
         mined = [
             () if source.kind == "crops" else mine(source, model, device, _MINED_PER_PICTURE, _THINNING)
             for source in sources
         ]
-        self._pool = Pool(sources, mined, model, self._dice)
+        self._samples = Samples(sources, mined, model, self._draws)
         crop = model.head.crop if model.head else crop_size(model.descriptor.window)
         images = [picture.image for source in sources for picture in source.pictures]
-        self.atlas = Atlas(images, crop, self._where)
-        self._scenes = Scenes(self.atlas, self._pool, model, self._dice)
+        self.bank = ImageBank(images, crop, self._where)
+        self._scenes = Scenes(self.bank, self._samples, model, self._draws)
         with torch.random.fork_rng([]):
             torch.manual_seed(schedule.seed)
             self.network = Network.of(model.head) if model.head else Network.untrained(crop, model)
@@ -80,7 +80,7 @@ class _Trainer:
 
     def run(self) -> None:
         steps = self._schedule.steps
-        candidates, objects = len(self._pool.errors), len(self._pool.objects.pictures)
+        candidates, objects = len(self._samples.errors), len(self._samples.objects.pictures)
         log.info("head: %d objects and %d candidate windows, on the %s", objects, candidates, self._where)
         parameters = list(self.network.parameters())
         groups = [
@@ -123,12 +123,12 @@ class _Trainer:
     @torch.no_grad()
     def _find_hard_candidates(self, most: int) -> None:
         self.network.eval()
-        for rows in self._dice.shuffled(len(self._pool.errors))[:most].split(self._crops_at_once):
-            views = self._pool.candidates.take(rows)
-            outputs = self._outputs(self.atlas.cut(views))
-            targets = targets_of(self._pool.truth(views), self._model.object_box)
+        for rows in self._draws.shuffled(len(self._samples.errors))[:most].split(self._crops_at_once):
+            views = self._samples.candidates.take(rows)
+            outputs = self._outputs(self.bank.cut(views))
+            targets = targets_of(self._samples.truth(views), self._model.object_box)
             errors = (outputs[:, 0].sigmoid() - wanted_scores(outputs, targets)).abs() * targets.counts
-            self._pool.errors[rows] = errors
+            self._samples.errors[rows] = errors
         self.network.train()
 
 

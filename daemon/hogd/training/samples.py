@@ -16,7 +16,7 @@ from hogd.training.dataset import Source
 from hogd.training.geometry import windows_round
 from hogd.training.image_bank import Views
 from hogd.training.mining import Mined
-from hogd.training.random_draws import Dice
+from hogd.training.random_draws import RandomDraws
 
 ABSENT, OBJECT, ROUGH, EXCUSED = range(4)
 """Kinds of box. A rough one is a crop's, whose width is a guess. An excused one is ignored, or a crowd."""
@@ -41,13 +41,13 @@ class Truth(NamedTuple):
         return Truth(*(field[rows] for field in self))
 
 
-class Pool:
+class Samples:
     """Pictures are numbered through all the sources, in order. `mined` has one entry for each source."""
 
     def __init__(
-        self, sources: Sequence[Source], mined: Sequence[Iterable[Mined]], model: HogModel, dice: Dice
+        self, sources: Sequence[Source], mined: Sequence[Iterable[Mined]], model: HogModel, draws: RandomDraws
     ) -> None:
-        self._dice = dice
+        self._draws = draws
         self._list_boxes(sources)
         objects, candidates, object_weights, candidate_weights = [], [], [], []
         first = 0
@@ -68,10 +68,10 @@ class Pool:
         """How wrong the head last was about each candidate, from 0 to 1."""
 
     def draw_objects(self, count: int) -> Views:
-        return self.objects.take(self._dice.pick(self._object_weights, count))
+        return self.objects.take(self._draws.pick(self._object_weights, count))
 
     def draw_candidates(self, count: int) -> Views:
-        return self.candidates.take(self._dice.pick(self._candidate_weights * (self.errors + _EASY), count))
+        return self.candidates.take(self._draws.pick(self._candidate_weights * (self.errors + _EASY), count))
 
     def truth(self, views: Views) -> Truth:
         boxes, kinds = self._boxes[views.pictures], self._kinds[views.pictures]
@@ -99,7 +99,7 @@ class Pool:
     def _anywhere(self, source: Source, first: int, model: HogModel) -> list[tuple[int, Boxes]]:
         """Random windows, as a quiet picture gives the linear stage nothing to pass on."""
         window = np.array(model.descriptor.window)
-        places = self._dice.uniform(0, 1, len(source.pictures), _RANDOM_WINDOWS, 3).cpu().numpy()
+        places = self._draws.uniform(0, 1, len(source.pictures), _RANDOM_WINDOWS, 3).cpu().numpy()
         result = []
         for index, (picture, place) in enumerate(zip(source.pictures, places, strict=True), first):
             frame = np.array(picture.image.shape[::-1])
@@ -113,7 +113,7 @@ class Pool:
         return Views(self._tensor(pictures).long(), boxes[:, :2] + boxes[:, 2:] / 2, boxes[:, 2:])
 
     def _tensor(self, array: np.ndarray) -> Tensor:
-        return torch.tensor(array, dtype=torch.float32, device=self._dice.device)
+        return torch.tensor(array, dtype=torch.float32, device=self._draws.device)
 
 
 def _object_weights(source: Source) -> np.ndarray:

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from hogd.core.values import Size
 from hogd.training.image_bank import unit_grid
-from hogd.training.random_draws import Dice
+from hogd.training.random_draws import RandomDraws
 
 _FIXED_ROWS = 0.375
 """Foreshortening leaves the rows this far from the centre where they are."""
@@ -16,13 +16,13 @@ _FIXED_ROWS = 0.375
 class Viewpoints:
     """One for each view. From above, the top of an object is enlarged and its foot is shrunk."""
 
-    def __init__(self, count: int, crop: Size, dice: Dice) -> None:
-        self._x, self._y = unit_grid(crop, dice.device)
+    def __init__(self, count: int, crop: Size, draws: RandomDraws) -> None:
+        self._x, self._y = unit_grid(crop, draws.device)
         shape = (count, 1, 1)
-        lean = dice.normal(0.045, *shape) + dice.normal(0.13, *shape) * dice.chance(0.15, *shape)
+        lean = draws.normal(0.045, *shape) + draws.normal(0.13, *shape) * draws.chance(0.15, *shape)
         self._lean = lean * crop.height / crop.width
-        self._slope = dice.normal(0.06, *shape) * crop.width / crop.height
-        self._above = dice.uniform(0, 0.6, *shape) * dice.chance(0.3, *shape)
+        self._slope = draws.normal(0.06, *shape) * crop.width / crop.height
+        self._above = draws.uniform(0, 0.6, *shape) * draws.chance(0.3, *shape)
 
     def grid(self) -> tuple[Tensor, Tensor]:
         """Where in the undistorted view each pixel of the crop lies."""
