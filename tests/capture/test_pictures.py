@@ -1,6 +1,8 @@
 """However a picture is stored, the same upright grey frame comes out."""
 
 import gc
+import pickle
+from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
 
 import av
@@ -8,19 +10,27 @@ import cv2
 import numpy as np
 import pytest
 
-from hogd.capture.sources import open_source
-from hogd.config.stream import StreamConfig
 from tests.support.footage import difference, grey, read_frames, small, write_image, write_video
 
 
-def first_in_both(path):
-    with open_source(StreamConfig(source=str(path))) as source:
-        frame, colour = next(source.frames_with_colour())
-        return frame.image, colour()
+def bgr_from(planes):
+    """By the standards' formulas."""
+    height, width = planes.y.shape
+    assert planes.u.shape == planes.v.shape == (-(-height // 2), -(-width // 2))
+    u, v = (plane.repeat(2, 0).repeat(2, 1)[:height, :width] - 128.0 for plane in (planes.u, planes.v))
+    y = planes.y.astype(float)
+    if planes.limited_range:
+        y, u, v = (y - 16) * 255 / 219, u * 255 / 224, v * 255 / 224
+    kr, kb = planes.matrix
+    blue, red = y + 2 * (1 - kb) * u, y + 2 * (1 - kr) * v
+    return np.dstack([blue, (y - kr * red - kb * blue) / (1 - kr - kb), red]).clip(0, 255).round()
 
 
-def assert_shows(path, picture, within=1.0):
-    luma, colour = first_in_both(path)
+def assert_shows(path, picture, within=1.0, **keys):
+    frame = read_frames(path, **keys)[0]
+    luma, colour = frame.image, frame.colour()
+    if planes := frame.planes():
+        assert difference(bgr_from(planes), picture) < within + 4
     assert luma.dtype == np.uint8
     assert luma.strides[1] == 1
     assert difference(luma, grey(picture)) < within
@@ -146,6 +156,34 @@ def test_a_full_range_plane_is_not_copied_and_outlives_its_source(tmp_path):
     assert frames[0].image.strides[0] > 190
     assert not frames[0].image.flags.writeable
     assert all(difference(f.image, grey(p)) < 1 for f, p in zip(frames, small(8, (190, 144)), strict=True))
+
+
+@pytest.mark.parametrize("pixels", ["yuv420p", "nv12"])
+def test_planes_are_the_decoders_own(tmp_path, pixels):
+    (frame,) = read_frames(write_video(tmp_path / "a.nut", small(), codec="rawvideo", pixels=pixels))
+    assert frame.planes().y is frame.luma
+    assert np.shares_memory(frame.planes().v, frame.planes().v)
+
+
+@pytest.mark.parametrize("matrix", [1, 2, 4, 5, 6, 7, 9])
+def test_planes_and_colour_follow_the_stated_matrix(tmp_path, matrix):
+    def prepare(stream):
+        stream.codec_context.colorspace = matrix
+
+    vivid = np.full((16, 16, 3), (60, 200, 40), np.uint8)
+    (frame,) = read_frames(write_video(tmp_path / "a.mp4", [vivid], prepare=prepare))
+    assert difference(bgr_from(frame.planes()), frame.colour()) < 2
+
+
+def test_colour_serves_many_threads_and_survives_pickling(tmp_path):
+    frames = read_frames(write_video(tmp_path / "a.mp4", small(8)))
+    expected = [frame.colour() for frame in frames]
+    with ThreadPoolExecutor(4) as threads:
+        sent = threads.map(pickle.dumps, frames * 5)
+        assert all(map(np.array_equal, (pickle.loads(frame).colour() for frame in sent), expected * 5))
+    bare = pickle.dumps(frames[0].without_picture())
+    assert len(bare) < 1.1 * frames[0].luma.size
+    assert np.array_equal(pickle.loads(bare).colour()[..., 2], frames[0].image)
 
 
 def test_decoded_pictures_are_freed_without_the_garbage_collector(tmp_path):

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import threading
 from dataclasses import dataclass
 from fractions import Fraction
+from typing import Any
 
 import av
 import cv2
@@ -12,12 +14,16 @@ from av.sidedata.sidedata import SideDataContainer
 from av.video.plane import VideoPlane
 from av.video.reformatter import ColorRange, VideoReformatter
 
-from hogd.core.values import Frame, Pixels, Size
+from hogd.core.values import Frame, Pixels, Planes, Size
 
 _LUMA_FIRST = frozenset(
     ["gray", "nv12", "nv21", "nv16", "nv24", "nv42"]
     + [f"yuv{kind}{chroma}p" for kind in ("", "j", "a") for chroma in (410, 411, 420, 422, 440, 444)]
 )
+_PLANAR_420 = ("yuv420p", "yuvj420p", "yuva420p")
+_BT601 = (0.299, 0.114)
+# By H.273's code: BT.709, FCC, SMPTE 240M and BT.2020. FFmpeg takes any other for BT.601.
+_MATRICES = {1: (0.2126, 0.0722), 4: (0.3, 0.11), 7: (0.212, 0.087), 9: (0.2627, 0.0593)}
 
 
 @dataclass(frozen=True)
@@ -57,9 +63,11 @@ class View:
             max(1, round(first.width * pixel_aspect)) if pixel_aspect and believable else first.width
         )
         self._height = first.height
-        self._has_plane = first.format.name in _LUMA_FIRST and self._width == first.width
+        top_down = VideoPlane(first, 0).line_size > 0
+        self._has_plane = first.format.name in _LUMA_FIRST and self._width == first.width and top_down
         self._limited = _is_limited(first)
         self._to_grey, self._to_colour = VideoReformatter(), VideoReformatter()
+        self._colouring = threading.Lock()
 
     @property
     def size(self) -> Size:
@@ -69,13 +77,35 @@ class View:
     def fits(self, picture: av.VideoFrame) -> bool:
         return _layout(picture) == self._layout
 
-    def frame(self, picture: av.VideoFrame, index: int = 0, pts: float = 0.0, time: float = 0.0) -> Frame:
-        luma = _first_plane(picture) if self._has_plane else self._convert(self._to_grey, picture, "gray")
-        return Frame(self._orientation.apply(luma), index, pts, time, self._has_plane and self._limited)
+    def frame(
+        self,
+        picture: av.VideoFrame,
+        index: int = 0,
+        pts: float = 0.0,
+        time: float = 0.0,
+        read_at: float | None = None,
+    ) -> Frame:
+        luma = _plane(picture, 0) if self._has_plane else self._convert(self._to_grey, picture, "gray")
+        luma, limited = self._orientation.apply(luma), self._has_plane and self._limited
+        return Frame(luma, index, pts, time, limited, _DecodedPicture(self, picture, luma), read_at)
 
     def colour(self, picture: av.VideoFrame) -> Pixels:
         """A new BGR array."""
-        return np.array(self._orientation.apply(self._convert(self._to_colour, picture, "bgr24")), order="C")
+        with self._colouring:
+            converted = self._convert(self._to_colour, picture, "bgr24")
+        return np.array(self._orientation.apply(converted), order="C")
+
+    def planes(self, picture: av.VideoFrame, luma: Pixels) -> Planes | None:
+        format = picture.format.name
+        if not self._has_plane or format not in (*_PLANAR_420, "nv12"):
+            return None
+        if format == "nv12":
+            pairs = _plane(picture, 1, bytes_per_pixel=2)
+            u, v = pairs[:, 0::2], pairs[:, 1::2]
+        else:
+            u, v = _plane(picture, 1), _plane(picture, 2)
+        upright = self._orientation.apply
+        return Planes(luma, upright(u), upright(v), self._limited, _MATRICES.get(picture.colorspace, _BT601))
 
     def _convert(self, reformatter: VideoReformatter, picture: av.VideoFrame, format: str) -> Pixels:
         converted = reformatter.reformat(
@@ -91,6 +121,34 @@ class View:
         return np.asarray(converted.to_ndarray(), np.uint8)
 
 
+@dataclass(frozen=True, slots=True)
+class _DecodedPicture:
+    view: View
+    picture: av.VideoFrame
+    luma: Pixels
+
+    def bgr(self) -> Pixels:
+        return self.view.colour(self.picture)
+
+    def planes(self) -> Planes | None:
+        return self.view.planes(self.picture, self.luma)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A decoder's picture cannot leave its process."""
+        return _ConvertedPicture, (self.bgr(),)
+
+
+@dataclass(frozen=True, slots=True)
+class _ConvertedPicture:
+    pixels: Pixels
+
+    def bgr(self) -> Pixels:
+        return self.pixels.copy()
+
+    def planes(self) -> None:
+        return None
+
+
 def _layout(picture: av.VideoFrame) -> tuple[object, ...]:
     return picture.width, picture.height, picture.format.name, picture.color_range
 
@@ -104,11 +162,10 @@ def _is_limited(picture: av.VideoFrame) -> bool:
     return picture.color_range == ColorRange.MPEG
 
 
-def _first_plane(picture: av.VideoFrame) -> Pixels:
+def _plane(picture: av.VideoFrame, number: int, bytes_per_pixel: int = 1) -> Pixels:
     """A view of the decoder's own memory, which it may still predict from."""
-    plane = VideoPlane(picture, 0)
-    if plane.line_size < 0:  # stored bottom-up
-        return np.asarray(picture.reformat(format="gray").to_ndarray(), np.uint8)
-    image: Pixels = np.ndarray((plane.height, plane.width), np.uint8, plane, strides=(plane.line_size, 1))  # type: ignore[arg-type]
+    plane = VideoPlane(picture, number)
+    shape = plane.height, plane.width * bytes_per_pixel
+    image: Pixels = np.ndarray(shape, np.uint8, plane, strides=(plane.line_size, 1))  # type: ignore[arg-type]
     image.flags.writeable = False
     return image

@@ -6,7 +6,6 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Self
 
@@ -55,13 +54,12 @@ class Source(ABC):
 
     def frames(self) -> Iterator[Frame]:
         """Ends when a recording does, or when a camera hangs up. Any other end is a SourceError."""
-        return (frame for frame, _ in self.frames_with_colour())
-
-    def frames_with_colour(self) -> Iterator[ColourFrame]:
         for decoded in self._decode():
             if self._timeline.is_due(self._config.max_fps):
-                frame = decoded.view.frame(decoded.picture, decoded.index, decoded.pts, time.time())
-                yield frame, partial(decoded.view.colour, decoded.picture)
+                yield decoded.view.frame(decoded.picture, decoded.index, decoded.pts, time.time())
+
+    def frames_with_colour(self) -> Iterator[ColourFrame]:
+        return ((frame, frame.colour) for frame in self.frames())
 
     def check_not_stuck(self) -> None:  # noqa: B027 (only a URL can be stuck)
         """For another thread than the reader: a SourceError if a read has outlasted its time-out.

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,6 +30,28 @@ class Size(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True, eq=False)
+class Planes:
+    """A picture in YUV 4:2:0, often in the decoder's own memory. Rows may be padded."""
+
+    y: Pixels
+    u: Pixels
+    """Half of each side of `y`, rounded up. From NV12, `u` and `v` are views of alternate bytes."""
+    v: Pixels
+    limited_range: bool
+    """`y` spans 16 to 235, and the others 16 to 240."""
+    matrix: tuple[float, float]
+    """Kr and Kb, the shares of red and blue in `y`."""
+
+
+class Picture(Protocol):
+    """Gives a frame's colours when they are asked for, in any thread."""
+
+    def bgr(self) -> Pixels: ...
+
+    def planes(self) -> Planes | None: ...
+
+
+@dataclass(frozen=True, slots=True, eq=False)
 class Frame:
     """One decoded picture."""
 
@@ -40,9 +62,17 @@ class Frame:
     pts: float
     """Seconds from the stream's first frame. Never runs backwards."""
     time: float
-    """Unix time at capture."""
+    """Unix time at which the scene took place: for a recording with a `start_time`, that plus `pts`."""
     limited_range: bool = False
     """`luma` has black at 16 and white at 235. The engine stretches that on the device."""
+    picture: Picture | None = None
+    read_at: float | None = None
+    """Unix time at which it was read, where `time` is not that."""
+
+    @property
+    def captured(self) -> float:
+        """Unix time at which hogd took it, from which its latency and its age count."""
+        return self.time if self.read_at is None else self.read_at
 
     @property
     def size(self) -> Size:
@@ -52,6 +82,22 @@ class Frame:
     def image(self) -> Pixels:
         """From black 0 to white 255, for the host's own uses. May cost a copy."""
         return _FULL_RANGE[self.luma] if self.limited_range else self.luma
+
+    def colour(self) -> Pixels:
+        """A new BGR array with the geometry of `luma`. Each call converts again."""
+        return self.picture.bgr() if self.picture else np.dstack([self.image] * 3)
+
+    def planes(self) -> Planes | None:
+        """With the geometry of `luma`. None unless the decoder gave 8-bit 4:2:0 with square pixels."""
+        return self.picture.planes() if self.picture else None
+
+    def without_picture(self) -> Frame:
+        """Its `colour` is grey. Pickling any other frame converts its colours, and copies them."""
+        return replace(self, picture=None)
+
+    def captured_at(self, now: float) -> Frame:
+        """For a recording's frame that was held back until its turn."""
+        return replace(self, time=now) if self.read_at is None else replace(self, read_at=now)
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import logging
 import threading
 import time
@@ -96,7 +95,7 @@ class Reader:
                     self._wait_for_subscribers_to_catch_up()
                     if stream.config.pace == "realtime":
                         self._wait_until_due(frame)
-                    self.worker.scheduler.put(stream.lane, dataclasses.replace(frame, time=time.time()))
+                    self.worker.scheduler.put(stream.lane, frame.captured_at(time.time()))
             if not stream.config.loop:
                 return
             self.worker.scheduler.interrupt(stream.lane)

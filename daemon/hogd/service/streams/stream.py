@@ -91,7 +91,7 @@ class Stream:
             self._outputs.publish(self.name, analysed)
         self._latest_capture = frame.time
         self.meter.occupancy = analysed.occupancy
-        self.meter.waited += time.time() - frame.time
+        self.meter.waited += time.time() - frame.captured
         self.meter.analysed += 1
 
     def interrupt(self) -> None:

@@ -63,8 +63,8 @@ class Result(NamedTuple):
 
     @classmethod
     def of(cls, stream: str, analysed: Analysed, *, pictured: bool) -> Result:
-        packed = analysed if pictured else replace(analysed, frame=replace(analysed.frame, luma=_NO_PICTURE))
-        return cls(stream, packed, analysed.frame.size, pictured)
+        frame = analysed.frame if pictured else replace(analysed.frame.without_picture(), luma=_NO_PICTURE)
+        return cls(stream, replace(analysed, frame=frame), analysed.frame.size, pictured)
 
     @property
     def analysed(self) -> Analysed:
