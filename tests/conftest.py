@@ -1,5 +1,7 @@
 import os
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -59,3 +61,23 @@ def find_program():
         return path or skip_outside_ci(f"needs the program {name}: see docs/development.md")
 
     return find
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_pyfunc_call(pyfuncitem):
+    """Runs a test marked `own_network` anew, in a network namespace that has only loopback."""
+    if not pyfuncitem.get_closest_marker("own_network") or os.environ.get("HOGD_TEST_OWN_NETWORK"):
+        return None
+    isolated = ["unshare", "-rn", "sh", "-c", 'ip link set lo up && exec "$@"', "-"]
+    if not shutil.which("unshare") or subprocess.run([*isolated, "true"], capture_output=True).returncode:
+        skip_outside_ci("needs `ip` and leave to make a network namespace: see docs/development.md")
+    command = [*isolated, sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", pyfuncitem.nodeid]
+    environment = os.environ | {"HOGD_TEST_OWN_NETWORK": "1"}
+    done = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
+    if done.returncode:
+        pytest.fail(done.stdout + done.stderr, pytrace=False)
+    return True
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "own_network: runs with no route out, as all that starts Ray must")

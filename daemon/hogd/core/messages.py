@@ -95,14 +95,13 @@ def event_message(stream: str, event: Event, time: float | None) -> Message:
     return {**message, "type": event.type, **event.fields}
 
 
-def frame_envelope(stream: str, analysed: Analysed, *, timed: bool = True) -> Envelope:
-    return Envelope(frames_topic(stream), frame_message(stream, analysed, timed=timed), analysed)
-
-
-def event_envelope(
-    stream: str, event: Event, time: float | None, analysed: Analysed | None = None
-) -> Envelope:
-    return Envelope(events_topic(stream), event_message(stream, event, time), analysed)
+def result_envelopes(stream: str, analysed: Analysed, *, timed: bool = True) -> list[Envelope]:
+    """The frame's message, then its events."""
+    time = analysed.frame.time if timed else None
+    return [
+        Envelope(frames_topic(stream), frame_message(stream, analysed, timed=timed), analysed),
+        *(Envelope(events_topic(stream), event_message(stream, e, time), analysed) for e in analysed.events),
+    ]
 
 
 def _detection_entries(found: Detections) -> list[Message]:

@@ -17,11 +17,11 @@ from hogd.capture.sources import open_source
 from hogd.config.stream import StreamConfig
 from hogd.core.atomic_files import replacing, same_file
 from hogd.core.errors import HogdError, InputError
-from hogd.core.messages import Message, event_message, frame_message
+from hogd.core.messages import Numbering, result_envelopes
 from hogd.core.values import Analysed, Frame, Pixels
 from hogd.engine.engine import Engine
 from hogd.outputs.files.annotated_video import annotated_video
-from hogd.outputs.files.results import CocoResults, JsonLines, MotRows, ResultFormat, printable
+from hogd.outputs.files.results import CocoResults, MotRows, ResultFile, ResultFormat, printable
 from hogd.pipeline.settings import detector_settings
 from hogd.pipeline.stream_analysis import analyse
 
@@ -76,20 +76,21 @@ def analyse_source(
         refuse_overwriting(
             [output, annotate], [*source.images, Path(config.source), *map(Path, config.model)]
         )
-        write = stack.enter_context(_results(output))
+        results = _result_file(format, stack.enter_context(_results(output)), labels, source)
         video = stack.enter_context(annotated_video(annotate, config, source.rate)) if annotate else None
-        layout = _layout(format, labels, source)
+        numbering = Numbering()
         summary = Summary(source.frame_count)
         for analysed, colour in _analyse(camera or source.frames_with_colour(), config, engine):
-            message, events = _messages(name, analysed, summary, timed=source.live)
-            write(layout.frame(message, events))
+            frame, *events = map(numbering.stamp, result_envelopes(name, analysed, timed=source.live))
+            for envelope in (frame, *events):
+                results.put(envelope)
             if video:
-                video.add(colour(), message, events)
+                video.add(colour(), frame.message, [event.message for event in events])
             _count(summary, analysed, camera.dropped if camera else 0)
             progress(summary)
         if camera and camera.error and not summary.analysed:
             raise camera.error
-        write(layout.end())
+        results.close()
     if camera and camera.error:
         raise camera.error
     return summary
@@ -103,10 +104,12 @@ def refuse_overwriting(outputs: Iterable[Path | None], inputs: Iterable[Path]) -
         taken.append(output)
 
 
-def _layout(format: ResultFormat, labels: list[str], source: Source) -> JsonLines | MotRows | CocoResults:
+def _result_file(
+    format: ResultFormat, write: Callable[[bytes], None], labels: list[str], source: Source
+) -> ResultFile:
     if format == "coco":
-        return CocoResults(labels, source.images)
-    return MotRows() if format == "mot" else JsonLines()
+        return CocoResults(write, labels, source.images)
+    return MotRows(write) if format == "mot" else ResultFile(write)
 
 
 @contextmanager
@@ -146,20 +149,6 @@ def _analyse(
 
     for analysed in analyse(grey_frames(), config, engine):
         yield analysed, in_flight.popleft()
-
-
-def _messages(
-    name: str, analysed: Analysed, before: Summary, *, timed: bool
-) -> tuple[Message, list[Message]]:
-    def numbered(message: Message, seq: int) -> Message:
-        return {"v": message["v"], "stream": name, "seq": seq} | message
-
-    time = analysed.frame.time if timed else None
-    events = [
-        numbered(event_message(name, event, time), seq)
-        for seq, event in enumerate(analysed.events, before.events)
-    ]
-    return numbered(frame_message(name, analysed, timed=timed), before.analysed), events
 
 
 def _count(summary: Summary, analysed: Analysed, dropped: int) -> None:

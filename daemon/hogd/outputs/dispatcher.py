@@ -14,7 +14,15 @@ from typing import Self
 
 from hogd.config.daemon import Config
 from hogd.config.restart import as_running, restart_needed
-from hogd.core.messages import STATUS, Envelope, Message, Numbering, event_envelope, frame_envelope
+from hogd.core.messages import (
+    STATUS,
+    Envelope,
+    Message,
+    Numbering,
+    event_message,
+    events_topic,
+    result_envelopes,
+)
 from hogd.core.values import Analysed, Event
 from hogd.outputs.output import Output
 from hogd.outputs.registry import wanted_outputs
@@ -72,12 +80,13 @@ class Dispatcher:
 
     def publish(self, stream: str, analysed: Analysed, *, pictured: bool = True) -> None:
         """Unless `pictured`, the frame's pixels were left in a camera process. One with events has them."""
-        frame = frame_envelope(stream, analysed)
-        events = [event_envelope(stream, event, analysed.frame.time, analysed) for event in analysed.events]
+        frame, *events = result_envelopes(stream, analysed)
         self._dispatch([frame if pictured else frame._replace(analysed=None), *events])
 
     def publish_events(self, stream: str, events: Sequence[Event], time: float) -> None:
-        self._dispatch([event_envelope(stream, event, time) for event in events])
+        self._dispatch(
+            [Envelope(events_topic(stream), event_message(stream, event, time)) for event in events]
+        )
 
     def publish_status(self, status: Message) -> None:
         self._status = status

@@ -6,10 +6,13 @@ from contextlib import suppress
 from pathlib import Path
 
 import psutil
+import pytest
 
 from tests.support.commands import run_hogd
 from tests.support.footage import plaza, write_video
 from tests.support.ray_cluster import two_nodes
+
+pytestmark = pytest.mark.own_network
 
 CONFIG = """
 streams:

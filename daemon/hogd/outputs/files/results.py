@@ -2,41 +2,45 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Literal
 
-from hogd.core.messages import Message, encode
+from hogd.core.messages import Envelope, Message, encode
+from hogd.outputs.output import Output
 
 ResultFormat = Literal["jsonl", "mot", "coco"]
 
 SUFFIXES: dict[ResultFormat, str] = {"jsonl": ".jsonl", "mot": ".txt", "coco": ".json"}
 
 
-class JsonLines:
-    def frame(self, message: Message, events: Sequence[Message]) -> bytes:
-        return b"".join(encode(line) + b"\n" for line in (message, *events))
+class ResultFile(Output):
+    """JSON Lines. It has no queue: a recording waits for its file, and a failed write ends the command."""
 
-    def end(self) -> bytes:
-        return b""
+    frames = True
+
+    def __init__(self, write: Callable[[bytes], None]) -> None:
+        self._write = write
+
+    def put(self, envelope: Envelope) -> None:
+        self._write(encode(envelope.message) + b"\n")
 
 
-class MotRows:
-    def frame(self, message: Message, events: Sequence[Message]) -> bytes:
+class MotRows(ResultFile):
+    def put(self, envelope: Envelope) -> None:
+        message = envelope.message
         rows = (
             (message["frame"] + 1, found.get("track", -1), *found["box"], f"{found['score']:.6f}", -1, -1, -1)
-            for found in message["detections"]
+            for found in message.get("detections", ())
         )
-        return "".join(",".join(map(str, row)) + "\n" for row in rows).encode()
-
-    def end(self) -> bytes:
-        return b""
+        self._write("".join(",".join(map(str, row)) + "\n" for row in rows).encode())
 
 
-class CocoResults:
+class CocoResults(ResultFile):
     """The list that pycocotools' `loadRes` takes. Categories are numbered from 1 in the order of `labels`."""
 
-    def __init__(self, labels: Sequence[str], images: Sequence[Path]) -> None:
+    def __init__(self, write: Callable[[bytes], None], labels: Sequence[str], images: Sequence[Path]) -> None:
+        super().__init__(write)
         self._categories = {label: number for number, label in enumerate(dict.fromkeys(labels), 1)}
         self._images = images
         # COCO's own images are named after their ids.
@@ -44,15 +48,17 @@ class CocoResults:
         self._ids = numbers if len(set(numbers)) == len(images) else []
         self._started = False
 
-    def frame(self, message: Message, events: Sequence[Message]) -> bytes:
+    def put(self, envelope: Envelope) -> None:
+        if envelope.kind != "frames":
+            return
         text = b""
-        for entry in self._entries(message):
+        for entry in self._entries(envelope.message):
             text += (b",\n" if self._started else b"[\n") + encode(entry)
             self._started = True
-        return text
+        self._write(text)
 
-    def end(self) -> bytes:
-        return b"\n]\n" if self._started else b"[]\n"
+    def close(self) -> None:
+        self._write(b"\n]\n" if self._started else b"[]\n")
 
     def _entries(self, message: Message) -> Iterator[Message]:
         index = message["frame"]
