@@ -1,8 +1,7 @@
 """A kind of detector from another package, in the real daemon."""
 
-import os
-
 from tests.support.daemon import stream
+from tests.support.plugins import install_package
 
 PLUGIN = """
 import numpy as np, hogd
@@ -19,17 +18,13 @@ class Brightest(hogd.HostModel):
 
 
 def test_a_kind_from_outside_runs_beside_hog_and_in_camera_processes(start, tmp_path, clip, cameras):
-    (tmp_path / "spots.py").write_text(PLUGIN)
-    (metadata := tmp_path / "spots-1.dist-info").mkdir()
-    (metadata / "METADATA").write_text("Name: spots\nVersion: 1\n")
-    (metadata / "entry_points.txt").write_text("[hogd.detectors]\nspots = spots:Brightest\n")
+    env = install_package(tmp_path, PLUGIN, detectors={"spots": "Brightest"})
     (tmp_path / "lamp.spot").write_text("12")
     streams = {
         "camera": stream(cameras.url(), model="lamp.spot", track=False),
         "both": stream(clip, model=["lamp.spot", "opencv-people"], min_height=48, track=False, loop=True),
     }
-    path = os.pathsep.join([str(tmp_path), *filter(None, [os.environ.get("PYTHONPATH")])])
-    daemon, listener = start(streams, camera_processes=1, env={"PYTHONPATH": path})
+    daemon, listener = start(streams, camera_processes=1, env=env)
 
     def labels(name):
         return {found["label"] for message in list(listener.frames[name]) for found in message["detections"]}
