@@ -32,6 +32,10 @@ _SECONDS_BETWEEN_LINES = 10
 @click.argument("source", required=False)
 @click.option("-o", "--output", type=PATH, metavar="FILE", help="Write here, not to standard output.")
 @click.option("--annotate", type=PATH, metavar="OUT.mp4", help="Also write a video with the results drawn.")
+@click.option("--tls-verify/--no-tls-verify", default=None, help="Refuse a certificate that is not trusted.")
+@click.option("--tls-certificate", type=PATH, metavar="FILE", help="Trust this certificate, and no other.")
+@click.option("--camera-format", metavar="FORMAT", help="What to ask of a V4L2 camera, such as mjpeg.")
+@click.option("--camera-size", metavar="WxH", help="What to ask of a V4L2 camera, such as 1280x720.")
 @analysis_options
 def command(
     source: str | None,

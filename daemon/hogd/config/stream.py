@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -11,6 +12,7 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, WrapValidator, model_validator
 
 from hogd.config.analytics import LineConfig, MaskConfig, Perspective, ZoneConfig
+from hogd.config.certificates import read_certificates
 from hogd.config.fields import Expanded, LocalPath, Name, Seconds, Secret, Section, refusal, resolve_path
 from hogd.config.source_url import is_url, resembles_url, shown_url, split_credentials
 from hogd.core.detector_options import SMALLEST_HEIGHT, PyramidKind, SuppressionKind, bundled_names
@@ -31,6 +33,27 @@ def _keep_expanded(source: Any, validate: Callable[[Any], str]) -> str:
     return source if isinstance(source, Expanded) else validate(source)
 
 
+def _check_certificates(path: Path) -> Path:
+    read_certificates(path)
+    return path
+
+
+def _camera_size(text: str) -> str:
+    sides = re.fullmatch(r"\s*([0-9]{1,9})\s*[xX*\u00d7]\s*([0-9]{1,9})\s*", text)
+    if not (sides and all(0 < int(side) <= MAX_FRAME_SIDE for side in sides.groups())):
+        raise ValueError(f"must be WIDTHxHEIGHT, such as 1280x720, with sides up to {MAX_FRAME_SIDE}")
+    return f"{int(sides[1])}x{int(sides[2])}"
+
+
+def _camera_format(name: Any) -> Any:
+    """`v4l2-ctl` and FFmpeg spell some formats differently."""
+    spellings = {"mjpg": "mjpeg", "yuyv": "yuyv422", "uyvy": "uyvy422", "yu12": "yuv420p", "grey": "gray"}
+    return spellings.get(name.lower(), name.lower()) if isinstance(name, str) else name
+
+
+CameraFormat = Literal[
+    "mjpeg", "h264", "hevc", "yuyv422", "uyvy422", "nv12", "yuv420p", "gray", "rgb24", "bgr24"
+]
 Models = Annotated[
     tuple[Annotated[str, Field(min_length=1), AfterValidator(_resolve_model)], ...],
     BeforeValidator(lambda models: [models] if isinstance(models, str) else models),
@@ -54,12 +77,30 @@ class StreamConfig(Section):
     loop: bool = Field(False, description="Play a recording again when it ends.")
     max_fps: float | None = Field(None, gt=0, le=1000, description="Analyse no more frames a second.")
     frame_rate: float | None = Field(
-        None, ge=0.0001, le=1000, description="Of a folder of images, or a recording with no timestamps."
+        None,
+        ge=0.0001,
+        le=1000,
+        description="Frames a second of a folder of images or a recording with no timestamps, "
+        "or to ask of a snapshot URL or a V4L2 camera.",
     )
     open_timeout: Seconds = Field(10, description="Seconds that a camera may take to answer.")
     read_timeout: Seconds = Field(5, description="Seconds without video before a camera counts as lost.")
     transport: Annotated[Literal["tcp", "udp"], _ANY_CASE] = Field(
         "tcp", description="How RTSP carries the video."
+    )
+    tls_verify: bool | None = Field(
+        None,
+        description="Refuse a TLS server whose certificate is not trusted. Left out, it is on with "
+        "`tls_certificate`, and otherwise off with a warning.",
+    )
+    tls_certificate: Annotated[LocalPath, AfterValidator(_check_certificates)] | None = Field(
+        None, description="A file with the camera's own certificate, or its issuer's. No other is trusted."
+    )
+    camera_format: Annotated[CameraFormat, BeforeValidator(_camera_format)] | None = Field(
+        None, description="What to ask of a V4L2 camera. Left out, raw unless MJPEG is faster."
+    )
+    camera_size: Annotated[str, AfterValidator(_camera_size)] | None = Field(
+        None, description="What to ask of a V4L2 camera, such as 1280x720. Left out, its current size."
     )
     hardware_decoding: bool = Field(False, description="Decode on a GPU where that works.")
 
@@ -111,6 +152,8 @@ class StreamConfig(Section):
             raise refusal("min_distance", "has no effect without `suppression: distance`")
         if self.password and not self.username:
             raise refusal("password_file" if self.password_file else "password", "needs a username")
+        if self.tls_certificate and self.tls_verify is False:
+            raise refusal("tls_certificate", "has no effect with `tls_verify: false`")
         if not self.track and (self.lines or self.zones):
             raise refusal("track", "cannot be off in a stream with lines or zones")
         return self
