@@ -118,3 +118,30 @@ def test_nesting_is_bounded_also_through_aliases(refuse):
     chain = "".join(f"x-{n + 1}: &a{n + 1} [*a{n}]\n" for n in range(40))
     assert "the limit is 32 levels" in refuse(f"x-0: &a0 x\n{chain}")
     assert "no &anchor before it" in refuse("streams: &self {a: *self}")
+
+
+def shared_by_streams(text, key="username"):
+    streams = "".join(f"  s{n}: {{source: a.mp4, {key}: *text}}\n" for n in range(1000))
+    return f"x-text: &text '{text}'\nstreams:\n{streams}"
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (shared_by_streams("${HOME}" * 70_000), "s0.username: is too long; the limit is 65,536"),
+        (shared_by_streams("${" * 250_000), "s0.username: is too long"),
+        (shared_by_streams("${LARGE}" * 8000), "s0.username: is too long"),
+        (shared_by_streams("${LARGE}"), "too much text once aliases are expanded; the limit is 8,388,608"),
+        (shared_by_streams("${" * 30_000), "too much text"),
+        (shared_by_streams("a/" * 4000, "password_file"), "too long for a path; the limit is 4,096"),
+    ],
+    ids=range(6),
+)
+def test_text_is_bounded_also_through_aliases_and_variables(refuse, monkeypatch, content, message):
+    monkeypatch.setenv("LARGE", "x" * 60_000)
+    assert message in refuse(content)
+
+
+def test_an_unclosed_variable_is_plain_text(load):
+    stream = load("streams:\n  a: {source: a.mp4, username: '$${a} ${b $${c'}").streams["a"]
+    assert stream.username == "${a} ${b ${c"

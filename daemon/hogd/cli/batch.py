@@ -106,7 +106,7 @@ def _analyse(archive: Archive, address: str | None, workers: int | None) -> list
             results.append(result)
             if result.path:
                 with bar.external_write_mode():
-                    click.echo(bytes(result.path), stdout)
+                    click.echo(str(result.path) if stdout.isatty() else bytes(result.path), stdout)
             bar.update()
             if bar.disable:
                 click.echo(f"{before + len(results)} of {total} recordings", err=True)

@@ -13,6 +13,7 @@ from urllib.parse import quote
 
 import click
 
+from hogd.cli.terminal import data_output
 from hogd.core.errors import InputError
 from hogd.core.messages import Message
 from hogd.outputs.store import export
@@ -140,8 +141,8 @@ def _write(rows: Iterable[Message], columns: Sequence[str], form: str) -> None:
     if form == "table":
         export.write_table(rows, columns, sys.stdout)
     elif form == "csv":
-        export.write_csv(rows, columns, sys.stdout)
+        export.write_csv(rows, columns, data_output())
     elif form == "json":
-        export.write_json(rows, sys.stdout)
+        export.write_json(rows, data_output())
     else:
-        export.write_json_lines(rows, sys.stdout)
+        export.write_json_lines(rows, data_output())

@@ -8,11 +8,11 @@ import os
 import signal
 import sys
 from importlib import import_module
-from pathlib import Path
 from typing import NoReturn
 
 import click
 
+from hogd.cli.terminal import guard_standard_streams, leave_ascii_locale
 from hogd.core.errors import HogdError, InputError
 from hogd.opencl.kernel_cache import writable_kernel_cache
 
@@ -67,9 +67,8 @@ def hogd(context: click.Context, verbose: bool) -> None:
 
 
 def main() -> NoReturn:
-    # Python makes a stream None if the process was started with it closed.
-    sys.stdout = sys.stdout or Path(os.devnull).open("w")  # noqa: SIM115
-    sys.stderr = sys.stderr or Path(os.devnull).open("w")  # noqa: SIM115
+    leave_ascii_locale()
+    guard_standard_streams()
     try:
         status = hogd.main(prog_name="hogd", standalone_mode=False)
         sys.stdout.flush()
@@ -85,6 +84,8 @@ def main() -> NoReturn:
         _fail(str(error), 2 if isinstance(error, InputError) else 1)
     except OSError as error:
         _fail(f"{error.filename}: {error.strerror}" if error.filename else error.strerror or str(error), 1)
+    except UnicodeEncodeError as error:
+        _fail(f"{error.object[:200]!r} cannot be written in {error.encoding}; use a UTF-8 locale", 2)
     except MemoryError:
         _fail("out of memory", 1)
     sys.exit(status if isinstance(status, int) else 0)

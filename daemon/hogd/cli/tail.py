@@ -8,9 +8,11 @@ from typing import Any
 
 import click
 
+from hogd.cli.terminal import data_output
 from hogd.config.addresses import DEFAULT_ENDPOINT
 from hogd.core.errors import HogdError
 from hogd.core.messages import encode
+from hogd.core.text import escaped
 from hogd.outputs.zeromq.subscriber import Subscriber
 
 
@@ -47,9 +49,10 @@ def command(endpoints: tuple[str, ...], streams: tuple[str, ...], count: int | N
     ENDPOINT is tcp://127.0.0.1:5555 unless given. Lost messages, restarts and a silent daemon are reported
     on standard error.
     """
+    output = data_output()
     with Subscriber(endpoints or DEFAULT_ENDPOINT, streams=streams or None, **options) as subscriber:
         try:
             for message in islice(subscriber, count):
-                click.echo(encode(message))
+                print(escaped(encode(message).decode()), file=output, flush=True)
         except TimeoutError as error:
             raise HogdError(str(error)) from None

@@ -17,8 +17,8 @@ def _check_fraction(value: float) -> float:
 
 
 def _check_polygon(corners: Polygon) -> Polygon:
-    x0, y0 = corners[0]
-    if all((x1 - x0) * (y2 - y0) == (x2 - x0) * (y1 - y0) for x1, y1 in corners for x2, y2 in corners):
+    (x0, y0), (x1, y1) = min(corners), max(corners)
+    if all((x1 - x0) * (y - y0) == (x - x0) * (y1 - y0) for x, y in corners):
         raise ValueError("has no area: its corners lie on one line")
     return corners
 

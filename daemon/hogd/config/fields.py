@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import logging
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any, ClassVar
 
@@ -16,7 +18,12 @@ from pydantic import (
 )
 from pydantic_core import PydanticCustomError
 
+from hogd.core.text import CONTROLS, appearance
+
+log = logging.getLogger(__name__)
+
 _LONGEST_NAME = 100
+_LONGEST_PATH = 4096
 _LARGEST_SECRET_FILE = 64 * 1024
 
 
@@ -33,6 +40,8 @@ def resolve_path(path: Path | str, info: ValidationInfo) -> Path:
     """Relative to the configuration file, or to the working directory when there is none."""
     if "\0" in str(path):
         raise ValueError("a path cannot hold a NUL character")
+    if len(str(path)) > _LONGEST_PATH:
+        raise ValueError(f"is too long for a path; the limit is {_LONGEST_PATH:,} characters")
     try:
         path = Path(path).expanduser()
     except RuntimeError:  # no such user, so the tilde is part of the name
@@ -57,9 +66,22 @@ def read_secret(path: Path) -> str:
 
 
 def _check_name(name: str) -> str:
-    if not (name.strip() and name.isprintable() and len(name) <= _LONGEST_NAME):
+    if len(name) > _LONGEST_NAME or not appearance(name):
         raise ValueError(f"a name must be 1 to {_LONGEST_NAME} printable characters")
+    if control := CONTROLS.search(name):
+        raise ValueError(f"a name must be printable, and U+{ord(control[0]):04X} is a control character")
     return name
+
+
+def _check_lookalikes(key: str, names: Iterable[Any]) -> None:
+    seen: dict[str, str] = {}
+    for name in (name for name in names if isinstance(name, str) and len(name) <= _LONGEST_NAME):
+        if (twin := seen.setdefault(appearance(name), name)) == name:
+            continue
+        reason = f"{twin!a} and {name!a} look the same; rename one"
+        if not (twin + name).isprintable():
+            raise refusal(key, reason)
+        log.warning("%s: %s", key, reason)  # Such pairs were always accepted, so they still are.
 
 
 def _check_stream_name(name: str) -> str:
@@ -107,6 +129,9 @@ class Section(BaseModel):
             for key, value in given.items()
             if key not in known or not (value is None or (value == "" and key not in significant))
         }
+        for key in known.intersection(keys):
+            if isinstance(keys[key], dict):
+                _check_lookalikes(key, keys[key])
         for key in cls.secrets:
             _read_secret_file(keys, key, info)
         return cls.rewrite(keys, info)

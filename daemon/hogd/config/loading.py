@@ -18,8 +18,13 @@ from hogd.config.problems import Keys, Problem, first_problem, keys_of, nearest
 from hogd.config.stream import StreamConfig
 from hogd.config.yaml_tree import Node, read_tree
 from hogd.core.errors import InputError
+from hogd.core.text import appearance
 
-_VARIABLE = re.compile(r"\$\$\{|\$\{(?P<name>[A-Za-z_]\w*)(:-(?P<default>[^}]*))?\}|\$\{[^}]*\}")
+MAX_VALUE_LENGTH = 1 << 16
+MAX_TOTAL_LENGTH = 1 << 23
+
+# The last form takes an unclosed ${ to the end of the text, so that no part is scanned over and over.
+_VARIABLE = re.compile(r"\$\$\{|\$\{(?P<name>[A-Za-z_]\w*)(:-(?P<default>[^}]*))?\}|\$\{[^}]*\}?")
 _NOT_A_VARIABLE = (
     "write a variable as ${NAME} or ${NAME:-text}, with letters, digits and _; for a plain ${ write $${"
 )
@@ -83,6 +88,8 @@ def make_stream(base: StreamConfig | None = None, **keys: Any) -> StreamConfig:
 class _ConfigFile:
     def __init__(self, path: Path) -> None:
         self._path = path
+        self._length = 0
+        self._substituted: dict[Node, Expanded] = {}
         self.root = read_tree(path)
         if not self.root.value:
             raise InputError(f"{path}: the file is empty; a configuration needs at least `streams`")
@@ -108,22 +115,52 @@ class _ConfigFile:
         if name is None:
             raise InputError(f"{self._path}: choose one of its streams with --stream: {', '.join(streams)}")
         if name not in streams:
+            name = next((known for known in streams if appearance(known) == appearance(name)), name)
+        if name not in streams:
             raise InputError(f"{self._path} has no stream {name!r}; it has {', '.join(streams)}")
         return name, streams[name]
 
     def expand(self, node: Node, keys: Keys) -> Any:
         """Plain values, with each ${VARIABLE} replaced."""
         if isinstance(node.value, dict):
+            self._count(sum(map(len, node.value)), keys)
             return {key: self.expand(inner, (*keys, key)) for key, inner in node.value.items()}
         if isinstance(node.value, list):
             return [self.expand(inner, (*keys, index)) for index, inner in enumerate(node.value)]
-        if node.value is None or "${" not in node.value:
-            return node.value
-        return Expanded(_VARIABLE.sub(lambda match: self._variable(match, keys), node.value))
+        if node.value is None:
+            return None
+        self._check_length(len(node.value), keys)
+        if node not in self._substituted and "${" in node.value:
+            self._substituted[node] = self._substitute(node.value, keys)
+        text = self._substituted.get(node, node.value)
+        self._count(len(text), keys)
+        return text
+
+    def _substitute(self, text: str, keys: Keys) -> Expanded:
+        length = len(text)
+
+        def replace(match: re.Match[str]) -> str:
+            nonlocal length
+            value = self._variable(match, keys)
+            length += len(value) - len(match[0])
+            self._check_length(length, keys)
+            return value
+
+        return Expanded(_VARIABLE.sub(replace, text))
+
+    def _check_length(self, length: int, keys: Keys) -> None:
+        if length > MAX_VALUE_LENGTH:
+            raise self._error(Problem(keys, f"is too long; the limit is {MAX_VALUE_LENGTH:,} characters"))
+
+    def _count(self, length: int, keys: Keys) -> None:
+        self._length += length
+        if self._length > MAX_TOTAL_LENGTH:
+            limit = f"the limit is {MAX_TOTAL_LENGTH:,} characters"
+            raise self._error(Problem(keys, f"too much text once aliases are expanded; {limit}"))
 
     def _variable(self, match: re.Match[str], keys: Keys) -> str:
-        if match[0] == "$${":
-            return "${"
+        if not match[0].endswith("}"):
+            return match[0].replace("$${", "${")
         name = match["name"]
         if name is None:
             raise self._error(Problem(keys, _NOT_A_VARIABLE))

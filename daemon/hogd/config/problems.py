@@ -12,6 +12,7 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from hogd.config.fields import Section
+from hogd.core.text import CONTROLS
 
 Keys = tuple[str | int, ...]
 
@@ -55,7 +56,7 @@ def dotted(keys: Keys) -> str:
 def _shown_key(key: str) -> str:
     # `password:secret`, with the space forgotten, is one key.
     name = re.sub(r"(?s)([:=]).*", r"\1...", key)
-    return (name if name.isprintable() else repr(name))[:100]
+    return (repr(name) if CONTROLS.search(name) else name)[:100]
 
 
 def nearest(word: str, choices: Sequence[str]) -> str | None:

@@ -7,6 +7,8 @@ import re
 from dataclasses import dataclass
 from urllib.parse import quote, unquote, urlsplit
 
+from hogd.core.text import CONTROLS
+
 SCHEMES = ("rtsp", "rtsps", "http", "https", "rtmp", "rtmps", "tcp", "udp")
 
 _SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+.-]*)://")
@@ -38,14 +40,15 @@ def split_credentials(url: str) -> SplitUrl:
     scheme, _, rest = url.partition("://")
     if scheme.lower() not in SCHEMES:
         raise ValueError(f"{scheme}:// is not supported; a URL starts with {', '.join(SCHEMES)}")
-    if not url.isprintable():
+    if CONTROLS.search(url):
         raise ValueError("the URL holds a line break or another control character")
     credentials, location = _split_at_host(rest)
     host = _HOST.fullmatch(_authority(location))
     if not host or int(host["port"] or 0) > 65535:
         raise ValueError("the URL has no valid host and port")
-    if " " in location:
-        raise ValueError("the URL has a space; write it as %20")
+    if unseen := next((letter for letter in location if letter == " " or not letter.isprintable()), None):
+        kind = "a space" if unseen.isspace() else "an invisible character"
+        raise ValueError(f"the URL has {kind}; write it as {quote(unseen)}")
     if host[1].startswith("["):
         try:
             ipaddress.IPv6Address(host[1].strip("[]"))

@@ -2,6 +2,9 @@
 
 No scalar is given a type here, so `no`, `01` and `1e-3` stay as typed until their key says what they are.
 No message quotes the file, since any line may hold a password.
+
+PyYAML parses. The tree is built here because `yaml.compose` sets no limit on aliases, and leaves merges
+and repeated keys to a constructor that forgets lines and lets the last key win.
 """
 
 from __future__ import annotations
@@ -22,7 +25,7 @@ MAX_DEPTH = 32
 
 _NULLS = ("~", "null", "Null", "NULL")
 _SECRET_KEYS = ("password", "token")
-_PASTED_SPACE = re.compile(rb" *([\w-]+:)?\xc2\xa0")
+_PASTED_SPACE = re.compile(r"(?a) *([\w-]+:)?([\xa0\u3000])")
 _QUOTE_IT = "a value with any of : # @ % & * ! { } [ ] may need quotes"
 
 
@@ -89,7 +92,7 @@ class _Builder:
 
     def __init__(self, path: Path, content: bytes) -> None:
         self._path = path
-        self._lines = content.splitlines()
+        self._lines = [line.decode(errors="replace") for line in content.splitlines()]
         self._events = yaml.parse(content, yaml.CBaseLoader)
         self._anchors: dict[str, Node] = {}
         self._values = 0
@@ -97,10 +100,9 @@ class _Builder:
     def document(self) -> Node:
         for number, line in enumerate(self._lines, 1):
             # YAML takes it for a letter, so the key would be reported as unknown for no visible reason.
-            if _PASTED_SPACE.match(line):
-                raise self._error(
-                    number, "has a no-break space, as text from a web page may; use plain spaces"
-                )
+            if space := _PASTED_SPACE.match(line):
+                kind = "a no-break" if space[2] == "\xa0" else "a full-width"
+                raise self._error(number, f"has {kind} space, as pasted text may; use plain spaces")
         root = Node("", 1)
         for event in self._events:
             if isinstance(event, yaml.NodeEvent):
@@ -158,7 +160,9 @@ class _Builder:
                 raise self._error(key_line, f"a key must be plain text; {_QUOTE_IT}")
             key = event.value
             if key in entries:
-                raise self._error(key_line, f"{key!r} is given twice, first on line {node.key_lines[key]}")
+                raise self._error(
+                    key_line, f"{key[:100]!r} is given twice, first on line {node.key_lines[key]}"
+                )
             value = next(self._events)
             if isinstance(value, yaml.ScalarEvent) and value.implicit[0]:
                 self._check_unquoted(event, value, in_braces)
@@ -175,7 +179,7 @@ class _Builder:
             reason = "an entry in { } has no value; a colon needs a space after it, and a comma needs quotes"
             raise self._error(key.start_mark.line + 1, reason)
         if key.value in _SECRET_KEYS and value.value:
-            rest = b"".join(self._lines[line : line + 1]).decode(errors="replace")[column:]
+            rest = "".join(self._lines[line : line + 1])[column : column + 3]
             if re.match(r" #\S", rest):
                 reason = "put the value in quotes if the # is part of it, or a space after the # if not"
                 raise self._error(line + 1, f"{key.value}: {reason}")

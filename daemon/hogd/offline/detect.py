@@ -18,6 +18,7 @@ from hogd.config.stream import StreamConfig
 from hogd.core.atomic_files import replacing, same_file
 from hogd.core.errors import HogdError, InputError
 from hogd.core.messages import Numbering, result_envelopes
+from hogd.core.text import escaped_lines
 from hogd.core.values import Analysed, Frame, Pixels
 from hogd.engine.engine import Engine
 from hogd.outputs.files.annotated_video import annotated_video
@@ -126,7 +127,7 @@ def _results(output: Path | None) -> Iterator[Callable[[bytes], None]]:
             raise HogdError(f"cannot write {output or 'the results'}: {error.strerror}") from None
 
     if output is None:
-        yield lambda content: write_to(sys.stdout.buffer, content)
+        yield lambda content: write_to(sys.stdout.buffer, escaped_lines(content.decode()).encode())
         return
     with replacing(output) as partial:
         file = partial.open("ab")  # as the shell may have asked for /dev/stdout

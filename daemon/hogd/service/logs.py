@@ -10,6 +10,8 @@ import threading
 from collections import OrderedDict
 from dataclasses import dataclass
 
+from hogd.core.text import escaped_lines
+
 BURST = 3
 WINDOW = 600.0
 _KINDS_REMEMBERED = 4096
@@ -65,6 +67,13 @@ class RepeatFilter(logging.Filter):
         return held_back, tally.count
 
 
+class EscapingFormatter(logging.Formatter):
+    """A camera's words can neither steer a terminal nor pose as a line of the log."""
+
+    def format(self, record: logging.LogRecord) -> str:
+        return escaped_lines(super().format(record).rstrip("\n")).replace("\n", "\n  ")
+
+
 class JournalFormatter(logging.Formatter):
     """The journal adds the time, and reads each line's priority from its prefix."""
 
@@ -74,7 +83,7 @@ class JournalFormatter(logging.Formatter):
 
 def configure_logging() -> None:
     handler = logging.StreamHandler()
-    plain = logging.Formatter("%(asctime)s %(levelname)s %(message)s", "%Y-%m-%d %H:%M:%S")
+    plain = EscapingFormatter("%(asctime)s %(levelname)s %(message)s", "%Y-%m-%d %H:%M:%S")
     handler.setFormatter(JournalFormatter() if _writes_to_journal() else plain)
     handler.addFilter(RepeatFilter())
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
@@ -88,7 +97,7 @@ def log_fatal(error: Exception) -> None:
 
 
 def _with_priority(text: str, level: int) -> str:
-    return "\n".join(f"<{_PRIORITIES.get(level, 6)}>{line}" for line in text.splitlines())
+    return "\n".join(f"<{_PRIORITIES.get(level, 6)}>{line}" for line in escaped_lines(text).splitlines())
 
 
 def _writes_to_journal() -> bool:

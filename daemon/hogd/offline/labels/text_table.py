@@ -1,4 +1,8 @@
-"""Tables of numbers in text files, as programs, people and spreadsheets write them."""
+"""Tables of numbers in text files, as programs, people and spreadsheets write them.
+
+`csv` splits the cells. `numpy.loadtxt` and pandas want one delimiter and a known header, and cannot name the
+line of a bad value once titles and empty rows are skipped. `csv.Sniffer` splits at decimal commas.
+"""
 
 from __future__ import annotations
 
