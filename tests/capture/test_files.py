@@ -10,7 +10,16 @@ import pytest
 
 from hogd.capture.sources import SourceError, open_source
 from hogd.config.stream import StreamConfig
-from tests.support.footage import difference, grey, read_frames, small, write_image, write_sound, write_video
+from tests.support.footage import (
+    difference,
+    grey,
+    read_frames,
+    remux,
+    small,
+    write_image,
+    write_sound,
+    write_video,
+)
 
 ODD_NAMES = [
     "my clip",
@@ -187,18 +196,34 @@ def test_joined_transport_streams_may_differ_in_their_packet_ids(tmp_path):
 
 def test_sound_that_outlasts_the_video_is_no_damage(tmp_path, caplog):
     parts = write_video(tmp_path / "v.mkv", small(2)), write_sound(tmp_path / "a.m4a")
-    with (
-        av.open(str(tmp_path / "both.mkv"), "w") as both,
-        av.open(parts[0]) as video,
-        av.open(parts[1]) as sound,
-    ):
-        copies = [(part, both.add_stream_from_template(part.streams[0])) for part in (sound, video)]
-        for part, stream in copies:
-            for packet in filter(lambda packet: packet.size, part.demux()):
-                packet.stream = stream
-                both.mux(packet)
-    assert len(read_frames(tmp_path / "both.mkv")) == 2
+    assert len(read_frames(remux(tmp_path / "both.mkv", *parts))) == 2
     assert not caplog.records
+
+
+@pytest.mark.parametrize(("name", "format"), [("a.ts", None), ("a.mpg", "mpeg")])
+def test_sound_that_begins_long_after_the_video(tmp_path, name, format):
+    def late(packets):
+        for packet in packets[100:]:
+            packet.pts = packet.dts = packet.pts + round(90 / packet.time_base)
+        return sorted(packets, key=lambda packet: packet.dts * packet.time_base)
+
+    video = write_video(
+        tmp_path / "v.ts", small(1, (64, 48)) * 100, rate=1, options={"qp": "0", "bf": "0", "g": "1"}
+    )
+    path = remux(tmp_path / name, video, write_sound(tmp_path / "a.mp2", "mp2"), edit=late, format=format)
+    if name == "a.ts":  # Its table of streams is repeated, and so may grow.
+        path.write_bytes(video.read_bytes() + path.read_bytes())
+    assert len(read_frames(path)) == (200 if name == "a.ts" else 100)
+
+
+def test_metadata_that_is_not_utf_8(tmp_path):
+    def prepare(stream):
+        stream.metadata["title"] = stream.container.metadata["title"] = "cafe au lait"
+
+    path = write_video(tmp_path / "a.mkv", small(2), prepare=prepare)
+    assert path.read_bytes().count(b"cafe au") == 2
+    path.write_bytes(path.read_bytes().replace(b"cafe au", b"caf\xe9 au"))
+    assert len(read_frames(path)) == 2
 
 
 def test_the_largest_frame_is_read_and_a_larger_one_refused(tmp_path):

@@ -1,14 +1,18 @@
 import itertools
 
+import av
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from hogd.capture.decoding import Decoder
 from hogd.capture.timeline import Timeline
-from tests.support.footage import read_frames, small, write_image, write_video
+from hogd.capture.timestamps import mend_strays
+from tests.support.footage import read_frames, remux, small, write_image, write_video
 
 B_FRAMES = {"bf": "3", "b_strategy": "0", "preset": "veryfast"}
+TINY = (64, 48)
 
 
 def times_of(path, **keys):
@@ -33,6 +37,82 @@ def test_reordered_frames_get_even_times(tmp_path, name, codec, options, caplog)
     path = write_video(tmp_path / name, small(12), codec=codec, options=options, rate=8)
     assert times_of(path) == pytest.approx(np.arange(12) / 8, abs=1e-3)
     assert not caplog.records
+
+
+def in_decoding_order(packets):
+    for packet, pts in zip(packets, sorted(packet.pts for packet in packets), strict=True):
+        packet.pts = packet.dts = pts
+    return packets
+
+
+@pytest.mark.parametrize(
+    ("name", "codec", "options"),
+    [
+        *[(f"a.{suffix}", "libx264", B_FRAMES) for suffix in ("mp4", "mkv", "ts", "flv")],
+        ("a.mp4", "libx264", B_FRAMES | {"bf": "16"}),
+        ("a.mp4", "libx265", {"x265-params": "log-level=none", "preset": "ultrafast"}),
+    ],
+)
+def test_b_frames_stamped_in_decoding_order(tmp_path, name, codec, options, caplog):
+    times = [*range(0, 2000, 100), *range(5000, 6000, 50)]
+    whole = write_video(tmp_path / "whole.mp4", small(40, TINY), codec=codec, options=options, times=times)
+    path = remux(tmp_path / name, whole, edit=in_decoding_order)
+    assert times_of(path) == pytest.approx([time / 1000 for time in times])
+    assert not caplog.records
+    with av.open(path) as container:  # Without looking ahead, as for a camera.
+        stream = container.streams.video[0]
+        ticks = [output.picture.pts for output in Decoder(stream).pictures(container.demux(stream))]
+    assert ticks == sorted(ticks)
+
+
+@pytest.mark.parametrize("suffix", [".mp4", ".mkv", ".ts", ".flv"])
+@pytest.mark.parametrize("seconds", [0.3, 4, 600])
+def test_one_wild_timestamp_in_a_file(tmp_path, suffix, seconds):
+    def wild(packets):
+        packets[5].pts += round(seconds / packets[5].time_base)
+        return packets
+
+    path = remux(tmp_path / f"a{suffix}", write_video(tmp_path / "b.mp4", small(16, TINY)), edit=wild)
+    assert times_of(path) == pytest.approx(np.arange(16) / 10)
+
+
+def test_the_clock_of_a_transport_stream_wraps_around(tmp_path):
+    wrap = 2**33 // 90
+    path = write_video(tmp_path / "a.ts", small(9, TINY), times=[wrap - 2000 + 500 * n for n in range(9)])
+    assert times_of(path) == pytest.approx(np.arange(9) / 2)
+
+
+def recorded_times(stamps):
+    timeline, mended = Timeline(), mend_strays(((None, stamp) for stamp in stamps), 1)
+    return [timeline.advance(stamp, 1)[1] for _, stamp in mended]
+
+
+@pytest.mark.parametrize(
+    "stamps",
+    [
+        pytest.param([0, 1, 3, 2, 4, 5], id="swapped"),
+        pytest.param([0, 4, 2, 1, 3, 8, 6, 5, 7, 9], id="shuffled"),
+        pytest.param([0, 0, 2, 2, 4, 4, 6], id="in pairs"),
+        pytest.param([n // 25 * 25 for n in range(80)], id="in whole seconds"),
+        pytest.param([7] * 20, id="stuck"),
+        pytest.param([500, 501, 0, 503, 504], id="one zero"),
+        pytest.param([500, 501, *range(20), 522, 523], id="many too low"),
+        pytest.param([0, 1, 900, 901, 902, 5, 6], id="some too high"),
+        pytest.param([500, 501, 900, 7, 3000, 505, 506], id="garbage"),
+        pytest.param([900, 1, 2, 3], id="the first too high"),
+        pytest.param([0, 1, None, 900, None, 5], id="missing and wild"),
+        pytest.param([0, 1, 2, 3, 4, 2, 3, 4, 5, 6], id="set back a little"),
+        pytest.param([*range(20), *range(30)], id="restarted"),
+    ],
+)
+def test_wrong_timestamps_neither_stretch_nor_shift_a_recording(stamps):
+    assert recorded_times(stamps) == pytest.approx(range(len(stamps)), abs=1 if stamps[0] == stamps[2] else 0)
+
+
+@given(st.lists(st.floats(0.01, 1000), min_size=1))
+def test_rising_timestamps_are_kept_however_uneven(gaps):
+    stamps = np.cumsum([0, *gaps]).tolist()
+    assert recorded_times(stamps) == pytest.approx(stamps)
 
 
 def test_frame_rate_serves_where_there_are_no_timestamps(tmp_path):
@@ -114,6 +194,20 @@ def test_setting_the_cameras_clock_adds_no_time(jump):
 
 def test_one_repeated_timestamp_shifts_no_other():
     assert live_times((0, 0), (0.1, 0.1), (0.1, 0.2), (0.3, 0.3)) == [0, 0.1, 0.101, 0.3]
+
+
+@pytest.mark.parametrize("error", [0.1, 0.3, 3, 3600, -0.1, -0.3, -3, -3600])
+@pytest.mark.parametrize("length", [1, 2, 10])
+def test_a_cameras_stray_timestamps_shift_no_later_frame(error, length):
+    stamps = [n / 10 + (error if n % 50 in range(5, 5 + length) else 0) for n in range(150)]
+    times = live_times(*zip(stamps, np.arange(150) / 10, strict=True)).expected
+    assert times[-1] == pytest.approx(14.9)
+    if length == 1:
+        assert times == pytest.approx(np.arange(150) / 10, abs=0.31)
+
+
+def test_frames_that_a_camera_left_out_of_a_burst_still_take_time():
+    assert live_times((0, 0), (0.1, 3), (2.9, 3), (3, 3), (3.1, 3.1)).expected[-2:] == [3, 3.1]
 
 
 def test_a_camera_whose_timestamp_is_stuck_follows_the_clock():

@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+from contextlib import ExitStack
 from fractions import Fraction
 from importlib.resources import files
 
@@ -58,8 +59,8 @@ def write_video(
     colour_range = ColorRange.JPEG if full_range else ColorRange.MPEG
     with av.open(f"file:{path}", "w", format, container_options=muxing) as container:
         stream = container.add_stream(codec, rate, options)
-        stream.height, stream.width = pictures[0].shape[:2]
-        stream.pix_fmt = pixels
+        stream.codec_context.height, stream.codec_context.width = pictures[0].shape[:2]
+        stream.codec_context.pix_fmt = pixels
         stream.codec_context.color_range = colour_range
         stream.codec_context.thread_count = 1
         time_base = stream.codec_context.time_base = Fraction(1, 1000 if times else rate)
@@ -70,6 +71,19 @@ def write_video(
             frame.pts, frame.time_base = times[number] if times else number, time_base
             container.mux(stream.encode(frame))
         container.mux(stream.encode())
+    return path
+
+
+def remux(path, *parts, edit=lambda packets: packets, format=None):
+    """Copies the first stream of each part. `edit` may change the list of all their packets."""
+    with ExitStack() as stack:
+        output, packets = stack.enter_context(av.open(str(path), "w", format)), []
+        for part in (stack.enter_context(av.open(str(part))) for part in parts):
+            stream = output.add_stream_from_template(part.streams[0])
+            for packet in filter(lambda packet: packet.size, part.demux(part.streams[0])):
+                packet.stream = stream
+                packets.append(packet)
+        output.mux(edit(packets))
     return path
 
 
@@ -84,11 +98,11 @@ def write_image(path, picture, orientation=None):
     return path
 
 
-def write_sound(path):
+def write_sound(path, codec="aac"):
     with av.open(str(path), "w") as container:
-        stream = container.add_stream("aac", 8000, layout="mono")
-        frame = av.AudioFrame.from_ndarray(np.zeros((1, 8000), np.float32), "fltp", "mono")
-        frame.sample_rate = 8000
+        stream = container.add_stream(codec, 16000, layout="mono")
+        frame = av.AudioFrame.from_ndarray(np.zeros((1, 16000), np.float32), "fltp", "mono")
+        frame.sample_rate = 16000
         container.mux([*stream.encode(frame), *stream.encode()])
     return path
 

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Iterable, Iterator
+from fractions import Fraction
+from typing import NamedTuple
 
 import av
 from av.container import InputContainer
 
 from hogd.capture.faults import SourceError
+from hogd.capture.in_flight import InFlight
 from hogd.core.values import MAX_FRAME_SIDE, Size
 
 SIZE_LIMIT = f"{MAX_FRAME_SIDE}x{MAX_FRAME_SIDE}"
@@ -46,31 +49,59 @@ def camera_threads(stream: av.VideoStream) -> int:
     return min(1 + context.width * context.height // _PIXELS_PER_THREAD, _MOST_THREADS)
 
 
+class Output(NamedTuple):
+    picture: av.VideoFrame
+    pixel_aspect: Fraction | None
+    """The codec's, which PyAV does not give with a picture."""
+    lost: int
+    """Frames that the decoder has dropped so far."""
+
+
 class Decoder:
     def __init__(self, stream: av.VideoStream, threads: int = 1) -> None:
-        self.damaged = False
         self._context = context = stream.codec_context
         self.threads = context.thread_count = 1 if context.is_hwaccel else threads
         context.thread_type = "AUTO"
         context.options = {"max_pixels": str((MAX_FRAME_SIDE + 64) ** 2)}
+        self._in_flight = InFlight(context)
+        self._faulty = False
+        self._pixel_aspects: set[Fraction | None] = set()
 
-    def pictures(self, packets: Iterable[av.Packet]) -> Iterator[av.VideoFrame]:
+    @property
+    def lost(self) -> int:
+        return self._in_flight.lost
+
+    @property
+    def damaged(self) -> bool:
+        return self._faulty or self.lost > 0
+
+    @property
+    def needs_one_thread(self) -> bool:
+        """Threads lose frames at damage, hide it differently, and tell of a new aspect ratio too late."""
+        return self.damaged or len(self._pixel_aspects) > 1
+
+    def pictures(self, packets: Iterable[av.Packet]) -> Iterator[Output]:
         for packet in packets:
             if packet.size:  # an empty one would end the stream
-                self.damaged |= packet.is_corrupt
-                yield from self._decode(packet)
-        yield from self._decode(None)
+                self._faulty |= packet.is_corrupt
+                sent = self._in_flight.add(packet)
+                pictures = self._decode(packet)
+                sent.pixel_aspect = self._context.sample_aspect_ratio
+                yield from self._outputs(pictures)
+        yield from self._outputs(self._decode(None))
+        self._in_flight.end()
 
-    def until_damage(self, pictures: Iterable[av.VideoFrame]) -> Iterator[av.VideoFrame]:
+    def while_threads_serve(self, outputs: Iterable[Output]) -> Iterator[Output]:
         """Looks ahead, since a picture may be predicted from a later one that turns out to be damaged."""
-        held: deque[av.VideoFrame] = deque()
-        for picture in pictures:
-            if self.damaged:
+        held: deque[Output] = deque()
+        for output in outputs:
+            self._pixel_aspects |= {output.pixel_aspect, self._context.sample_aspect_ratio}
+            if self.needs_one_thread:
                 return
-            held.append(picture)
+            held.append(output)
             if len(held) > _MOST_REORDERED:
                 yield held.popleft()
-        if not self.damaged:
+        if not self.needs_one_thread:
             yield from held
 
     def used_hardware_for(self, picture: av.VideoFrame) -> bool:
@@ -79,9 +110,13 @@ class Decoder:
 
     def _decode(self, packet: av.Packet | None) -> list[av.VideoFrame]:
         try:
-            pictures = self._context.decode(packet)
+            return self._context.decode(packet)
         except av.FFmpegError:
-            self.damaged = True
+            self._faulty = True
             return []
-        self.damaged |= any(picture.is_corrupt for picture in pictures)
-        return pictures
+
+    def _outputs(self, pictures: list[av.VideoFrame]) -> Iterator[Output]:
+        self._faulty |= any(picture.is_corrupt for picture in pictures)
+        for picture in pictures:
+            sent = self._in_flight.take(picture)
+            yield Output(picture, sent.pixel_aspect if sent else self._context.sample_aspect_ratio, self.lost)

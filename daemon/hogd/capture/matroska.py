@@ -1,4 +1,8 @@
-"""Notices damage in a Matroska or WebM file, which FFmpeg steps over without an error."""
+"""Notices damage in a Matroska or WebM file, which FFmpeg steps over without an error.
+
+FFmpeg only logs it. PyAV can capture that log, but only by a callback for the whole process, which takes the
+GIL in every decoder's threads and passes on every camera's URL with its password.
+"""
 
 from __future__ import annotations
 

@@ -84,6 +84,8 @@ class Packets:
                 self._asked = time.monotonic()
         except av.FFmpegError as error:
             return error.with_traceback(None)
+        except IndexError:  # PyAV's, after the last packet, if a stream such as sound began part-way.
+            pass
         finally:
             self._asked = math.inf
         return None

@@ -61,7 +61,8 @@ def _decode_image(path: Path) -> av.VideoFrame:
         try:
             packets = list(itertools.islice(container.demux(stream), 1))
             cut_short = any(_is_half_a_jpeg(bytes(packet)) for packet in packets)
-            picture = next(decoder.pictures(itertools.chain(packets, container.demux(stream))), None)
+            outputs = decoder.pictures(itertools.chain(packets, container.demux(stream)))
+            picture = next((output.picture for output in outputs), None)
         except av.FFmpegError:
             picture = None
     if picture is None:

@@ -5,8 +5,13 @@ from __future__ import annotations
 import math
 
 _LIVE_LEAD = 5.0
-"""Seconds by which a camera's timestamp may outrun the clock from one frame to the next."""
+"""Seconds by which a camera's timestamps may outrun the clock at a stroke, if the next one bears them out."""
+_LIVE_JITTER = 0.5
+"""Seconds by which a single one may."""
 _TICK = 0.001
+
+_Anchor = tuple[float, float]
+"""A timestamp, and the pts that it stands for."""
 
 
 class Timeline:
@@ -14,17 +19,21 @@ class Timeline:
 
     def __init__(self) -> None:
         self.decoded = 0
+        self.undecodable = 0
+        """Frames that the decoder dropped. They have no number."""
         self._pts = 0.0
         self._gap = 0.0
         self._arrival: float | None = None
-        self._anchor: tuple[float, float] | None = None
-        """A timestamp, and the pts that it stands for."""
-        self._stuttered = False
         self._due = 0.0
+        self.restart()
 
     def restart(self) -> None:
         """The next timestamp bears no relation to the last."""
-        self._anchor = None
+        self._anchor: _Anchor | None = None
+        self._former: _Anchor | None = None  # The timestamps may return to it after a jump.
+        self._timestamp: float | None = None
+        self._in_line = True
+        self._lead = 0.0  # A camera's leap ahead of the clock, which later timestamps may take back.
 
     def advance(
         self,
@@ -39,26 +48,40 @@ class Timeline:
         Where its timestamp is missing or jumps, a recording moves on by `step`, and a camera by the time
         since its last `arrival`.
         """
+        usual = math.inf
         if arrival is not None and self._arrival is not None:
-            step = max(arrival - self._arrival, _TICK)
-            longest_gap = step + _LIVE_LEAD
-        pts = self._place(timestamp, step, longest_gap)
-        self._gap, self._pts, self._arrival = pts - self._pts, pts, arrival
+            elapsed = max(arrival - self._arrival, _TICK)
+            usual, step = max(step, elapsed), elapsed
+            longest_gap = usual + max(_LIVE_JITTER, min(2 * self._gap, _LIVE_LEAD))
+        pts = None if timestamp is None else self._believe(timestamp, step, longest_gap)
+        if pts is None:
+            pts, self._in_line = self._estimate(timestamp, step), False
+        else:
+            self._lead = max(pts - self._pts - usual, self._lead if self._in_line else 0.0)
+            self._in_line = True
+        self._gap, self._pts, self._arrival, self._timestamp = pts - self._pts, pts, arrival, timestamp
         self.decoded += 1
         return self.decoded - 1, pts
 
-    def _place(self, timestamp: float | None, step: float, longest_gap: float) -> float:
+    def _believe(self, timestamp: float, step: float, longest_gap: float) -> float | None:
+        if self._former and 0 < _pts_of(timestamp, self._former) - self._pts <= step + _LIVE_LEAD:
+            self._anchor, self._former = self._former, None
+        elif not (self._anchor and 0 < _pts_of(timestamp, self._anchor) - self._pts <= longest_gap):
+            return None
+        return _pts_of(timestamp, self._anchor)
+
+    def _estimate(self, timestamp: float | None, step: float) -> float:
+        is_new = timestamp != self._timestamp
         if timestamp is not None and self._anchor is not None:
-            pts = round(self._anchor[1] + (timestamp - self._anchor[0]), 9)
-            if 0 < pts - self._pts <= longest_gap:
-                self._stuttered = False
-                return pts
-            if -1.5 * max(step, self._gap) <= pts - self._pts <= 0 and not self._stuttered:
-                # One repeated or swapped timestamp must not shift all that follow.
-                self._stuttered = True
+            behind = self._pts - _pts_of(timestamp, self._anchor)
+            # One repeated or swapped timestamp must not shift all that follow, nor one that ran ahead.
+            stutters = self._in_line and 0 <= behind <= 1.5 * max(step, self._gap)
+            if stutters or (0 <= behind <= self._lead + step and self._lead > _TICK and is_new):
                 return self._pts + _TICK
         pts = round(self._pts + step, 9) if self.decoded else 0.0
-        if timestamp is not None:
+        if timestamp is not None and is_new:
+            if self._in_line or self._former is None:
+                self._former = self._anchor
             self._anchor = timestamp, pts
         return pts
 
@@ -72,3 +95,7 @@ class Timeline:
             return False
         self._due = (self._due if self._pts - self._due < interval else self._pts) + interval
         return True
+
+
+def _pts_of(timestamp: float, anchor: _Anchor) -> float:
+    return round(anchor[1] + (timestamp - anchor[0]), 9)

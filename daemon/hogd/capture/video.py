@@ -4,27 +4,26 @@ from __future__ import annotations
 
 import itertools
 import logging
-import math
 import time
 from collections.abc import Iterator
 from pathlib import Path
 
 import av
 
-from hogd.capture.decoding import SIZE_LIMIT, Decoder, camera_threads, check_size
+from hogd.capture.decoding import SIZE_LIMIT, Decoder, Output, camera_threads, check_size
 from hogd.capture.faults import SourceError
 from hogd.capture.hardware import accelerator
 from hogd.capture.packets import Packets
 from hogd.capture.pictures import View
-from hogd.capture.source import DEFAULT_RATE, Decoded, Source
+from hogd.capture.source import Decoded, Source
 from hogd.capture.timeline import Timeline
+from hogd.capture.timestamps import Timing, mend_strays
 from hogd.config.stream import StreamConfig
 from hogd.core.values import Size
 
 log = logging.getLogger(__name__)
 
-_SPLICE = 10.0
-"""In a format made for splicing, such as MPEG-TS, a longer gap is a jump of the clock and not a pause."""
+_SECONDS_BETWEEN_WARNINGS = 600
 
 
 class VideoSource(Source):
@@ -33,7 +32,7 @@ class VideoSource(Source):
         self._hardware = accelerator() if config.hardware_decoding else None
         hardware = None if isinstance(self._hardware, str) else self._hardware
         self._packets = packets = Packets(config, hardware, wary=wary)
-        self._timing = _Timing(packets, config.frame_rate)
+        self._timing = Timing(packets.stream, packets.container.format, config.frame_rate)
         self.live, self.rate = packets.live, self._timing.rate
         if self.live:
             threads = camera_threads(packets.stream)
@@ -41,8 +40,11 @@ class VideoSource(Source):
             self.frame_count = packets.stream.frames or round(packets.duration * (self.rate or 0)) or None
             threads = 1 if config.is_url or not Path(config.source).is_file() else threads
         self._decoder = Decoder(packets.stream, threads)
+        stated, coded = packets.stream.sample_aspect_ratio, packets.stream.codec_context.sample_aspect_ratio
+        self._containers_aspect = stated if stated != coded else None
         self._given = 0
-        self._last_given = time.monotonic()
+        self._lost = 0
+        self._last_given = self._next_warning = time.monotonic()
 
     def close(self) -> None:
         self._packets.container.close()
@@ -52,43 +54,66 @@ class VideoSource(Source):
 
     def _decode(self) -> Iterator[Decoded]:
         view: View | None = None
+        pixel_aspect = None
         timing = self._timing
-        for picture in self._pictures():
-            if view is None or not view.fits(picture):
-                view = self._view(picture)
-            arrival = time.monotonic() if self.live else None
+        stamped = ((output, timing.timestamp(output.picture)) for output in self._outputs())
+        for output, timestamp in stamped if self.live else mend_strays(stamped, timing.step):
+            if view is None or not view.fits(output.picture) or output.pixel_aspect != pixel_aspect:
+                view, pixel_aspect = self._view(output), output.pixel_aspect
+            lost = self._count_lost(output.lost)
             index, pts = self._timeline.advance(
-                timing.timestamp(picture), timing.step, arrival=arrival, longest_gap=timing.longest_gap
+                timestamp,
+                timing.step * (1 + lost if timestamp is None else 1),
+                arrival=time.monotonic() if self.live else None,
+                longest_gap=timing.longest_gap,
             )
             self._given += 1
-            yield Decoded(picture, view, index, pts)
+            yield Decoded(output.picture, view, index, pts)
             self._last_given = time.monotonic()
+        self._count_lost(self._decoder.lost)
         self._report_end()
 
-    def _pictures(self) -> Iterator[av.VideoFrame]:
-        pictures = self._decoder.pictures(self._packets.read(self._expect_a_picture))
+    def _outputs(self) -> Iterator[Output]:
+        outputs = self._decoder.pictures(self._packets.read(self._expect_a_picture))
         if self._decoder.threads > 1 and not self.live:
-            yield from self._decoder.until_damage(pictures)
-            if not self._decoder.damaged:
+            done = 0
+            for output in self._decoder.while_threads_serve(outputs):
+                done += 1
+                yield output
+            if not self._decoder.needs_one_thread:
                 return
-            # Threads lose frames at damage, and hide it differently, so the rest is done without them.
             self.close()
             self._packets = Packets(self._config)
             self._decoder = Decoder(self._packets.stream)
-            pictures = itertools.islice(self._pictures(), self._given, None)
-        yield from pictures
+            outputs = itertools.islice(self._outputs(), done, None)
+        yield from outputs
+
+    def _count_lost(self, total: int) -> int:
+        """Gives how many of them are new."""
+        new, self._lost = total - self._lost, total
+        if not new or (self.live and not self._given):  # A camera is mostly joined between key frames.
+            return 0
+        self._timeline.undecodable += new
+        if self.live and time.monotonic() >= self._next_warning:
+            self._next_warning = time.monotonic() + _SECONDS_BETWEEN_WARNINGS
+            log.warning(
+                "%s: %d frames so far could not be decoded; data is lost on the way from the camera",
+                self._name,
+                self._timeline.undecodable,
+            )
+        return new
 
     def _expect_a_picture(self) -> None:
         limit = self._config.open_timeout + self._config.read_timeout
         if self.live and time.monotonic() - self._last_given > limit:
             raise SourceError(self._name, f"sends data, but no picture that can be decoded for {limit:g} s")
 
-    def _view(self, picture: av.VideoFrame) -> View:
+    def _view(self, output: Output) -> View:
+        picture = output.picture
         if self._hardware and not self._timeline.decoded:
             self._report_hardware(picture)
         # The container's word overrides the codec's, but it only describes the start.
-        stream = self._packets.stream
-        view = View(picture, (stream.codec_context if self._given else stream).sample_aspect_ratio)
+        view = View(picture, (None if self._given else self._containers_aspect) or output.pixel_aspect)
         check_size(Size(picture.width, picture.height), self._name)
         check_size(view.size, self._name)
         return view
@@ -107,27 +132,7 @@ class VideoSource(Source):
                 raise SourceError(self._name, "answers, but sends no video")
             raise SourceError(self._name, f"no picture can be decoded: damaged, or larger than {SIZE_LIMIT}")
         if not self.live and (self._decoder.damaged or self._packets.damaged):
-            log.warning("%s is damaged or cut short; %d frames could be decoded", self._name, self._given)
-
-
-class _Timing:
-    """What a container's timestamps are worth."""
-
-    def __init__(self, packets: Packets, frame_rate: float | None) -> None:
-        stream, format = packets.stream, packets.container.format
-        flags = av.format.Flags(format.flags)
-        # For a format with no timestamps, such as an MJPEG camera's, FFmpeg invents them at 25 a second.
-        self._time_base = None if av.format.Flags.no_timestamps in flags else stream.time_base
-        # These store only decoding times. The others that FFmpeg derives from them are out of order.
-        self._by_decoding_time = format.name in ("avi", "asf")
-        stated = stream.average_rate or stream.guessed_rate
-        rate = float((stated if self._time_base else frame_rate or stream.codec_context.framerate) or 0)
-        self.rate = rate if 0 < rate <= 1000 else None
-        self.step = 1 / (self.rate or DEFAULT_RATE)
-        self.longest_gap = max(_SPLICE, 10 * self.step) if av.format.Flags.ts_discont in flags else math.inf
-
-    def timestamp(self, picture: av.VideoFrame) -> float | None:
-        ticks = picture.dts if self._by_decoding_time or picture.pts is None else picture.pts
-        if ticks is None or not self._time_base:
-            return None
-        return ticks * self._time_base.numerator / self._time_base.denominator
+            lost = f", and {self._lost} could not" if self._lost else ""
+            log.warning(
+                "%s is damaged or cut short; %d frames could be decoded%s", self._name, self._given, lost
+            )

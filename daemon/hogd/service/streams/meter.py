@@ -22,6 +22,7 @@ class Meter:
 
     def __init__(self) -> None:
         self.decoded = 0
+        self.undecodable = 0
         self.analysed = 0
         self.unprepared = 0
         """A camera's frames that came while its kernels were being built."""
@@ -39,6 +40,7 @@ class Meter:
             "input_fps": round((new.decoded - old.decoded) / seconds, 2),
             "analysed_fps": round(analysed / seconds, 2),
             "decoded": new.decoded,
+            "undecodable": self.undecodable,
             "analysed": new.analysed,
             "reconnects": self.reconnects,
             "latency_ms": round(1000 * (new.waited - old.waited) / analysed, 1) if analysed else None,

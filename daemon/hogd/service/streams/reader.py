@@ -109,6 +109,7 @@ class Reader:
         while not stream.stopping.is_set():
             with stream.reading:
                 frame = next(frames, None)
+            stream.meter.undecodable = self.timeline.undecodable
             if frame is None or stream.stopping.is_set():
                 return
             # By the index, so that the frames which max_fps leaves out are counted too.
