@@ -92,7 +92,7 @@ def write_still_scene(path: Path, picture: np.ndarray) -> None:
 
 def still_rows(model: str, engine: Engine, folder: Path) -> Iterator[Row]:
     with open_source(make_stream(source=str(scene_folder("PETS09-S2L1") / "video.avi"))) as source:
-        pictures = [colour() for frame, colour in source.frames_with_colour() if frame.index % 40 == 0]
+        pictures = [frame.colour() for frame in source.frames() if frame.index % 40 == 0]
     empty = np.median(pictures, axis=0).astype(np.uint8)
     scenes = {"empty": empty, "three people": pictures[0]}
     for size, (name, picture) in itertools.product(((768, 576), (1920, 1080)), scenes.items()):

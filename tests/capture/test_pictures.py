@@ -10,6 +10,8 @@ import cv2
 import numpy as np
 import pytest
 
+from hogd.capture.sources import open_source
+from hogd.config.stream import StreamConfig
 from tests.support.footage import difference, grey, read_frames, small, write_image, write_video
 
 
@@ -131,6 +133,63 @@ def test_non_square_pixels_are_made_square(tmp_path, turns):
     stored = np.rot90(picture, -turns)
     squeezed = cv2.resize(stored, None, fx=3 / 4, fy=1, interpolation=cv2.INTER_AREA)
     assert_shows(write_video(tmp_path / "a.mp4", [squeezed], prepare=prepare), picture, 1.5)
+
+
+@pytest.mark.parametrize(
+    ("name", "stored", "turns"),
+    [
+        ("a.mp4", (96, 144), 0),
+        ("a.mp4", (216, 144), 0),
+        ("a.mp4", (192, 72), 0),
+        ("a.mp4", (72, 192), 1),
+        ("a.png", (96, 144), 0),
+    ],
+)
+def test_aspect_overrides_what_the_source_says(tmp_path, name, stored, turns):
+    def prepare(stream):
+        stream.codec_context.sample_aspect_ratio = Fraction(3, 2)
+        stream.set_display_rotation(90 * turns)
+
+    picture = cv2.GaussianBlur(small()[0], (0, 0), 1.5)
+    squeezed = cv2.resize(np.rot90(picture, -turns), stored, interpolation=cv2.INTER_AREA)
+    path = tmp_path / name
+    write_image(path, squeezed) if name == "a.png" else write_video(path, [squeezed], prepare=prepare)
+    assert_shows(path, picture, 1.5, aspect="4:3")
+
+
+@pytest.mark.parametrize("threads", [1, 4])
+@pytest.mark.parametrize(
+    ("codec", "options"),
+    [
+        ("libx264", {"preset": "veryfast"}),
+        ("libx265", {"x265-params": "log-level=none"}),
+        ("mpeg2video", {"bf": "2"}),
+    ],
+    ids=["h264", "hevc", "mpeg2"],
+)
+def test_the_aspect_ratio_may_change_mid_stream(tmp_path, codec, options, threads):
+    def part(pixel_aspect):
+        def prepare(stream):
+            stream.codec_context.sample_aspect_ratio = pixel_aspect
+
+        pictures = small(20, (96, 72))
+        return write_video(
+            path, pictures, codec=codec, options=options, rate=25, prepare=prepare
+        ).read_bytes()
+
+    path = tmp_path / "a.ts"
+    path.write_bytes(part(Fraction(1)) + part(Fraction(4, 3)) + part(Fraction(1)))
+    with open_source(StreamConfig(source=str(path)), threads=threads) as source:
+        assert [frame.size.width for frame in source.frames()] == [96] * 20 + [128] * 20 + [96] * 20
+
+
+def test_a_containers_aspect_ratio_overrides_the_codecs(tmp_path):
+    def prepare(stream):
+        stream.codec_context.sample_aspect_ratio = Fraction(2)
+
+    path = write_video(tmp_path / "a.mp4", small(3), prepare=prepare)
+    path.write_bytes(path.read_bytes().replace(b"pasp\0\0\0\2", b"pasp\0\0\0\3"))
+    assert [frame.size.width for frame in read_frames(path)] == [3 * 192] * 3
 
 
 def test_size_format_and_range_may_change_mid_stream(tmp_path):

@@ -192,5 +192,5 @@ def test_a_slow_consumer_gets_the_newest_frame_and_a_count_of_the_rest(play, sch
         camera = NewestFrames(open_source(StreamConfig(source=f"{scheme}://{host}/live")), threading.Event())
         while camera.dropped < total - 1 and not camera.error:
             threading.Event().wait(0.01)
-        assert [frame.index for frame, _ in camera] == [total - 1]
+        assert [frame.index for frame in camera] == [total - 1]
         camera.close()

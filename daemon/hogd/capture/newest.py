@@ -6,7 +6,8 @@ import threading
 from collections.abc import Iterator
 
 from hogd.capture.faults import SourceError
-from hogd.capture.source import ColourFrame, Source
+from hogd.capture.source import Source
+from hogd.core.values import Frame
 
 _STOP_CHECK = 0.2
 
@@ -20,13 +21,13 @@ class NewestFrames:
         """What ended the stream, if it was neither the camera's goodbye nor `stop`."""
         self._source = source
         self._stop = stop
-        self._waiting: ColourFrame | None = None
+        self._waiting: Frame | None = None
         self._ended = False
         self._changed = threading.Condition()
         self._thread = threading.Thread(target=self._read, name="read camera", daemon=True)
         self._thread.start()
 
-    def __iter__(self) -> Iterator[ColourFrame]:
+    def __iter__(self) -> Iterator[Frame]:
         while not self._stop.is_set():
             with self._changed:
                 self._changed.wait_for(lambda: self._waiting or self._ended, _STOP_CHECK)
@@ -52,7 +53,7 @@ class NewestFrames:
     def _read(self) -> None:
         try:
             with self._source as source:
-                for frame in source.frames_with_colour():
+                for frame in source.frames():
                     if self._ended:
                         return
                     with self._changed:

@@ -55,16 +55,24 @@ class Orientation:
 class View:
     """How to show pictures of one size and format."""
 
-    def __init__(self, first: av.VideoFrame, pixel_aspect: Fraction | None = None) -> None:
+    def __init__(
+        self, first: av.VideoFrame, pixel_aspect: Fraction | None = None, aspect: float | None = None
+    ) -> None:
+        """`aspect` is the shape of the upright picture, and overrides `pixel_aspect`."""
         self._layout = _layout(first)
         self._orientation = Orientation.of(first)
-        believable = pixel_aspect and 1 / 4 <= pixel_aspect <= 4 and abs(pixel_aspect - 1) > 0.01
-        self._width = (
-            max(1, round(first.width * pixel_aspect)) if pixel_aspect and believable else first.width
-        )
-        self._height = first.height
+        stored = Size(first.width, first.height)
+        if aspect:
+            self._width, self._height = _reshaped(
+                stored, 1 / aspect if self._orientation.transpose else aspect
+            )
+        else:
+            believable = pixel_aspect and 1 / 4 <= pixel_aspect <= 4
+            self._width, self._height = _widened(stored, float(pixel_aspect or 1) if believable else 1)
         top_down = VideoPlane(first, 0).line_size > 0
-        self._has_plane = first.format.name in _LUMA_FIRST and self._width == first.width and top_down
+        self._has_plane = (
+            first.format.name in _LUMA_FIRST and (self._width, self._height) == stored and top_down
+        )
         self._limited = _is_limited(first)
         self._to_grey, self._to_colour = VideoReformatter(), VideoReformatter()
         self._colouring = threading.Lock()
@@ -147,6 +155,16 @@ class _ConvertedPicture:
 
     def planes(self) -> None:
         return None
+
+
+def _widened(stored: Size, factor: float) -> Size:
+    return stored if abs(factor - 1) <= 0.01 else Size(max(1, round(stored.width * factor)), stored.height)
+
+
+def _reshaped(stored: Size, aspect: float) -> Size:
+    """A picture of half the height, such as one field, is made taller, or its people would be too small."""
+    factor = aspect * stored.height / stored.width
+    return Size(stored.width, round(stored.height / factor)) if factor < 0.7 else _widened(stored, factor)
 
 
 def _layout(picture: av.VideoFrame) -> tuple[object, ...]:

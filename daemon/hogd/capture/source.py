@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -14,12 +14,9 @@ import av
 from hogd.capture.pictures import View
 from hogd.capture.timeline import Timeline
 from hogd.config.stream import StreamConfig
-from hogd.core.values import Frame, Pixels
+from hogd.core.values import Frame
 
 DEFAULT_RATE = 25.0
-
-ColourFrame = tuple[Frame, Callable[[], Pixels]]
-"""A frame with a function that gives its picture in BGR."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +34,8 @@ class Source(ABC):
     """Before thinning, and as far as the container tells."""
     rate: float | None = None
     live = False
+    start_time: float | None = None
+    """Unix time at pts 0, for a recording whose stream gives one."""
     images: Sequence[Path] = ()
     """The file of each frame, for an image or a folder."""
 
@@ -56,10 +55,12 @@ class Source(ABC):
         """Ends when a recording does, or when a camera hangs up. Any other end is a SourceError."""
         for decoded in self._decode():
             if self._timeline.is_due(self._config.max_fps):
-                yield decoded.view.frame(decoded.picture, decoded.index, decoded.pts, time.time())
+                yield self._frame(decoded)
 
-    def frames_with_colour(self) -> Iterator[ColourFrame]:
-        return ((frame, frame.colour) for frame in self.frames())
+    def _frame(self, decoded: Decoded) -> Frame:
+        now = time.time()
+        wall_time, read_at = (now, None) if self.start_time is None else (self.start_time + decoded.pts, now)
+        return decoded.view.frame(decoded.picture, decoded.index, decoded.pts, wall_time, read_at)
 
     def check_not_stuck(self) -> None:  # noqa: B027 (only a URL can be stuck)
         """For another thread than the reader: a SourceError if a read has outlasted its time-out.

@@ -15,6 +15,7 @@ from hogd.capture.faults import SourceError
 from hogd.capture.opening import open_file
 from hogd.capture.pictures import View
 from hogd.capture.source import DEFAULT_RATE, Decoded, Source
+from hogd.capture.start_time import start_time
 from hogd.capture.timeline import Timeline
 from hogd.config.stream import StreamConfig
 from hogd.core.values import Pixels, Size
@@ -90,6 +91,7 @@ class StillsSource(Source):
         self.images = list_images(path) if path.is_dir() else [path]
         self.frame_count = len(self.images)
         self.rate = config.frame_rate or DEFAULT_RATE
+        self.start_time = start_time(config, {})
         self._step = 1 / self.rate
         self._only = _decode_image(path) if self.frame_count == 1 and not path.is_dir() else None
 
@@ -107,6 +109,8 @@ class StillsSource(Source):
                 log.warning("skipped %s", error)
                 unreadable += 1
             else:
-                yield Decoded(picture, View(picture), index, pts)
+                view = View(picture, aspect=self._config.aspect)
+                check_size(view.size, str(path))
+                yield Decoded(picture, view, index, pts)
         if unreadable == len(self.images):
             raise SourceError(self._name, "none of the folder's images can be read")

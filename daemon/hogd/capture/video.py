@@ -16,6 +16,7 @@ from hogd.capture.hardware import accelerator
 from hogd.capture.packets import Packets
 from hogd.capture.pictures import View
 from hogd.capture.source import Decoded, Source
+from hogd.capture.start_time import start_time
 from hogd.capture.timeline import Timeline
 from hogd.capture.timestamps import Timing, mend_strays
 from hogd.config.stream import StreamConfig
@@ -32,6 +33,11 @@ class VideoSource(Source):
         self._hardware = accelerator() if config.hardware_decoding else None
         hardware = None if isinstance(self._hardware, str) else self._hardware
         self._packets = packets = Packets(config, hardware, wary=wary)
+        try:
+            self.start_time = start_time(config, packets.stream.metadata | packets.container.metadata)
+        except SourceError:
+            self.close()
+            raise
         self._timing = Timing(packets.stream, packets.container.format, config.frame_rate)
         self.live, self.rate = packets.live, self._timing.rate
         if self.live:
@@ -113,7 +119,8 @@ class VideoSource(Source):
         if self._hardware and not self._timeline.decoded:
             self._report_hardware(picture)
         # The container's word overrides the codec's, but it only describes the start.
-        view = View(picture, (None if self._given else self._containers_aspect) or output.pixel_aspect)
+        pixel_aspect = (None if self._given else self._containers_aspect) or output.pixel_aspect
+        view = View(picture, pixel_aspect, self._config.aspect)
         check_size(Size(picture.width, picture.height), self._name)
         check_size(view.size, self._name)
         return view

@@ -16,8 +16,9 @@ import click
 from hogd.cli.terminal import data_output
 from hogd.core.errors import InputError
 from hogd.core.messages import Message
+from hogd.core.time_zones import time_zone
 from hogd.outputs.store import export
-from hogd.outputs.store.calendar import QUARTER_HOUR, local, parse_moment, sum_all, sum_by, time_zone
+from hogd.outputs.store.calendar import QUARTER_HOUR, local, parse_moment, sum_all, sum_by
 from hogd.outputs.store.counting import CountKey, count_rows
 from hogd.outputs.store.reader import Selection, StoreReader
 
@@ -39,7 +40,9 @@ _LONGEST_STREAM_PART = 150
 @click.option("--until", metavar="TIME", help="As --since. A day is included to its end.")
 @click.option("--last", type=click.IntRange(1, 10**9), metavar="N", help="Only the newest N events.")
 @click.option("--by", type=click.Choice(["hour", "day", "total"]), help="Count instead of listing.")
-@click.option("--timezone", metavar="ZONE", help="Such as Europe/Berlin. By default this machine's.")
+@click.option(
+    "--timezone", metavar="ZONE", help="Such as Europe/Berlin. By default the config's, or this machine's."
+)
 @click.option(
     "--format",
     "form",
@@ -67,6 +70,8 @@ def command(
     """List, sum and export the events in STORE, which is the store's file or the daemon's configuration."""
     if by and (last or snapshots):
         raise InputError("--last and --snapshots are for lists of events, and do not go with --by")
+    store, configured_zone = _store_and_zone(store)
+    timezone = timezone or configured_zone
     zone = time_zone(timezone) if timezone else None
     selection = Selection(
         since=parse_moment(since, zone) if since else -math.inf,
@@ -75,7 +80,7 @@ def command(
     )
     if selection.since >= selection.until:
         raise InputError("--since must be before --until")
-    with StoreReader(_store_path(store)) as reader:
+    with StoreReader(store) as reader:
         _warn_of_unknown_names(reader, selection)
         if by:
             columns = (*([] if by == "total" else [by]), *CountKey._fields, "count")
@@ -84,13 +89,14 @@ def command(
             _list(reader, reader.events(selection, last), form, zone, snapshots)
 
 
-def _store_path(given: Path) -> Path:
+def _store_and_zone(given: Path) -> tuple[Path, str | None]:
     if given.suffix.lower() not in (".yaml", ".yml"):
-        return given
+        return given, None
     from hogd.config.loading import load_store
 
-    if store := load_store(given):
-        return store.path
+    store, timezone = load_store(given)
+    if store:
+        return store.path, timezone
     raise InputError(f"{given} has no `store` section, so the daemon keeps no events")
 
 

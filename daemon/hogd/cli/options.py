@@ -63,6 +63,12 @@ def analysis_options(command: Command) -> Command:
         detector_options,
         click.option("--track", is_flag=True, default=None, help="Give each object an id that it keeps."),
         click.option("--frame-rate", type=float, metavar="FPS", help="Of images, or untimed video."),
+        click.option("--aspect", metavar="W:H", help="The picture's true shape, such as 16:9."),
+        click.option(
+            "--start-time",
+            metavar="TIME",
+            help="When the recording began, or `file` for its metadata's time.",
+        ),
         click.option(
             "--config", type=PATH, metavar="CONFIG", help="Use a stream's settings; add its events."
         ),

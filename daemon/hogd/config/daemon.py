@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, ValidationInfo
+from pydantic import BeforeValidator, Field, ValidationInfo, field_validator
 
 from hogd.config.fields import Name, Section, StreamName
+from hogd.config.footage import TimeZoneName
 from hogd.config.outputs import PublishConfig, StoreConfig, WebConfig
 from hogd.config.stream import StreamConfig
 
@@ -22,6 +23,9 @@ class Config(Section):
     significant_when_empty = ("store", "web")
 
     device: str = Field("auto", description="auto, cpu, gpu, or part of a device's name.")
+    timezone: TimeZoneName | None = Field(
+        None, description="Of times that name no zone, such as Europe/Berlin. Left out, the machine's."
+    )
     camera_processes: Literal["auto"] | Annotated[int, Field(ge=0, le=MAX_CAMERA_PROCESSES)] = Field(
         "auto", description="Further processes that share the cameras."
     )
@@ -34,6 +38,18 @@ class Config(Section):
     streams: dict[StreamName, StreamConfig] = Field(
         min_length=1, max_length=MAX_STREAMS, description="The cameras and recordings, by name."
     )
+
+    @field_validator("streams")
+    @classmethod
+    def _pass_on_timezone(
+        cls, streams: dict[str, StreamConfig], info: ValidationInfo
+    ) -> dict[str, StreamConfig]:
+        """Only to those that use it, so that a new zone restarts no camera."""
+        return streams | {
+            name: stream.model_copy(update={"timezone": info.data.get("timezone")})
+            for name, stream in streams.items()
+            if stream.start_time and not stream.timezone
+        }
 
     @classmethod
     def rewrite(cls, keys: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:

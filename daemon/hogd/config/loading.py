@@ -53,16 +53,19 @@ def load_stream(path: str | Path, name: str | None, source: str | None = None) -
         # A stand-in: the new source is not relative to the file, and a fault in it is not the file's.
         kept = {key: value for key, value in node.value.items() if key not in _SOURCE_KEYS}
         node = Node(kept | {"source": Node("-", node.line)}, node.line)
-    wanted = {"streams": Node({name: node}, node.line), "device": file.sections.get("device", Node(None, 1))}
-    config = file.validate(file.expand(Node(wanted, 1), ()))
-    return ChosenStream(name, make_stream(config.streams[name], source=source or None), config.device)
+    wanted = {key: node for key, node in file.sections.items() if key in ("device", "timezone")}
+    config = file.validate(file.expand(Node(wanted | {"streams": Node({name: node}, node.line)}, 1), ()))
+    stream = config.streams[name]
+    stream = make_stream(stream, source=source or None, timezone=stream.timezone or config.timezone)
+    return ChosenStream(name, stream, config.device)
 
 
-def load_store(path: Path) -> StoreConfig | None:
-    """The `store` section alone, so that whoever reads events needs none of the daemon's secrets."""
+def load_store(path: Path) -> tuple[StoreConfig | None, str | None]:
+    """`store` and `timezone` alone, so that whoever reads events needs none of the daemon's secrets."""
     file = _ConfigFile(path)
-    wanted = {key: node for key, node in file.sections.items() if key == "store"}
-    return file.validate(file.expand(Node(wanted, 1), ()) | {"streams": {"-": {"source": "-"}}}).store
+    wanted = {key: node for key, node in file.sections.items() if key in ("store", "timezone")}
+    config = file.validate(file.expand(Node(wanted, 1), ()) | {"streams": {"-": {"source": "-"}}})
+    return config.store, config.timezone
 
 
 @contextmanager

@@ -14,6 +14,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, Wra
 from hogd.config.analytics import LineConfig, MaskConfig, Perspective, ZoneConfig
 from hogd.config.certificates import read_certificates
 from hogd.config.fields import Expanded, LocalPath, Name, Seconds, Secret, Section, refusal, resolve_path
+from hogd.config.footage import Aspect, StartTime, TimeZoneName
 from hogd.config.source_url import is_url, resembles_url, shown_url, split_credentials
 from hogd.core.detector_options import SMALLEST_HEIGHT, PyramidKind, SuppressionKind, bundled_names
 from hogd.core.values import MAX_FRAME_SIDE
@@ -82,6 +83,15 @@ class StreamConfig(Section):
         le=1000,
         description="Frames a second of a folder of images or a recording with no timestamps, "
         "or to ask of a snapshot URL or a V4L2 camera.",
+    )
+    aspect: Aspect | None = Field(
+        None, description='The upright picture\'s true shape, such as "16:9", where the source does not say.'
+    )
+    start_time: StartTime | None = Field(
+        None, description="When a recording began, or `file` for the time in its metadata."
+    )
+    timezone: TimeZoneName | None = Field(
+        None, description="Of a `start_time` that names no zone. Left out, the top-level `timezone`."
     )
     open_timeout: Seconds = Field(10, description="Seconds that a camera may take to answer.")
     read_timeout: Seconds = Field(5, description="Seconds without video before a camera counts as lost.")
@@ -154,6 +164,10 @@ class StreamConfig(Section):
             raise refusal("password_file" if self.password_file else "password", "needs a username")
         if self.tls_certificate and self.tls_verify is False:
             raise refusal("tls_certificate", "has no effect with `tls_verify: false`")
+        if self.start_time and self.live:
+            raise refusal(
+                "start_time", "is for recordings; a camera's frames have the time at which they come"
+            )
         if not self.track and (self.lines or self.zones):
             raise refusal("track", "cannot be off in a stream with lines or zones")
         return self

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import sys
 import threading
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
@@ -12,14 +11,14 @@ from pathlib import Path
 from typing import BinaryIO
 
 from hogd.capture.newest import NewestFrames
-from hogd.capture.source import ColourFrame, Source
+from hogd.capture.source import Source
 from hogd.capture.sources import open_source
 from hogd.config.stream import StreamConfig
 from hogd.core.atomic_files import replacing, same_file
 from hogd.core.errors import HogdError, InputError
 from hogd.core.messages import Numbering, result_envelopes
 from hogd.core.text import escaped_lines
-from hogd.core.values import Analysed, Frame, Pixels
+from hogd.core.values import Analysed
 from hogd.engine.engine import Engine
 from hogd.outputs.files.annotated_video import annotated_video
 from hogd.outputs.files.results import CocoResults, MotRows, ResultFile, ResultFormat, printable
@@ -81,12 +80,13 @@ def analyse_source(
         video = stack.enter_context(annotated_video(annotate, config, source.rate)) if annotate else None
         numbering = Numbering()
         summary = Summary(source.frame_count)
-        for analysed, colour in _analyse(camera or source.frames_with_colour(), config, engine):
-            frame, *events = map(numbering.stamp, result_envelopes(name, analysed, timed=source.live))
+        timed = source.live or source.start_time is not None
+        for analysed in analyse(camera or source.frames(), config, engine):
+            frame, *events = map(numbering.stamp, result_envelopes(name, analysed, timed=timed))
             for envelope in (frame, *events):
                 results.put(envelope)
             if video:
-                video.add(colour(), frame.message, [event.message for event in events])
+                video.add(analysed.frame.colour(), frame.message, [event.message for event in events])
             _count(summary, analysed, camera.dropped if camera else 0)
             progress(summary)
         if camera and camera.error and not summary.analysed:
@@ -136,20 +136,6 @@ def _results(output: Path | None) -> Iterator[Callable[[bytes], None]]:
         finally:
             with suppress(OSError):  # closing would repeat a write whose failure is being reported
                 file.close()
-
-
-def _analyse(
-    frames: Iterable[ColourFrame], config: StreamConfig, engine: Engine
-) -> Iterator[tuple[Analysed, Callable[[], Pixels]]]:
-    in_flight: deque[Callable[[], Pixels]] = deque()
-
-    def grey_frames() -> Iterator[Frame]:
-        for frame, colour in frames:
-            in_flight.append(colour)
-            yield frame
-
-    for analysed in analyse(grey_frames(), config, engine):
-        yield analysed, in_flight.popleft()
 
 
 def _count(summary: Summary, analysed: Analysed, dropped: int) -> None:

@@ -97,6 +97,10 @@ class Archive:
         settings = self._settings
         # In the config's own order, as that of the lines and zones is the order of their events.
         keys = {key: value for key, value in settings.config if key not in _NOT_IN_RESULTS}
+        # Left out where they have no effect, so that the results of a release without them stay done.
+        unused = [] if keys["start_time"] else ["start_time", "timezone"]
+        for key in unused if keys["aspect"] else [*unused, "aspect"]:
+            del keys[key]
         models = [_digest(path.read_bytes()) for path in self._models]
         described = [version("hogd"), settings.stream, settings.format, keys, models]
         return json.dumps(described, default=lambda section: section.model_dump())

@@ -42,8 +42,9 @@ class AnnotatedVideo:
         """Draws a frame message, and the counts up to its events, on `picture` (BGR), and encodes that."""
         self._overlay.draw(picture, message, events)
         stream = self._stream = self._stream or self._start(Size.of(picture))
+        size = Size(stream.codec_context.width, stream.codec_context.height)
         frame = self._reformatter.reformat(
-            av.VideoFrame.from_ndarray(_fitted(picture, Size(stream.width, stream.height)), "bgr24"),
+            av.VideoFrame.from_ndarray(_fitted(picture, size), "bgr24"),
             format="yuv420p",
             dst_colorspace=Colorspace.ITU709,
             dst_color_range=ColorRange.MPEG,
@@ -65,9 +66,9 @@ class AnnotatedVideo:
             "libx264", Fraction(self._rate).limit_denominator(10_000), options
         )
         assert isinstance(stream, av.VideoStream)
-        stream.width, stream.height = size.width + size.width % 2, size.height + size.height % 2
-        stream.pix_fmt = "yuv420p"
         context = stream.codec_context
+        context.width, context.height = size.width + size.width % 2, size.height + size.height % 2
+        context.pix_fmt = "yuv420p"
         stream.time_base = context.time_base = Fraction(1, _TICKS_PER_SECOND)
         context.colorspace = context.color_primaries = context.color_trc = _BT709
         context.color_range = ColorRange.MPEG
@@ -106,10 +107,10 @@ def annotate_recording(config: StreamConfig, messages: Iterable[Message], path: 
         elif "type" in message:
             events[message["pts"]].append(message)
     with open_source(config) as source, annotated_video(path, config, source.rate) as video:
-        for frame, colour in source.frames_with_colour():
+        for frame in source.frames():
             if message := frames.get(frame.index, {}):
                 due = [event for pts in sorted(events) if pts <= message["pts"] for event in events.pop(pts)]
-                video.add(colour(), message, due)
+                video.add(frame.colour(), message, due)
 
 
 def _fitted(picture: Pixels, size: Size) -> Pixels:

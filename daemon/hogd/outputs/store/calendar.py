@@ -7,9 +7,7 @@ import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from datetime import UTC, date, datetime, timedelta, tzinfo
-from difflib import get_close_matches
 from itertools import groupby
-from zoneinfo import ZoneInfo, available_timezones
 
 from hogd.core.errors import InputError
 from hogd.core.messages import Message
@@ -21,18 +19,6 @@ QUARTER_HOUR = 900
 _AGO = re.compile(r"([0-9]{1,9}(?:\.[0-9]+)?) ?([smhdw])")
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 7 * 86_400}
 _DAYS_BACK = {"today": 0, "yesterday": 1}
-
-
-def time_zone(name: str) -> tzinfo:
-    known = {zone.lower(): zone for zone in available_timezones()}
-    wanted = name.strip().lower().replace(" ", "_")
-    if wanted == "utc":
-        return UTC
-    if wanted in known:
-        return ZoneInfo(known[wanted])
-    near = [zone for zone in known if zone.endswith(f"/{wanted}")] or get_close_matches(wanted, known, 1)
-    hint = f"did you mean {known[min(near)]}?" if near else "give one such as Europe/Berlin or UTC"
-    raise InputError(f"unknown time zone {name!r}; {hint}")
 
 
 def local(unix_time: float, zone: tzinfo | None) -> datetime:

@@ -1,0 +1,33 @@
+"""When a recording began."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from contextlib import suppress
+from datetime import datetime
+
+from hogd.capture.faults import SourceError
+from hogd.config.stream import StreamConfig
+from hogd.core.time_zones import unix_time
+
+# Apple's comes first, as exporting a video sets `creation_time` anew.
+_TAGS = ("com.apple.quicktime.creationdate", "creation_time")
+
+
+def start_time(config: StreamConfig, metadata: Mapping[str, str]) -> float | None:
+    """Unix time, if the stream has a `start_time`."""
+    if config.start_time != "file":
+        return (
+            unix_time(datetime.fromisoformat(config.start_time), config.timezone)
+            if config.start_time
+            else None
+        )
+    tags = {key.lower(): value for key, value in metadata.items()}
+    for tag in filter(tags.__contains__, _TAGS):
+        with suppress(ValueError):
+            moment = datetime.fromisoformat(tags[tag].strip())
+            if 1970 < moment.year < 3000:  # A recorder whose clock was never set writes 1904 or 1970.
+                return unix_time(moment, config.timezone)
+    raise SourceError(
+        config.shown_source, "its metadata does not say when it was recorded; give start_time as a time"
+    )
