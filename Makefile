@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint benchmark
+.PHONY: demo test lint docs benchmark
 
 demo: .venv/has-hogd
 	$(BIN)/hogd demo
@@ -13,6 +13,9 @@ lint: .venv/has-test-tools
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+
+docs: .venv/has-hogd
+	$(BIN)/python tools/config_reference.py
 
 benchmark: .venv/has-test-tools
 	$(BIN)/python -m benchmarks.detector

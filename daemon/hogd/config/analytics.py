@@ -23,7 +23,9 @@ def _check_polygon(corners: Polygon) -> Polygon:
     return corners
 
 
-Fraction = Annotated[float, AfterValidator(_check_fraction)]
+Fraction = Annotated[
+    float, AfterValidator(_check_fraction), Field(json_schema_extra={"minimum": 0, "maximum": 1})
+]
 Point = tuple[Fraction, Fraction]
 Corners = Annotated[tuple[Point, ...], Field(min_length=3, max_length=256), AfterValidator(_check_polygon)]
 ExampleBox = tuple[Fraction, Fraction, Fraction, Fraction]
@@ -48,7 +50,9 @@ Perspective = Annotated[
 
 
 class LineConfig(Section):
-    start: Point = Field(alias="from", description="One end, [x, y].")
+    start: Point = Field(
+        alias="from", description="One end, [x, y], in fractions of the frame from its top left."
+    )
     end: Point = Field(alias="to", description="The other end, [x, y].")
 
     @model_validator(mode="after")
@@ -59,9 +63,9 @@ class LineConfig(Section):
 
 
 class ZoneConfig(Section):
-    polygon: Corners = Field(description="Corners, each [x, y].")
+    polygon: Corners = Field(description="Corners, each [x, y]. It may be concave, and zones may overlap.")
     loitering_after: Seconds | None = Field(None, description="Seconds inside before `loitering` is raised.")
 
 
 class MaskConfig(Section):
-    polygon: Corners = Field(description="Corners, each [x, y].")
+    polygon: Corners = Field(description="Corners, each [x, y]. Objects whose feet are in it are ignored.")

@@ -68,7 +68,7 @@ class CurveConfig(Section):
     secrets = ("secret_key",)
 
     secret_key: Annotated[Secret, AfterValidator(_check_secret_key)] = Field(
-        description="The daemon's secret key."
+        description="The daemon's secret key, unless `secret_key_file` is given. A change needs a restart."
     )
     secret_key_file: Annotated[LocalPath, AfterValidator(_check_secret_half)] | None = Field(
         None, description="A file that holds `secret_key`."
@@ -81,15 +81,19 @@ class CurveConfig(Section):
 class PublishConfig(Section):
     significant_when_empty = ("curve",)
 
-    bind: Endpoint = Field(DEFAULT_ENDPOINT, description="Where messages are published.")
+    bind: Endpoint = Field(
+        DEFAULT_ENDPOINT, description="`tcp://IP:PORT` or `ipc://PATH`. A change needs a restart."
+    )
     replay: Endpoint = Field(
         default_replay_endpoint(DEFAULT_ENDPOINT),
-        description="Where missed messages are served; by default the next port.",
+        description="Serves missed messages: the next port, or PATH.replay. A change needs a restart.",
     )
     wait_for_subscribers: int = Field(
         0, ge=0, le=1000, description="Read no frame until this many have subscribed."
     )
-    buffer_mb: float = Field(32, gt=0, le=4096, description="Recent messages kept for replay, in MiB.")
+    buffer_mb: float = Field(
+        32, gt=0, le=4096, description="Recent messages kept for replay, in MiB. A change needs a restart."
+    )
     insecure: bool = Field(False, description="Allow an address other than loopback without `curve`.")
     curve: CurveConfig | None = Field(None, description="Encrypts both sockets and admits listed clients.")
 
@@ -113,20 +117,24 @@ class PublishConfig(Section):
 
 
 class StoreConfig(Section):
-    path: LocalPath = Field(description="The SQLite file that keeps events.")
-    retention_days: float = Field(30, gt=0, le=36500, description="Older events are deleted.")
+    path: LocalPath = Field(description="The SQLite file, on a local disk. A change needs a restart.")
+    retention_days: float = Field(
+        30, gt=0, le=36500, description="Older events and snapshots are deleted. Totals still count them."
+    )
     snapshots: bool = Field(False, description="Keep a JPEG picture of each event.")
-    snapshots_mb: float = Field(256, gt=0, le=2**20, description="The most that snapshots take, in MiB.")
+    snapshots_mb: float = Field(
+        256, gt=0, le=2**20, description="The most that snapshots take, in MiB. The oldest give way."
+    )
 
 
 class WebConfig(Section):
     secrets = ("token",)
 
     bind: Annotated[str, AfterValidator(_check_address)] = Field(
-        "127.0.0.1:8080", description="HOST:PORT of the page, /metrics and /healthz."
+        "127.0.0.1:8080", description="`HOST:PORT`, or a port alone for loopback."
     )
     token: Annotated[Secret, AfterValidator(_check_token)] | None = Field(
-        None, description="Asked of every visitor. Needed off loopback."
+        None, description="Asked of every visitor. Required unless `bind` is on loopback."
     )
     token_file: LocalPath | None = Field(None, description="A file that holds `token`.")
 
