@@ -12,6 +12,7 @@ test: .venv/has-test-tools
 lint: .venv/has-test-tools
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
+	$(BIN)/lint-imports --no-cache --no-logo
 	$(BIN)/mypy
 
 docs: .venv/has-hogd
