@@ -36,11 +36,10 @@ def model_path(folder: Path, left_out: str | None) -> Path:
 def train(data: Path, output: Path, left_out: str | None, steps: int) -> None:
     if output.exists():
         return
-    command = [
-        *(sys.executable, "-m", "hogd", "train", *(scene for scene in MIN_HEIGHTS if scene != left_out)),
-        *("--crops", "stills/inria-positives", "--crop-fill", "0.6", "--negatives", "stills/inria-negatives"),
-        *("--from", "opencv-people", "--steps", str(steps), "--batch-size", "1024", "-o", str(output)),
-    ]
+    command = [sys.executable, "-m", "hogd", "train", *(scene for scene in MIN_HEIGHTS if scene != left_out)]
+    command += ["--crops", "stills/inria-positives", "--crop-fill", "0.6"]
+    command += ["--negatives", "stills/inria-negatives", "--from", "opencv-people"]
+    command += ["--steps", str(steps), "--batch-size", "1024", "-o", str(output)]
     with output.with_suffix(".txt").open("w") as report:
         subprocess.run(command, cwd=data, stdout=report, check=True)
 

@@ -34,21 +34,19 @@ def sample_model():
     convolution = Layer(ramp(4, 1, 3, 3), ramp(4), stride=2, padding=1)
     layers = convolution, Layer(ramp(8, 4, 2, 3), ramp(8)), Layer(ramp(5, 8, 1, 1), ramp(5))
     return HogModel(
-        *(
-            descriptor,
-            ramp(48),
-            -0.5,
-            "vélo",
-            (0.1, 0.2, 0.7, 0.6),
-            4,
-            1.25,
-            -2.0,
-            (1.5, 0.25),
-            0.4,
-            0.3,
-            0.9,
-            0.6,
-        ),
+        descriptor,
+        ramp(48),
+        -0.5,
+        "vélo",
+        (0.1, 0.2, 0.7, 0.6),
+        4,
+        1.25,
+        -2.0,
+        (1.5, 0.25),
+        0.4,
+        0.3,
+        0.9,
+        0.6,
         Head(Size(6, 4), layers, linear_gain=0.5, candidates=16, thinning=0.7, memory=ramp(2, 24)),
     )
 

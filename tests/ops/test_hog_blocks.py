@@ -43,7 +43,11 @@ def picture(kind, width, height):
 
 def cv2_arguments(hog):
     return (
-        *(hog.window, hog.block, hog.block_stride, hog.cell, hog.bins),
+        hog.window,
+        hog.block,
+        hog.block_stride,
+        hog.cell,
+        hog.bins,
         1,
         hog.sigma,
         0,

@@ -193,7 +193,9 @@ class HOGDescriptor:
         saved = self._saved
         members = number_of("groupThreshold", groupThreshold if finalThreshold is None else finalThreshold, 2)
         boxes, scores = self._find(
-            *(saved, img, hitThreshold),
+            saved,
+            img,
+            hitThreshold,
             scale=number_of("scale", scale, 1.05),
             max_levels=saved.levels,
             group_threshold=int(min(max(members, 0), _MAX_GROUP_THRESHOLD)),

@@ -28,8 +28,17 @@ MAGIC = b"PK"
 
 _METADATA = "model.json"
 _DAMAGE = (
-    *(zipfile.BadZipFile, zlib.error, lzma.LZMAError, OSError, EOFError, RuntimeError),
-    *(ValueError, SyntaxError, tokenize.TokenError, OverflowError, MemoryError),
+    zipfile.BadZipFile,
+    zlib.error,
+    lzma.LZMAError,
+    OSError,
+    EOFError,
+    RuntimeError,
+    ValueError,
+    SyntaxError,
+    tokenize.TokenError,
+    OverflowError,
+    MemoryError,
 )
 
 

@@ -32,7 +32,12 @@ def import_cell_model(
     """
     values = cell_coefficients(coefficients, descriptor)
     model = HogModel(
-        *(descriptor, values[:-1], float(values[-1]), label, object_box, padding),
+        descriptor,
+        values[:-1],
+        float(values[-1]),
+        label,
+        object_box,
+        padding,
         window_threshold=threshold - 1,
         calibration=(1.0, -threshold),
     )

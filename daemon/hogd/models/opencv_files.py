@@ -140,7 +140,11 @@ def _saved_hog(node: dict[str, Any]) -> SavedHog:
 
     window, block, stride, cell = (Size(*_numbers(node, key, 2)) for key in _SIZES)
     descriptor = OpenCvHog(
-        *(window, block, stride, cell, number("nbins")),
+        window,
+        block,
+        stride,
+        cell,
+        number("nbins"),
         signed=bool(number("signedGradient", 0)),
         clip=number("L2HysThreshold", 0.2),
         gamma=bool(number("gammaCorrection", 0)),

@@ -69,7 +69,12 @@ class BoxTransform(Operator):
             Launch(
                 device.program("box_transform", ENCODING=encoding.upper()),
                 "transform_boxes",
-                *(boxes, deltas, output, rows, classes, *arguments),
+                boxes,
+                deltas,
+                output,
+                rows,
+                classes,
+                *arguments,
                 items=(rows * classes,),
                 group=(min(_GROUP, device.max_group),),
             )

@@ -21,15 +21,13 @@ class Gradient(Operator):
             Launch(
                 _program(device, signed),
                 "gradient",
-                *(
-                    self.image,
-                    *size,
-                    fill,
-                    run,
-                    device.upload(phase_table(signed)),
-                    self.magnitude,
-                    self.phase,
-                ),
+                self.image,
+                *size,
+                fill,
+                run,
+                device.upload(phase_table(signed)),
+                self.magnitude,
+                self.phase,
                 items=(size.width // run, size.height),
                 group=(device.group, 1),
             )
@@ -48,7 +46,12 @@ class OrientationBinning(Operator):
             Launch(
                 _program(device, signed, bins),
                 "bin_orientations",
-                *(self.magnitude, self.phase, size.width, columns, *cell, self.histograms),
+                self.magnitude,
+                self.phase,
+                size.width,
+                columns,
+                *cell,
+                self.histograms,
                 items=(columns, rows),
                 group=(min(device.group, 64), 1),
             )

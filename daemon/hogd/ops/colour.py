@@ -20,7 +20,10 @@ class ConvertColour(Operator):
             Launch(
                 device.program("colour", PLANES=planes, RUN=run),
                 "convert_colour",
-                *(source.buffer, source.offset, pixels, self.images.buffer),
+                source.buffer,
+                source.offset,
+                pixels,
+                self.images.buffer,
                 items=(-(-pixels // run),),
                 group=(device.group,),
             )

@@ -17,7 +17,10 @@ class StretchRange(Operator):
             Launch(
                 device.program("full_range", RUN=_RUN),
                 "stretch_range",
-                *(frames.buffer, flags_offset, frames.offset, frames.frame_stride),
+                frames.buffer,
+                flags_offset,
+                frames.offset,
+                frames.frame_stride,
                 items=(-(-frames.frame_stride // _RUN) * device.group,),
                 group=(device.group,),
             )

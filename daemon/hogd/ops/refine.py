@@ -79,7 +79,10 @@ class Refine(Operator):
             Launch(
                 program,
                 "refine",
-                *(frames.buffer, frames.offset, frames.frame_stride, *frames.size),
+                frames.buffer,
+                frames.offset,
+                frames.frame_stride,
+                *frames.size,
                 *candidates.arguments,
                 device.upload(np.concatenate(parameters)),
                 float(head.linear_gain),

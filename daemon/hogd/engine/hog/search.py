@@ -64,7 +64,11 @@ class Search:
         if model in self._blocks:
             blocks, scales = self._blocks[model]
             scores = WindowScores(
-                *(device, blocks, model.descriptor, model.weights, model.bias),
+                device,
+                blocks,
+                model.descriptor,
+                model.weights,
+                model.bias,
                 max(threshold, model.window_threshold),
                 levels={scales.index(scale) for scale in self._scales[model]},
                 probe=probe_of(model.descriptor, model.object_box),

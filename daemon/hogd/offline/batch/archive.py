@@ -26,8 +26,16 @@ log = logging.getLogger(__name__)
 
 # How a source is reached and played changes nothing in a recording's results.
 _NOT_IN_RESULTS = {
-    *("source", "username", "password", "password_file", "model"),
-    *("pace", "loop", "open_timeout", "read_timeout", "transport"),
+    "source",
+    "username",
+    "password",
+    "password_file",
+    "model",
+    "pace",
+    "loop",
+    "open_timeout",
+    "read_timeout",
+    "transport",
 }
 
 

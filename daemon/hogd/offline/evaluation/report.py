@@ -68,7 +68,9 @@ def evaluate(
     if len(pictures) > 1.5 * len(labelled.frames) + 10:
         log.warning(
             "%s ends at frame %d; the %d frames after that count as showing nobody",
-            *(labelled.path, len(labelled.frames), len(pictures) - len(labelled.frames)),
+            labelled.path,
+            len(labelled.frames),
+            len(pictures) - len(labelled.frames),
         )
     tracks = pair_up(labelled, tracked) if tracked else pictures
     scores = score_tracks(tracks) if _can_score_tracks(labelled, tracks, tracked is not None) else None

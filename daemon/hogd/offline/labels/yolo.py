@@ -35,7 +35,10 @@ def read_yolo(path: Path) -> LabelledSet:
     if bare := [image for file, image in pairs if not file.is_file()]:
         log.warning(
             "%s: %d of %d images have no label file and count as showing nothing, such as %s",
-            *(folder, len(bare), len(images), bare[0]),
+            folder,
+            len(bare),
+            len(images),
+            bare[0],
         )
     return LabelledSet(folder, frames, images=tuple(images))
 
