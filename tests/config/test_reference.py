@@ -62,6 +62,8 @@ def test_the_schema_accepts_the_examples(faults, example):
         "    min_score: 1e-3",
         "    track: 'No'",
         "    transport: TCP",
+        "    camera_format: MJPG",
+        "    aspect: 16:9\n    start_time: '2026-03-28 22:30'",
         "    username: 7\n    password: 1234",
         "    zones:\n    max_fps:\n    loop:\n    pace:",
         "    perspective: off",

@@ -22,16 +22,24 @@ PluginSettings = Annotated[dict[str, Any], BeforeValidator(lambda settings: sett
 class Config(Section):
     significant_when_empty = ("store", "web")
 
-    device: str = Field("auto", description="auto, cpu, gpu, or part of a device's name.")
+    device: str = Field(
+        "auto",
+        description="`auto` (the working GPUs, or else the CPU), `cpu`, `gpu`, or part of a name from "
+        "`hogd devices`.",
+    )
     timezone: TimeZoneName | None = Field(
         None, description="Of times that name no zone, such as Europe/Berlin. Left out, the machine's."
     )
     camera_processes: Literal["auto"] | Annotated[int, Field(ge=0, le=MAX_CAMERA_PROCESSES)] = Field(
-        "auto", description="Further processes that share the cameras."
+        "auto",
+        description="Further processes that share the cameras. `auto` is none, or with a GPU and over 24 "
+        "cameras, one for every 16. A change needs a restart.",
     )
     publish: PublishConfig = Field(default_factory=PublishConfig, description="The ZeroMQ sockets.")
     store: StoreConfig | None = Field(None, description="Keeps events on disk.")
-    web: WebConfig | None = Field(None, description="Serves the page and the metrics.")
+    web: WebConfig | None = Field(
+        None, description="Serves the page and the metrics. `web: on`, or `web:` alone, is enough."
+    )
     plugins: dict[Name, PluginSettings] = Field(
         {}, max_length=64, description="Outputs and rules of other packages, by name, with their settings."
     )

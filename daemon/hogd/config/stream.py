@@ -73,10 +73,15 @@ class StreamConfig(Section):
     password: Secret | None = Field(None, description="As typed, with no percent-encoding.")
     password_file: LocalPath | None = Field(None, description="A file that holds `password`.")
     pace: Annotated[Literal["realtime", "fast"], _ANY_CASE] = Field(
-        "realtime", description="How a recording is played."
+        "realtime", description="A recording is played at its own speed, or fast. Neither drops a frame."
     )
-    loop: bool = Field(False, description="Play a recording again when it ends.")
-    max_fps: float | None = Field(None, gt=0, le=1000, description="Analyse no more frames a second.")
+    loop: bool = Field(False, description="Play a recording again when it ends. `frame` and `pts` carry on.")
+    max_fps: float | None = Field(
+        None,
+        gt=0,
+        le=1000,
+        description="Analyse at most this many frames a second. The rest are still decoded.",
+    )
     frame_rate: float | None = Field(
         None,
         ge=0.0001,
@@ -107,35 +112,61 @@ class StreamConfig(Section):
         None, description="A file with the camera's own certificate, or its issuer's. No other is trusted."
     )
     camera_format: Annotated[CameraFormat, BeforeValidator(_camera_format)] | None = Field(
-        None, description="What to ask of a V4L2 camera. Left out, raw unless MJPEG is faster."
+        None,
+        examples=["MJPG", "YUYV", "UYVY", "YU12", "GREY"],
+        description="What to ask of a V4L2 camera. Left out, raw unless MJPEG is faster.",
     )
     camera_size: Annotated[str, AfterValidator(_camera_size)] | None = Field(
         None, description="What to ask of a V4L2 camera, such as 1280x720. Left out, its current size."
     )
-    hardware_decoding: bool = Field(False, description="Decode on a GPU where that works.")
+    hardware_decoding: bool = Field(
+        False, description="Decode on a GPU. Where that fails, the log says why and the CPU decodes."
+    )
 
     model: Models = Field(
-        ("people",), min_length=1, max_length=16, description="Bundled names or files: one, or a list."
+        ("people",),
+        min_length=1,
+        max_length=16,
+        description="One or a list: `people`, `opencv-people`, `opencv-daimler`, or a model's file.",
     )
-    min_height: Height | None = Field(None, description="The smallest object to look for, in pixels.")
-    max_height: Height | None = Field(None, description="The largest object to look for, in pixels.")
-    min_score: float | None = Field(None, ge=0, le=1, description="Lower scores are not reported.")
+    min_height: Height | None = Field(
+        None,
+        description="The smallest object to look for, in pixels. Left out, the model's own height. "
+        "Halving it makes four times the work.",
+    )
+    max_height: Height | None = Field(
+        None,
+        description="The largest object to look for, in pixels. Both heights choose the scales that are "
+        "scanned, so a box may fall somewhat outside them.",
+    )
+    min_score: float | None = Field(
+        None, ge=0, le=1, description="Lower scores are not reported. Left out, the model's own."
+    )
     pyramid: Annotated[PyramidKind, _ANY_CASE] = Field("linear", description="How the frame is scaled.")
-    scale_step: float | None = Field(None, ge=1.01, le=4, description="Between a linear pyramid's levels.")
+    scale_step: float | None = Field(
+        None,
+        ge=1.01,
+        le=4,
+        description="The ratio between a linear pyramid's levels. Left out, the model's own.",
+    )
     suppression: Annotated[SuppressionKind, _ANY_CASE] = Field(
-        "overlap", description="How boxes on one object are reduced to one."
+        "overlap", description="Keeps the best of the boxes that overlap, or whose centres are close; or all."
     )
     min_distance: float = Field(
-        1.0, ge=0, le=MAX_FRAME_SIDE, description="Between box centres, for suppression by distance."
+        1.0, ge=0, le=MAX_FRAME_SIDE, description="Pixels between box centres, for `suppression: distance`."
     )
 
-    track: bool = Field(True, description="Give each object an id that it keeps from frame to frame.")
+    track: bool = Field(True, description="Give each object a lasting id. Lines and zones need it.")
     lines: dict[Name, LineConfig] = Field({}, max_length=256, description="Crossings of these are counted.")
     zones: dict[Name, ZoneConfig] = Field({}, max_length=256, description="Visits to these are reported.")
     masks: dict[Name, MaskConfig] = Field({}, max_length=256, description="Objects in these are ignored.")
     health: bool = Field(True, description="Report a covered, blurred, moved or frozen camera.")
     motion_gate: bool = Field(False, description="Scan only what changed or holds a track.")
-    perspective: Perspective = Field("off", description="Scan each row only for the heights plausible there.")
+    perspective: Perspective = Field(
+        "off",
+        description="Scan each row only for the heights plausible there: learnt with `auto`, or from two "
+        "example boxes, each [x, y, width, height].",
+    )
 
     @classmethod
     def rewrite(cls, keys: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:
