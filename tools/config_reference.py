@@ -58,6 +58,8 @@ def _sections(rules: Any, place: str) -> Iterator[tuple[str, str]]:
 def _kind(rules: Rules) -> str:
     if "anyOf" in rules:
         return ", or ".join(_kind(each) for each in rules["anyOf"] if each.get("type") != "null")
+    if isinstance(rules.get("type"), list):
+        return _kind({"anyOf": [rules | {"type": each} for each in rules["type"]]})
     if "enum" in rules or "const" in rules:
         return ", ".join(map(_shown, rules.get("enum") or [rules["const"]]))
     if "prefixItems" in rules:
