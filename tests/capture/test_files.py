@@ -201,19 +201,20 @@ def test_sound_that_outlasts_the_video_is_no_damage(tmp_path, caplog):
 
 
 @pytest.mark.parametrize(("name", "format"), [("a.ts", None), ("a.mpg", "mpeg")])
-def test_sound_that_begins_long_after_the_video(tmp_path, name, format):
+def test_sound_that_begins_part_way(tmp_path, name, format):
+    """FFmpeg looks for streams at both ends of a file, so this one is long enough to have a middle."""
+
     def late(packets):
         for packet in packets[100:]:
-            packet.pts = packet.dts = packet.pts + round(90 / packet.time_base)
+            packet.pts = packet.dts = packet.pts + round(50 / packet.time_base)
         return sorted(packets, key=lambda packet: packet.dts * packet.time_base)
 
-    video = write_video(
-        tmp_path / "v.ts", small(1, (64, 48)) * 100, rate=1, options={"qp": "0", "bf": "0", "g": "1"}
-    )
+    noise = np.random.default_rng(0).integers(0, 256, (100, 64, 96, 3), np.uint8)
+    video = write_video(tmp_path / "v.ts", noise, rate=1)
     path = remux(tmp_path / name, video, write_sound(tmp_path / "a.mp2", "mp2"), edit=late, format=format)
     if name == "a.ts":  # Its table of streams is repeated, and so may grow.
-        path.write_bytes(video.read_bytes() + path.read_bytes())
-    assert len(read_frames(path)) == (200 if name == "a.ts" else 100)
+        path.write_bytes(video.read_bytes() + path.read_bytes() + video.read_bytes())
+    assert len(read_frames(path)) == (300 if name == "a.ts" else 100)
 
 
 def test_metadata_that_is_not_utf_8(tmp_path):

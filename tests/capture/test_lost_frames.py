@@ -6,18 +6,10 @@ import pytest
 from hogd.capture.sources import open_source
 from hogd.capture.timeline import Timeline
 from hogd.config.stream import StreamConfig
-from tests.support.footage import read_frames, remux, small, write_video
+from tests.support.footage import hevc_without, read_frames, remux, small, write_video
 from tests.support.slow_servers import scripted_server
 
 TINY = (64, 48)
-
-
-def hevc_without(missing, path, b_frames=0):
-    """Four groups of ten frames, of which the decoder cannot use those after a missing one."""
-    settings = f"log-level=none:keyint=10:bframes={b_frames}:repeat-headers=1:open-gop=0:scenecut=0"
-    options = {"x265-params": settings, "preset": "ultrafast"}
-    whole = write_video(path.with_name("whole.ts"), small(40, TINY), codec="libx265", options=options)
-    return remux(path, whole, edit=lambda packets: [p for n, p in enumerate(packets) if n not in missing])
 
 
 @pytest.mark.parametrize(

@@ -51,6 +51,7 @@ def in_decoding_order(packets):
         *[(f"a.{suffix}", "libx264", B_FRAMES) for suffix in ("mp4", "mkv", "ts", "flv")],
         ("a.mp4", "libx264", B_FRAMES | {"bf": "16"}),
         ("a.mp4", "libx265", {"x265-params": "log-level=none", "preset": "ultrafast"}),
+        ("a.mkv", "mpeg4", {"bf": "2"}),
     ],
 )
 def test_b_frames_stamped_in_decoding_order(tmp_path, name, codec, options, caplog):
@@ -82,8 +83,8 @@ def test_the_clock_of_a_transport_stream_wraps_around(tmp_path):
     assert times_of(path) == pytest.approx(np.arange(9) / 2)
 
 
-def recorded_times(stamps):
-    timeline, mended = Timeline(), mend_strays(((None, stamp) for stamp in stamps), 1)
+def recorded_times(stamps, stated_step=1):
+    timeline, mended = Timeline(), mend_strays(((None, stamp) for stamp in stamps), stated_step)
     return [timeline.advance(stamp, 1)[1] for _, stamp in mended]
 
 
@@ -107,6 +108,12 @@ def recorded_times(stamps):
 )
 def test_wrong_timestamps_neither_stretch_nor_shift_a_recording(stamps):
     assert recorded_times(stamps) == pytest.approx(range(len(stamps)), abs=1 if stamps[0] == stamps[2] else 0)
+
+
+@pytest.mark.parametrize("stated_step", [0.01, 3])
+def test_mending_does_not_need_the_stated_rate(stated_step):
+    stamps = [0, 1, 900, 3, 4, 6, 5, *range(7, 20)]
+    assert recorded_times(stamps, stated_step) == list(range(20))
 
 
 @given(st.lists(st.floats(0.01, 1000), min_size=1))
@@ -204,6 +211,20 @@ def test_a_cameras_stray_timestamps_shift_no_later_frame(error, length):
     assert times[-1] == pytest.approx(14.9)
     if length == 1:
         assert times == pytest.approx(np.arange(150) / 10, abs=0.31)
+
+
+@pytest.mark.parametrize("speed", [0.4, 0.6, 2, 11.25])
+def test_a_camera_whose_timestamps_run_fast_or_slow_is_put_right(speed):
+    arrivals = np.arange(1200) / 15 + np.random.default_rng(0).uniform(0, 0.03, 1200)
+    times = live_times(*zip(np.arange(1200) / 15 * speed, arrivals, strict=True)).expected
+    assert times[-1] - times[-901] == pytest.approx(60, abs=0.2)
+
+
+@pytest.mark.parametrize("burst", [2, 6, 10])
+def test_bursts_and_a_backlog_are_no_wrong_speed(burst):
+    stamps = np.arange(1200) / 10
+    arrivals = np.maximum(stamps // burst - 2, 0) * burst + stamps / 1000
+    assert live_times(*zip(stamps, arrivals, strict=True)) == stamps.tolist()
 
 
 def test_frames_that_a_camera_left_out_of_a_burst_still_take_time():

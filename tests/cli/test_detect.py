@@ -6,6 +6,7 @@ import subprocess
 import sys
 import termios
 
+import cv2
 import numpy as np
 import pytest
 from pycocotools.coco import COCO
@@ -55,6 +56,19 @@ def test_another_process_writes_the_same_bytes(clip, tmp_path):
     assert done.stdout == (tmp_path / "a.jsonl").read_bytes()
     assert b'"track":' in done.stdout
     assert done.stderr.decode().splitlines()[-1].startswith(f"{FRAMES} frames in ")
+
+
+def test_a_start_time_gives_each_message_its_true_time(messages, tmp_path):
+    found = detect(write_video(tmp_path / "my walk.mp4", pictures(3)), "--start-time", "2026-03-28T22:30:00Z")
+    assert found == [message | {"time": 1_774_737_000 + message["pts"]} for message in messages[:3]]
+
+
+def test_aspect_finds_the_people_in_a_half_width_picture(messages, tmp_path):
+    halves = [cv2.resize(picture, (260, 300), interpolation=cv2.INTER_AREA) for picture in pictures(2)]
+    (found, _) = detect(write_video(tmp_path / "a.mp4", halves), "--aspect", "26:15")
+    assert (found["width"], found["height"]) == (520, 300)
+    best, boxes = messages[0]["detections"][0]["box"], [each["box"] for each in found["detections"]]
+    assert iou([best], boxes, [0] * len(boxes)).max() > 0.8
 
 
 def test_a_rotated_video_gives_the_same_boxes(messages, tmp_path):

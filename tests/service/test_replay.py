@@ -14,6 +14,7 @@ from hogd.models.files import save_model
 from hogd.models.hog import HogModel
 from tests.support.cameras import write_clip
 from tests.support.daemon import Daemon, Listener, stream
+from tests.support.footage import hevc_without
 
 ANALYTICS = {
     "min_height": 48,
@@ -57,11 +58,14 @@ def replay(tmp_path_factory, clip):
         "plain": stream(clip, pace="fast", **ANALYTICS),
         "twin": stream(clip, pace="realtime", **ANALYTICS),
         "gated": stream(clip, pace="fast", motion_gate=True, **ANALYTICS),
+        "dated": stream(hevc_without({33}, folder / "lost.ts"), pace="fast", start_time="2026-03-28 23:30"),
         "cells": stream(wide, pace="fast", model=models, pyramid="orb"),
         "resized": stream(pictures_that_change_size(folder / "stills", clip), pace="fast", min_height=48),
     }
     with (
-        Daemon(folder, streams, publish={"wait_for_subscribers": 1}, prelude=BATCHES) as daemon,
+        Daemon(
+            folder, streams, publish={"wait_for_subscribers": 1}, prelude=BATCHES, timezone="Europe/Berlin"
+        ) as daemon,
         Listener(daemon) as listener,
     ):
         assert daemon.wait() == 0, daemon.output
@@ -94,6 +98,18 @@ def test_each_frame_comes_once_and_in_order(replay):
         assert [(m["seq"], m["frame"]) for m in listener.frames[name]] == [(n, n) for n in range(length)]
         assert listener.status(name).items() >= {"state": "ended", "analysed": length, "dropped": 0}.items()
     assert listener.statuses[-1]["state"] == "finished"
+
+
+def test_a_recording_has_its_true_time_and_a_real_latency(replay):
+    _, listener, _ = replay
+    assert [m["time"] for m in listener.frames["dated"]] == [1_774_737_000 + n / 10 for n in range(33)]
+    latencies = [status["streams"]["dated"]["latency_ms"] for status in listener.statuses]
+    assert 0 < max(filter(None, latencies)) < 600_000
+
+
+def test_frames_that_the_decoder_dropped_are_in_the_status(replay):
+    _, listener, _ = replay
+    assert (listener.status("dated")["undecodable"], listener.status("plain")["undecodable"]) == (6, 0)
 
 
 def test_pace_and_batching_change_no_answer(replay):

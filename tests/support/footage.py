@@ -87,6 +87,14 @@ def remux(path, *parts, edit=lambda packets: packets, format=None):
     return path
 
 
+def hevc_without(missing, path, b_frames=0):
+    """Four groups of ten tiny frames, of which the decoder cannot use those after a missing one."""
+    settings = f"log-level=none:keyint=10:bframes={b_frames}:repeat-headers=1:open-gop=0:scenecut=0"
+    options = {"x265-params": settings, "preset": "ultrafast"}
+    whole = write_video(path.with_name("whole.ts"), small(40, (64, 48)), codec="libx265", options=options)
+    return remux(path, whole, edit=lambda packets: [p for n, p in enumerate(packets) if n not in missing])
+
+
 def write_image(path, picture, orientation=None):
     """`orientation` is the EXIF tag of a JPEG."""
     content = cv2.imencode(path.suffix.lower(), picture)[1].tobytes()

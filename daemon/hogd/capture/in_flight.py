@@ -10,7 +10,7 @@ from av.video.frame import PictureType
 
 _LONGEST_HOLD = 64
 """Packets. Reordering, threads and fields together hold a picture back for fewer."""
-_LONGEST_PLACEHOLDER = 19
+_LONGEST_PLACEHOLDER = 10
 """Bytes of an MPEG-4 packet that only says that nothing has changed."""
 _VP8_SHOWN = 0x10
 

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import math
 
+from hogd.capture.camera_clock import CameraClock
+
 _LIVE_LEAD = 5.0
 """Seconds by which a camera's timestamps may outrun the clock at a stroke, if the next one bears them out."""
 _LIVE_JITTER = 0.5
@@ -33,6 +35,7 @@ class Timeline:
         self._former: _Anchor | None = None  # The timestamps may return to it after a jump.
         self._timestamp: float | None = None
         self._in_line = True
+        self._clock = CameraClock()
         self._lead = 0.0  # A camera's leap ahead of the clock, which later timestamps may take back.
 
     def advance(
@@ -48,6 +51,8 @@ class Timeline:
         Where its timestamp is missing or jumps, a recording moves on by `step`, and a camera by the time
         since its last `arrival`.
         """
+        if timestamp is not None and arrival is not None:
+            timestamp = self._clock.correct(timestamp, arrival)
         usual = math.inf
         if arrival is not None and self._arrival is not None:
             elapsed = max(arrival - self._arrival, _TICK)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
+import statistics
 from collections import deque
 from collections.abc import Iterator
 from typing import TypeVar
@@ -61,6 +62,7 @@ def mend_strays(stamped: Iterator[tuple[T, float | None]], step: float) -> Itera
         item, stamp = items.popleft(), stamps.popleft()
         if stamp is not None and last is not None and not _is_even(last, stamp, step):
             read_ahead(_LOOK_AHEAD)
+            step = _usual_step(stamps) or step  # A stated rate is often as wrong as the timestamps.
             stamp = _mended(last, stamp, stamps, step)
         last = stamp if stamp is not None or last is None else last + step
         yield item, stamp
@@ -68,6 +70,13 @@ def mend_strays(stamped: Iterator[tuple[T, float | None]], step: float) -> Itera
 
 def _is_even(earlier: float, later: float, step: float) -> bool:
     return 0 < later - earlier <= _EVEN * step
+
+
+def _usual_step(stamps: deque[float | None]) -> float | None:
+    distinct = sorted({stamp for stamp in stamps if stamp is not None})
+    if len(distinct) <= _LOOK_AHEAD // 2:
+        return None
+    return statistics.median_low(later - earlier for earlier, later in itertools.pairwise(distinct))
 
 
 def _mended(last: float, stamp: float, ahead: deque[float | None], step: float) -> float:
