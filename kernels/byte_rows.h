@@ -13,9 +13,6 @@ static bool is_filled(int position, int extent, int fill)
 
 #if LANES > 1
 
-// One move at any address. vload16 is a sequence of smaller ones wherever the optimiser fails to merge them.
-#define UNALIGNED(space, type, pointer) (((space struct { type value; } __attribute__((packed, may_alias)) *)(pointer))->value)
-
 // Stores no more than `count` bytes: what follows a row belongs to another item.
 static void store_bytes(uchar16 bytes, __global uchar *to, int count)
 {

@@ -5,6 +5,7 @@
 //
 // Images lie as byte_rows.h says, with sides of at most MAX_SIDE. The CPU form reads up to 31 bytes past a row's end.
 
+#include "vectors.h"
 #include "byte_rows.h"
 
 #define BLUR(a, b, c, d, e) ((a) + (e) + (ushort)4 * ((b) + (d)) + (ushort)6 * (c))

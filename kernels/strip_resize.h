@@ -61,7 +61,7 @@ INLINE void blend_rows(BlendedRow *blended, __global const uchar *source, int wi
 
 INLINE intv load_pairs(const ushort *sums)
 {
-    return ((const struct __attribute__((packed, may_alias)) { intv pairs; } *)sums)->pairs;
+    return UNALIGNED(const, intv, sums);
 }
 
 // For offsets below 2 * LANES. Other lanes get some pair.

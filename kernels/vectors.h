@@ -3,12 +3,28 @@
 #define PASTE_(a, b) a##b
 #define PASTE(a, b) PASTE_(a, b)
 
-// As vload and vstore, which PoCL compiles piece by piece where one unaligned move would do.
-#if LANES > 1 && defined(__clang__)
-#define load_vector(length, pointer) ({ \
-    __typeof__(PASTE(vload, length)(0, pointer)) loaded_; __builtin_memcpy(&loaded_, pointer, sizeof loaded_); loaded_; })
-#define store_vector(length, value, pointer) ({ \
-    __typeof__(PASTE(vload, length)(0, pointer)) stored_ = (value); __builtin_memcpy(pointer, &stored_, sizeof stored_); })
+#define INLINE static inline __attribute__((always_inline))
+
+// Clang compiles straight for the processor, as in PoCL. Elsewhere the kernels keep to OpenCL C 1.2.
+#if defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))
+#define NATIVE_CLANG
+#endif
+
+// One move at any address. vload and vstore become several smaller ones wherever the optimiser fails to merge them.
+#define UNALIGNED(space, type, pointer) (((space struct { type value; } __attribute__((packed, may_alias)) *)(pointer))->value)
+
+#if LANES > 1 && defined(NATIVE_CLANG)
+#define LOAD_(space, type, length) INLINE __attribute__((overloadable)) type##length load_##length(space const type *from) \
+    { return UNALIGNED(space const, type##length, from); }
+#define STORE_(space, type, length) INLINE __attribute__((overloadable)) void store_##length(type##length value, space type *to) \
+    { UNALIGNED(space, type##length, to) = value; }
+#define MOVES_(type, length) \
+    LOAD_(__global, type, length) LOAD_(__local, type, length) LOAD_(__private, type, length) LOAD_(__constant, type, length) \
+    STORE_(__global, type, length) STORE_(__local, type, length) STORE_(__private, type, length)
+#define MOVES_OF_(type) MOVES_(type, 2) MOVES_(type, 4) MOVES_(type, 8) MOVES_(type, 16)
+MOVES_OF_(uchar) MOVES_OF_(ushort) MOVES_OF_(int) MOVES_OF_(uint) MOVES_OF_(float)
+#define load_vector(length, pointer) PASTE(load_, length)(pointer)
+#define store_vector(length, value, pointer) PASTE(store_, length)(value, pointer)
 #else
 #define load_vector(length, pointer) PASTE(vload, length)(0, pointer)
 #define store_vector(length, value, pointer) PASTE(vstore, length)(value, 0, pointer)
@@ -31,12 +47,10 @@ typedef WIDE(uint) uintv;
 #define convert_floatv WIDE(convert_float)
 #define convert_intv WIDE(convert_int)
 
-#define INLINE static inline __attribute__((always_inline))
-
 // Asks a CPU to bring these bytes into its cache. OpenCL's own prefetch does nothing in PoCL.
 INLINE void fetch_ahead(__global const void *start, int bytes)
 {
-#if defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))
+#ifdef NATIVE_CLANG
     for (size_t line = (size_t)start & ~63; line < (size_t)start + bytes; line += 64)
         __builtin_prefetch((const void *)line);
 #endif

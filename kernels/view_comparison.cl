@@ -7,6 +7,7 @@
 //   learned       float4  running means: edge (0..1), toned, detail, small
 //   sums          int[TILES][TILES][SUMS], in the order of TileSums in core/edge_report.py
 
+#include "vectors.h"
 #include "byte_rows.h"
 
 enum { PIXELS, LIGHT, LEARNED_LIGHT, TONE, LEARNED_TONE, UPRIGHT_EDGES, KEPT_UPRIGHT_EDGES, LEVEL_EDGES, KEPT_LEVEL_EDGES,

@@ -1,9 +1,12 @@
 """Runs the project's kernels on small inputs, and prints the name of each that was launched.
 
-oclgrind --data-races python -m tests.support.kernel_tour LANES STOP...
+oclgrind --data-races python -m tests.support.kernel_tour FOLDER LANES STOP...
+
+The text of each program is left in FOLDER.
 """
 
 import sys
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -103,7 +106,7 @@ def faulty(device):
     queue.finish()
 
 
-def main(lanes, *stops):
+def main(folder, lanes, *stops):
     (simulator,) = all_devices()
     assert "Oclgrind" in simulator.name
     device = Device(
@@ -118,6 +121,8 @@ def main(lanes, *stops):
     cl.enqueue_nd_range_kernel = announced
     for stop in stops:
         globals()[stop](device)
+    for number, source in enumerate(device._programs):
+        (Path(folder) / f"{number}.cl").write_text(source)
 
 
 if __name__ == "__main__":
