@@ -1,8 +1,12 @@
+import zlib
+
+import cv2
 import numpy as np
 import pytest
 
 from hogd.core.errors import DeviceError
 from hogd.engine import self_test
+from hogd.models.files import load_model
 from hogd.opencl.device import Device, all_devices
 from tests.reference import detection as reference
 
@@ -13,6 +17,8 @@ class FaultyDevice(Device):
     def __init__(self, program, line):
         super().__init__(all_devices()[0].handle)
         self.fault = program, line
+        sound = all_devices()[0]
+        self.context, self._programs = sound.context, sound._programs  # Saves building the others again.
 
     def build(self, name, text, **defines):
         return super().build(name, self.fault[1] + text if name == self.fault[0] else text, **defines)
@@ -23,18 +29,34 @@ def test_the_known_values_are_the_references():
     boxes, scores = reference.detect(
         self_test.pattern(), self_test.pattern_model(), sizes, max_overlap=1, max_covered=1
     )
-    count = len(self_test.KNOWN_SCORES)
-    np.testing.assert_allclose(self_test.KNOWN_BOXES, boxes[:count], atol=0.01)
-    np.testing.assert_allclose(self_test.KNOWN_SCORES, scores[:count], atol=1e-5)
+    np.testing.assert_allclose(self_test.KNOWN_BOXES, boxes, atol=0.01)
+    np.testing.assert_allclose(self_test.KNOWN_SCORES, scores, atol=1e-5)
+    assert zlib.crc32(cv2.Canny(self_test.pattern(), *self_test.EDGE_THRESHOLDS)) == self_test.KNOWN_EDGES
+
+
+def test_the_head_is_shaped_as_the_bundled_one_so_that_it_costs_no_compiling():
+    def form(head):
+        return head.crop, [(layer.weights.shape, layer.stride, layer.padding) for layer in head.layers]
+
+    assert form(self_test.pattern_model().head) == form(load_model("people").head)
 
 
 def test_a_sound_device_passes(device):
     assert self_test.self_test(device) is None
 
 
-def test_wrong_arithmetic_is_noticed():
+@pytest.mark.parametrize(
+    ("program", "name", "wrong"),
+    [
+        ("box_transform", "exp(x)", "((x) + 1.01f)"),
+        ("refine", "rsqrt(x)", "(1.02f / sqrt(x))"),
+        ("canny_edges", "L2", "1"),
+    ],
+)
+def test_wrong_arithmetic_is_noticed(program, name, wrong):
+    line = f"#undef {name.split('(')[0]}\n#define {name} {wrong}\n"
     with pytest.raises(DeviceError, match="wrong results"):
-        self_test.self_test(FaultyDevice("box_transform", "#undef exp\n#define exp(x) ((x) + 1.01f)\n"))
+        self_test.self_test(FaultyDevice(program, line))
 
 
 def test_auto_moves_on_from_a_device_whose_compiler_fails(monkeypatch, caplog):
