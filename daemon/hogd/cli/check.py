@@ -28,12 +28,13 @@ _SWITCHES = {
 def command(path: Path) -> None:
     """Validate CONFIG and say what would run.
 
-    Loads the models, decodes a frame of each recording and looks for the device. It contacts no camera and
-    binds no port, so it is safe beside a running daemon.
+    Loads the models, decodes a frame of each recording, looks for the device and checks that the recordings
+    fit in memory. It contacts no camera and binds no port, so it is safe beside a running daemon.
     """
     from hogd.config.loading import load_config, located
     from hogd.opencl.device import matching_devices
     from hogd.outputs.registry import wanted_outputs
+    from hogd.pipeline.memory import MemoryPlan
 
     config = load_config(path)
     with located(path, "plugins"):
@@ -41,11 +42,14 @@ def command(path: Path) -> None:
     with located(path, "device"):
         devices = matching_devices(config.device)
     rows = [("device", ", ".join(device.name for device in devices)), *_outputs(config)]
+    memory = MemoryPlan(devices[0], alone=True)  # The daemon may be running in the same cgroup.
     for name, stream in config.streams.items():
         with located(path, "streams", name, "source"):
             rows += [("stream", name), ("  source", _source(stream))]
         with located(path, "streams", name, "model"):
             rows.append(("  finds", _finds(stream)))
+        with located(path, "streams", name):
+            memory.add(stream)
         rows += _analytics(stream)
     click.echo("".join(f"{label:<10}{text}\n" for label, text in rows) + f"{path} is valid")
 

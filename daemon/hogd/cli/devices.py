@@ -37,7 +37,8 @@ def command() -> None:
 
 def _describe(device: Device) -> str:
     handle = device.handle
-    kind = f"CPU, vectors of {device.lanes}" if device.is_cpu else f"GPU, groups of {device.group}"
+    form = f"vectors of {device.lanes}" if device.lanes > 1 else f"groups of {device.group}"
+    kind = f"{'CPU' if device.is_cpu else 'GPU'}, {form}"
     memory = handle.global_mem_size / 2**30
     return (
         f"{device.name}\n"

@@ -14,6 +14,7 @@ from hogd.engine.kind import Job
 from hogd.engine.settings import DetectorSettings
 from hogd.engine.slot_pool import Batch, SlotPool
 from hogd.opencl.device import Device, device_errors
+from hogd.opencl.dry_run import DryRun
 
 __all__ = ["Engine", "Job"]
 
@@ -47,6 +48,13 @@ class Engine:
                 pool.warm_up(self.slots)
             with self._changing:
                 self._prepared.setdefault(key, pool)
+
+    def memory_needed(self, settings: DetectorSettings, size: Size) -> int:
+        """The bytes of this process's memory that `prepare` would take for buffers. Takes none itself."""
+        with device_errors(self.device):
+            dry_run = DryRun(self.device)
+            SlotPool(dry_run, settings, (size.height, size.width), self._batch).new_slot()
+        return self.slots * dry_run.host_bytes
 
     def retain(self, keys: Collection[tuple[DetectorSettings, Size]]) -> None:
         wanted = {(settings, (size.height, size.width)) for settings, size in keys}

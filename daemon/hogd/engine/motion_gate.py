@@ -7,8 +7,27 @@ import numpy as np
 from hogd.core.values import Size
 from hogd.engine.focus_grid import FocusGrid
 from hogd.engine.slot import Upload
-from hogd.opencl.launch import Launch
+from hogd.opencl.device import Device
+from hogd.opencl.launch import Launch, Operator
 from hogd.ops.focus import FOCUS
+from hogd.ops.images import Images
+
+
+class _ChangedTiles(Operator):
+    def __init__(self, device: Device, frames: Images, tiles: FocusGrid) -> None:
+        self.launches = [
+            Launch(
+                device.program("changed_tiles"),
+                "changed_tiles",
+                frames.buffer,
+                np.zeros(4, np.int32),
+                device.allocate(frames.frame_stride),
+                *frames.size,
+                tiles.side,
+                items=(tiles.grid.width, tiles.grid.height),
+                group=(min(64, device.max_group), 1),
+            )
+        ]
 
 
 class MotionGate:
@@ -26,14 +45,7 @@ class MotionGate:
         device, frames = upload.device, upload.frames
         if self._made_for != (device, frames.size):
             self._made_for, self._bound_to, compare = (device, frames.size), None, False
-            self.launch = Launch(
-                device.program("changed_tiles"),
-                "changed_tiles",
-                *(frames.buffer, np.zeros(4, np.int32)),
-                *(device.allocate(frames.frame_stride), *frames.size, tiles.side),
-                items=(tiles.grid.width, tiles.grid.height),
-                group=(min(64, device.max_group), 1),
-            )
+            (self.launch,) = _ChangedTiles(device, frames, tiles).launches
         if self._bound_to != (upload, frame, compare):
             self._bound_to = (upload, frame, compare)
             active = frame * FOCUS.itemsize + FOCUS.fields["active"][1]  # type: ignore[index]

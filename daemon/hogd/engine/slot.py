@@ -5,11 +5,9 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pyopencl as cl
-from numpy.typing import NDArray
 
 from hogd.core.values import Size
 from hogd.opencl.device import Device
@@ -67,12 +65,13 @@ class Slot:
         self.launches = [launch for operator in stages.operators for launch in operator.launches]
         self._operators = stages.operators
 
-        self._staging = self._pinned(header + batch * frame_bytes)
-        self._staging[:header] = 0
+        self._staging = device.pinned(self._queue, header + batch * frame_bytes)
         self.foci = self._staging[: self.upload.flags_offset].view(FOCUS)
         self.limited_range = self._staging[self.upload.flags_offset : header].view(np.int32)
         self.images = self._staging[header:].reshape(batch, *shape)
-        self._downloads = [(self._pinned(boxes.size_in_bytes), boxes.buffer) for boxes in stages.outputs]
+        self._downloads = [
+            (device.pinned(self._queue, boxes.size_in_bytes), boxes.buffer) for boxes in stages.outputs
+        ]
         self._results = [
             boxes.view(memory) for boxes, (memory, _) in zip(stages.outputs, self._downloads, strict=True)
         ]
@@ -117,11 +116,3 @@ class Slot:
                 time.sleep(min(max(_POLL_SECONDS, (time.monotonic() - began) / 20), _SLOWEST_POLL_SECONDS))
         self.events[-1].wait()
         return self._results
-
-    def _pinned(self, size: int) -> NDArray[np.uint8]:
-        flags = cl.mem_flags.READ_WRITE | cl.mem_flags.ALLOC_HOST_PTR
-        buffer = cl.Buffer(self._device.context, flags, size)
-        access: Any = cl.map_flags.READ | cl.map_flags.WRITE
-        return np.asarray(
-            cl.enqueue_map_buffer(self._queue, buffer, access, 0, (size,), np.dtype(np.uint8))[0]
-        )

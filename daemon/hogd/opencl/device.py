@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import copy
 import functools
 import logging
 import os
@@ -18,7 +19,9 @@ import pyopencl as cl
 from numpy.typing import NDArray
 
 from hogd.core.errors import DeviceError, InputError
+from hogd.core.memory_limits import process_limits, require_memory
 from hogd.opencl.embedded_pocl import name_unknown_processor, require_linker
+from hogd.opencl.platforms import device_handles
 
 log = logging.getLogger(__name__)
 
@@ -26,6 +29,10 @@ Define = bool | int | float | str | Sequence[float]
 
 _INCLUDE = re.compile(r'^#include "(.+)"$', re.MULTILINE)
 _LARGEST_GROUP = 256
+_SMALL_BUFFER = 1 << 20
+_CURE = "use smaller frames, or raise the limit"
+
+_taking_memory = threading.Lock()
 
 
 class Device:
@@ -47,9 +54,14 @@ class Device:
         self.process = os.getpid()
         self.name = handle.name.strip()
         self.is_cpu = bool(handle.type & cl.device_type.CPU) and not handle.type & cl.device_type.GPU
-        self.lanes = lanes or (min(16, max(4, handle.native_vector_width_float)) if self.is_cpu else 1)
+        # Mesa's llvmpipe imitates a GPU. It is slow to compile the CPU form, and gets it wrong.
+        self.is_emulator = self.name.startswith("llvmpipe")
+        has_vectors = self.is_cpu and not self.is_emulator
+        self.lanes = lanes or (min(16, max(4, handle.native_vector_width_float)) if has_vectors else 1)
         largest = min(max_group or _LARGEST_GROUP, handle.max_work_group_size, handle.max_work_item_sizes[0])
-        self.max_group = 1 << (largest.bit_length() - 1)
+        self.max_group = _power_of_two_within(largest)
+        self.shares_memory = self.is_cpu or bool(handle.host_unified_memory)
+        """Its buffers count against the limits of this process."""
         self.local_memory = local_memory or handle.local_mem_size
         self.allocated = 0
         """Bytes of all the working buffers that were ever allocated."""
@@ -68,19 +80,47 @@ class Device:
         """Items that share a job through local memory. On a CPU one item does it all."""
         return 1 if self.lanes > 1 else self.max_group
 
+    def with_groups_within(self, limit: int) -> Device:
+        """Shares this device's context and programs."""
+        _ = self.context
+        narrowed = copy.copy(self)
+        narrowed.max_group = _power_of_two_within(min(limit, self.max_group))
+        return narrowed
+
     def queue(self, *, profiling: bool = False) -> cl.CommandQueue:
         properties: Any = cl.command_queue_properties.PROFILING_ENABLE if profiling else 0
         return cl.CommandQueue(self.context, properties=properties)
 
-    def allocate(self, size: int) -> cl.Buffer:
-        """A buffer of `size` bytes with undefined contents."""
+    def allocate(self, size: int, cure: str = _CURE) -> cl.Buffer:
+        """A buffer of `size` bytes with undefined contents. `cure` ends the refusal of too large a one."""
         limit = self.handle.max_mem_alloc_size
         if size > limit:
             raise InputError(
                 f"this needs a buffer of {size >> 20} MiB; the limit of {self.name} is {limit >> 20} MiB"
             )
         self.allocated += size
-        return cl.Buffer(self.context, cl.mem_flags.READ_WRITE, max(int(size), 16))
+        return self._new_buffer(max(int(size), 16), cure)
+
+    def _new_buffer(self, size: int, cure: str) -> cl.Buffer:
+        if not self.shares_memory or size < _SMALL_BUFFER:
+            return cl.Buffer(self.context, cl.mem_flags.READ_WRITE, size)
+        with _taking_memory:
+            require_memory(size, "a buffer", cure)
+            buffer = cl.Buffer(self.context, cl.mem_flags.READ_WRITE, size)
+            # Drivers and Linux both put off taking the memory, and the next check must count it.
+            cl.enqueue_fill_buffer(self.queue(), buffer, np.uint64(0), 0, size - size % 8).wait()
+        return buffer
+
+    def pinned(self, queue: cl.CommandQueue, size: int) -> NDArray[np.uint8]:
+        """Zeroed memory of the host's that the device copies to and from at full speed."""
+        access: Any = cl.map_flags.READ | cl.map_flags.WRITE
+        with _taking_memory:
+            if size >= _SMALL_BUFFER:
+                require_memory(size, "a buffer", _CURE)
+            buffer = cl.Buffer(self.context, cl.mem_flags.READ_WRITE | cl.mem_flags.ALLOC_HOST_PTR, size)
+            mapped, _ = cl.enqueue_map_buffer(queue, buffer, access, 0, (size,), np.dtype(np.uint8))
+            mapped.fill(0)
+        return np.asarray(mapped)
 
     def upload(self, array: NDArray[Any]) -> cl.Buffer:
         """A buffer that starts as a copy of `array`. For configuring, not for the per-frame path."""
@@ -135,6 +175,10 @@ def device_errors(device: Device) -> Iterator[None]:
         raise DeviceError(f"{device.name} has failed: {error}") from error
 
 
+def _power_of_two_within(limit: int) -> int:
+    return 1 << (limit.bit_length() - 1)
+
+
 def _literal(value: Define) -> str:
     if isinstance(value, str):
         return value
@@ -158,12 +202,12 @@ def _with_headers(text: str) -> str:
 @functools.cache
 def all_devices() -> tuple[Device, ...]:
     """Every device present, the most promising first."""
-    try:
-        platforms = cl.get_platforms()
-    except cl.Error:
-        return ()
-    devices = [Device(handle) for platform in platforms for handle in platform.get_devices()]
-    return tuple(sorted(devices, key=lambda device: (device.is_cpu, -device.handle.max_compute_units)))
+    devices = map(Device, device_handles())
+    return tuple(
+        sorted(
+            devices, key=lambda device: (device.is_emulator, device.is_cpu, -device.handle.max_compute_units)
+        )
+    )
 
 
 def matching_devices(choice: str) -> list[Device]:
@@ -173,6 +217,7 @@ def matching_devices(choice: str) -> list[Device]:
         raise DeviceError(
             "no OpenCL device was found; install your GPU's driver, or PoCL for the CPU "
             "(Debian and Ubuntu: apt install pocl-opencl-icd). PoCL also needs a writable XDG_CACHE_HOME"
+            + "".join(f", and memory: {limit}" for limit in process_limits())
         )
     if not isinstance(choice, str):
         raise InputError(f"device is {choice!r}; it must be auto, cpu, gpu or part of a device's name")

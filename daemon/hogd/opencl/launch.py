@@ -2,11 +2,22 @@
 
 from __future__ import annotations
 
+import functools
+from math import prod
 from typing import Any
 
 import numpy as np
 import pyopencl as cl
 from numpy.typing import DTypeLike, NDArray
+
+from hogd.core.errors import DeviceError
+from hogd.opencl.device import Device
+
+
+class GroupTooLargeError(DeviceError):
+    def __init__(self, kernel: str, group: int, limit: int) -> None:
+        super().__init__(f"the kernel {kernel} needs groups of {group}, and the driver's limit is {limit}")
+        self.limit = limit
 
 
 class Launch:
@@ -19,7 +30,11 @@ class Launch:
         self, program: cl.Program, name: str, *arguments: Any, items: tuple[int, ...], group: tuple[int, ...]
     ) -> None:
         self.name = name
+        if program is None:  # A dry run.
+            return
         self._kernel = cl.Kernel(program, name)
+        if prod(group) > (limit := group_limit(self._kernel)):
+            raise GroupTooLargeError(name, prod(group), limit)
         self._arguments = list(arguments)  # A kernel does not own its buffers.
         self.rebind(*arguments)
         self._items = tuple(round_up(max(count, 1), size) for count, size in zip(items, group, strict=True))
@@ -36,13 +51,36 @@ class Launch:
 
 
 class Operator:
-    """Its constructor validates, allocates, builds and binds; `enqueue` does nothing else than that."""
+    """Its constructor validates, allocates, builds and binds; `enqueue` does nothing else than that.
+
+    The constructor's first argument is the device. A driver tells a kernel's largest group only once it has
+    compiled it, so where that is too small, the constructor runs again on a device with smaller groups.
+    """
 
     launches: list[Launch]
+
+    def __init_subclass__(cls) -> None:
+        if construct := cls.__dict__.get("__init__"):
+
+            @functools.wraps(construct)
+            def fitted(self: Operator, device: Device, *arguments: Any, **options: Any) -> None:
+                try:
+                    construct(self, device, *arguments, **options)
+                except GroupTooLargeError as error:
+                    if error.limit >= device.max_group:
+                        raise
+                    fitted(self, device.with_groups_within(error.limit), *arguments, **options)
+
+            cls.__init__ = fitted  # type: ignore[method-assign,assignment]
 
     def enqueue(self, queue: cl.CommandQueue, frames: int = 1) -> None:
         for launch in self.launches:
             launch.enqueue(queue, frames)
+
+
+def group_limit(kernel: cl.Kernel) -> int:
+    """Below the device's own if the kernel needs many registers."""
+    return kernel.get_work_group_info(cl.kernel_work_group_info.WORK_GROUP_SIZE, kernel.context.devices[0])
 
 
 def download(

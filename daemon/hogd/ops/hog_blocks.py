@@ -9,6 +9,7 @@ import pyopencl as cl
 from numpy.typing import NDArray
 
 from hogd.core.errors import InputError
+from hogd.core.memory_limits import process_limits
 from hogd.core.values import Floats, Size
 from hogd.models.descriptors import CellHog, Descriptor
 from hogd.opencl.device import Device
@@ -116,7 +117,9 @@ def _jobs(form: Form, level: int, blocks: Size) -> NDArray[np.int32]:
 def _allocate_features(device: Device, size: int, cure: str) -> cl.Buffer:
     limit = min(_MAX_FEATURE_BYTES, device.handle.max_mem_alloc_size, device.handle.global_mem_size // 4)
     if size > limit:
+        causes = "".join(f" ({cause})" for cause in process_limits() if device.shares_memory)
         raise InputError(
-            f"the scan needs {size >> 20} MiB, and the limit on {device.name} is {limit >> 20} MiB; {cure}"
+            f"the scan needs {size >> 20} MiB, "
+            f"and the limit on {device.name} is {limit >> 20} MiB{causes}; {cure}"
         )
-    return device.allocate(size)
+    return device.allocate(size, cure)
