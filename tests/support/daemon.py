@@ -19,6 +19,14 @@ import hogd
 PATIENCE = 120
 """Seconds. Long, for a cold kernel cache on a loaded machine."""
 
+_WITH_PRELUDE = """
+from hogd.service.signals import block_signals
+block_signals()  # Before the prelude's imports start threads.
+{}
+from hogd.cli.main import main
+main()
+"""
+
 
 def free_port():
     with socket.socket() as probe:
@@ -45,7 +53,7 @@ class Daemon(contextlib.AbstractContextManager):
         self._publish = {"bind": self.endpoint, "replay": f"tcp://127.0.0.1:{free_port()}"}
         self._sections = sections
         self.configure(streams)
-        start = ["-c", f"{prelude}\nfrom hogd.cli.main import main\nmain()"] if prelude else ["-m", "hogd"]
+        start = ["-c", _WITH_PRELUDE.format(prelude)] if prelude else ["-m", "hogd"]
         environment = {key: value for key, value in (os.environ | (env or {})).items() if value is not None}
         with self._log.open("wb") as log:
             command = [*wrapper, sys.executable, *start, "run", str(self.config)]

@@ -7,10 +7,9 @@ import logging
 import os
 import queue
 import resource
-import select
 import signal
 import sys
-import time
+import threading
 from pathlib import Path
 from typing import NoReturn
 
@@ -18,56 +17,38 @@ from hogd.core.errors import HogdError, InputError
 from hogd.opencl.kernel_cache import writable_kernel_cache
 from hogd.service.logs import configure_logging, log_fatal
 from hogd.service.requests import Request
+from hogd.service.signals import SIGNALS, block_signals
 from hogd.service.threads import start_thread
 
 log = logging.getLogger(__name__)
 
 STOP_TIME = 4.5
-_EXITED = 128
-"""Added to the exit status, which then differs from every signal's number."""
-_SIGNALS: dict[int, Request] = {
-    signal.SIGTERM: Request.STOP,
-    signal.SIGINT: Request.STOP,
-    signal.SIGHUP: Request.RELOAD,
-}
 
 
 def run_process(path: Path) -> NoReturn:
     """The main thread only relays signals and keeps the deadline, so that no driver call can delay either."""
-    requests: queue.SimpleQueue[Request | Exception] = queue.SimpleQueue()
-    news, announce = os.pipe()
-    os.set_blocking(announce, False)
-    # Python's own handlers may not run while the main thread sleeps. This descriptor always gets the number.
-    signal.set_wakeup_fd(announce)
-    for number in _SIGNALS:
-        signal.signal(number, lambda *_: None)
+    block_signals()
     configure_logging()
     _allow_more_descriptors()
+    requests: queue.SimpleQueue[Request | Exception] = queue.SimpleQueue()
+    status, main_thread = 0, threading.get_ident()
 
-    def serve_and_announce() -> None:
-        os.write(announce, bytes([_EXITED + _serve(path, requests)]))
+    def serve_and_wake_main() -> None:
+        nonlocal status
+        status = _serve(path, requests)
+        signal.pthread_kill(main_thread, signal.SIGTERM)
 
     with writable_kernel_cache():
-        start_thread("hogd", serve_and_announce)
-        status = _relay(news, requests)
+        serving = start_thread("hogd", serve_and_wake_main)
+        while signal.sigwait(SIGNALS) == signal.SIGHUP:
+            requests.put(Request.RELOAD)
+        requests.put(Request.STOP)
+        serving.join(STOP_TIME)
+        if serving.is_alive():
+            log.warning("exiting without waiting longer for a device or an output")
     sys.stderr.flush()
     # The interpreter's own exit would free devices and decoders under threads that may still be inside them.
     os._exit(status)
-
-
-def _relay(news: int, requests: queue.SimpleQueue[Request | Exception]) -> int:
-    """Returns the exit status."""
-    deadline = None
-    while select.select([news], [], [], deadline and max(0.0, deadline - time.monotonic()))[0]:
-        (number,) = os.read(news, 1)
-        if number >= _EXITED:
-            return number - _EXITED
-        if request := _SIGNALS.get(number):
-            requests.put(request)
-        if request is Request.STOP:
-            deadline = deadline or time.monotonic() + STOP_TIME
-    log.warning("exiting without waiting longer for a device or an output")
-    return 0
 
 
 def _serve(path: Path, requests: queue.SimpleQueue[Request | Exception]) -> int:
