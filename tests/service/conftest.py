@@ -1,10 +1,12 @@
 import contextlib
+import secrets
 import socket
 
 import pytest
 
 from tests.support.cameras import HttpCameras, write_clip
 from tests.support.daemon import Daemon, Listener
+from tests.support.systemd import Manager
 
 
 @pytest.fixture(scope="session")
@@ -29,6 +31,14 @@ def start(tmp_path):
             return daemon, stack.enter_context(Listener(daemon))
 
         yield start
+
+
+@pytest.fixture
+def manager():
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as channel:
+        name = f"hogd-test-{secrets.token_hex(8)}"
+        channel.bind(f"\0{name}")
+        yield Manager(channel, f"@{name}")
 
 
 @pytest.fixture

@@ -1,7 +1,11 @@
 import os
 import signal
+import sys
+import time
 import urllib.request
 from collections import Counter
+from itertools import pairwise
+from pathlib import Path
 from types import SimpleNamespace
 
 import cv2
@@ -10,10 +14,38 @@ import psutil
 import pytest
 
 from hogd.config.daemon import Config
-from hogd.service.workers.supervisor import annexes_wanted
+from hogd.service.workers.supervisor import processes_wanted
 from tests.support.daemon import free_port, stream, wait_until
+from tests.support.schema import check_message
 
 EVERYWHERE = {"all": {"polygon": [[0, 0], [1, 0], [1, 1], [0, 1]]}}
+
+# Every interpreter imports this. Each fault strikes one camera process.
+DEVICE_FAILS_THEN_HANGS = """
+import pathlib, sys, time
+if "hogd.service.workers.process_main" in sys.orig_argv:
+    from hogd.core.errors import DeviceError
+    from hogd.service.streams.device_runner import DeviceRunner
+    def submit(self, batch, real=DeviceRunner._submit, folder=pathlib.Path(__file__).parent):
+        if (folder / "fail").exists():
+            (folder / "fail").unlink()
+            raise DeviceError("the device fell off the bus")
+        if (folder / "hang").exists():
+            (folder / "hang").unlink()
+            time.sleep(10_000)
+        real(self, batch)
+    DeviceRunner._submit = submit
+"""
+
+
+def reader_of(daemon, name):
+    """The process that reads this stream."""
+    (pid,) = (
+        pid
+        for pid in daemon.pids
+        if f"read {name}\n" in (path.read_text() for path in Path(f"/proc/{pid}/task").glob("*/comm"))
+    )
+    return pid
 
 
 def has_ended(pid):
@@ -39,7 +71,7 @@ def test_how_many_processes(monkeypatch, cameras, is_cpu, setting, wanted):
     monkeypatch.setattr(os, "cpu_count", lambda: 16)
     streams = {f"cam{n}": {"source": "rtsp://127.0.0.1/live"} for n in range(cameras)}
     config = Config(camera_processes=setting, streams=streams)
-    assert annexes_wanted(config, [SimpleNamespace(is_cpu=is_cpu)]) == wanted
+    assert processes_wanted(config, [SimpleNamespace(is_cpu=is_cpu)]) == wanted
 
 
 def test_cameras_in_other_processes_behave_as_any(start, cameras, clip):
@@ -76,53 +108,83 @@ def test_cameras_in_other_processes_behave_as_any(start, cameras, clip):
     wait_until(lambda: all(map(has_ended, children)), "the processes to end")
 
 
-def test_the_death_of_one_process_ends_them_all(start, cameras):
-    daemon, listener = start({name: stream(cameras.url()) for name in ("door", "gate")}, camera_processes=2)
-    listener.wait_for_state("gate", "running")
-    _, killed, other = daemon.pids
-    os.kill(killed, signal.SIGKILL)
-    assert daemon.wait() == 1
-    assert "has died (Killed)" in daemon.output and "Traceback" not in daemon.output
+def test_a_process_that_is_killed_or_frozen_is_replaced_and_no_other_stream_notices(
+    start, cameras, clip, manager
+):
+    streams = {
+        "door": stream(cameras.url(), min_height=48, zones=EVERYWHERE),
+        "gate": stream(cameras.url(), max_fps=1),  # So slow that a loaded machine drops none.
+        "recording": stream(clip, loop=True),
+    }
+    daemon, listener = start(streams, camera_processes=2, env=manager.env)
+    door, events = listener.frames["door"], listener.events["door"]
+    gate = listener.wait_for_state("gate", "running")
+    lives = [0]
+
+    def strike(signal_number):
+        daemon.wait_until(lambda: door[lives[-1] :] and door[-1]["occupancy"]["all"], "someone in the zone")
+        pid = reader_of(daemon, "door")
+        os.kill(pid, signal_number)
+        return pid, time.time()
+
+    def await_return(pid, struck):
+        daemon.wait_until(lambda: manager.heard() and has_ended(pid), "the process to end")
+        gone = time.time()
+        daemon.wait_until(lambda: manager.heard() and door[-1]["time"] > gone, "frames of door")
+        lives.append(next(n for n, message in enumerate(door) if message["time"] > gone))
+        assert door[lives[-1]]["time"] - struck < 15
+
+    await_return(*strike(signal.SIGKILL))
+    frozen = strike(signal.SIGSTOP)
+    stalled = listener.wait_for_status("door", lambda s: "not answered" in (s["cause"] or ""), "a stall")
+    assert (stalled["state"], stalled["analysed_fps"]) == ("stalled", 0)
+    fed = manager.heard().count("WATCHDOG=1")
+    daemon.configure(streams | {"added": streams["recording"]})
+    assert daemon.reload().endswith("reloaded: added added")
+    await_return(*frozen)
+    assert manager.heard().count("WATCHDOG=1") > fed
+
+    strike(signal.SIGSTOP)  # A frozen process holds up no stop.
+    children = daemon.pids[1:]
+    assert daemon.terminate() == 0
     listener.wait_for_end()
-    assert sorted(listener.status(name)["state"] for name in ("door", "gate")) == ["ended", "failed"]
-    wait_until(lambda: has_ended(other), "the other process to end")
+    wait_until(lambda: all(map(has_ended, children)), "the processes to end")
+    assert "door: its camera process has died (Killed); starting again" in daemon.output
+    assert "Traceback" not in daemon.output
+
+    assert all(a["frame"] < b["frame"] and a["pts"] < b["pts"] for a, b in pairwise(door))
+    tracks = [
+        {found["track"] for message in door[first:end] for found in message["detections"] if "track" in found}
+        for first, end in pairwise([*lives, None])
+    ]
+    assert all(max(earlier) < min(later) for earlier, later in pairwise(tracks))
+    inside, closed_tracks = set(), set()
+    for event in events:
+        check_message(event)
+        assert (event["track"] in inside) == (event["type"] == "zone_left")
+        inside ^= {event["track"]}
+        assert event["occupancy"] == len(inside)
+        if event.get("reason") == "stream_ended":
+            closed_tracks.add(event["track"])
+    assert not inside and all(life & closed_tracks for life in tracks)
+    assert listener.status("door")["reconnects"] == 2
+
+    assert [listener.status("gate")[count] for count in ("dropped", "reconnects")] == [gate["dropped"], 0]
+    recording = listener.frames["recording"]
+    assert [message["frame"] for message in recording] == list(range(len(recording)))
+    assert listener.lost == 0
 
 
-def test_a_frozen_process_shows_in_the_status_and_holds_up_neither_reload_nor_stop(start, cameras):
-    daemon, listener = start({"door": stream(cameras.url())}, camera_processes=1)
-    listener.wait_for_state("door", "running")
-    _, child = daemon.pids
-    os.kill(child, signal.SIGSTOP)
-    try:
-        status = listener.wait_for_state("door", "stalled")
-        assert "camera process" in status["cause"] and status["analysed_fps"] == 0
-        assert daemon.reload().endswith("keeps running: the camera process for door does not answer")
-        assert daemon.terminate() == 0
-        listener.wait_for_end()
-        wait_until(lambda: has_ended(child), "the process to end")
-    finally:
-        if not has_ended(child):
-            os.kill(child, signal.SIGKILL)
-
-
-def test_a_process_that_cannot_start_fails_the_start_with_its_cause(start, cameras):
-    # The daemon keeps the device that it has found, and its camera process finds none that works.
-    prelude = """
-import os, hogd.engine.self_test
-hogd.engine.self_test.working_devices("cpu")
-os.environ["POCL_DEVICES"] = "none"
-"""
-    daemon, listener = start(
-        {"door": stream(cameras.url())}, camera_processes=1, device="cpu", prelude=prelude
-    )
-    assert daemon.wait() == 1
-    assert "no OpenCL device" in daemon.output and "Traceback" not in daemon.output
-    assert "running" not in [status["state"] for status in listener.statuses]
-
-
-def test_a_camera_process_does_not_outlive_a_killed_daemon(start, cameras):
-    daemon, listener = start({"door": stream(cameras.url())}, camera_processes=1)
+def test_a_process_whose_device_fails_or_hangs_is_replaced(start, cameras, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text(DEVICE_FAILS_THEN_HANGS)
+    for fault in ("fail", "hang"):
+        (tmp_path / fault).touch()
+    env = {"PYTHONPATH": os.pathsep.join([str(tmp_path), *sys.path]), "WATCHDOG_USEC": "2000000"}
+    daemon, listener = start({"door": stream(cameras.url())}, camera_processes=1, env=env)
     listener.wait_for_frames("door")
-    _, child = daemon.pids
+    assert "door: the device fell off the bus; starting again" in daemon.output
+    assert "door: its device made no progress for" in daemon.output
+    assert "Traceback" not in daemon.output
+    children = daemon.pids[1:]
     daemon.process.kill()
-    assert wait_until(lambda: has_ended(child), "the process to end")
+    assert wait_until(lambda: all(map(has_ended, children)), "the process to end with its daemon")

@@ -1,14 +1,11 @@
-"""The daemon under a stand-in for systemd, which listens on a real socket."""
+"""What the daemon tells systemd."""
 
-import contextlib
-import secrets
 import socket
 import time
 
-import pytest
-
 from hogd.service.notify import Notifier
 from tests.support.daemon import free_port, stream
+from tests.support.systemd import Manager
 
 # Once the file exists, the device does what its text says.
 FAULTY_DEVICE = """
@@ -22,27 +19,6 @@ def collect(self, real=Engine.collect, fault=pathlib.Path({path!r})):
     return real(self)
 Engine.collect = collect
 """
-
-
-class Manager:
-    def __init__(self, channel, address):
-        self._channel = channel
-        self._heard = []
-        self.env = {"NOTIFY_SOCKET": address, "WATCHDOG_USEC": "60000000"}
-
-    def heard(self):
-        with contextlib.suppress(BlockingIOError):
-            while True:
-                self._heard += self._channel.recv(4096, socket.MSG_DONTWAIT).decode().split("\n")
-        return self._heard
-
-
-@pytest.fixture
-def manager():
-    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as channel:
-        name = f"hogd-test-{secrets.token_hex(8)}"
-        channel.bind(f"\0{name}")
-        yield Manager(channel, f"@{name}")
 
 
 def test_a_status_is_one_assignment_sent_once_to_a_socket_in_the_file_system(tmp_path, monkeypatch):

@@ -77,7 +77,7 @@ def test_a_small_camera_loses_nothing_while_a_4k_frame_holds_the_device(schedule
         scheduler.put(small, frame(index))
     order = [take(scheduler)[0] for _ in range(9)]
     assert order == [("small", index) for index in range(1, 9)] + [("large", 8)]
-    assert (small.inbox.dropped, large.inbox.dropped) == (0, 7)
+    assert (small.queue.dropped, large.queue.dropped) == (0, 7)
 
 
 def test_nor_does_one_that_is_gated_and_so_has_only_one_frame_in_flight(scheduler):
@@ -123,14 +123,14 @@ def test_a_sequential_stream_has_one_frame_in_flight(scheduler):
 def test_a_camera_that_outruns_the_device_gets_its_newest_frame(scheduler):
     lane = open_lane(scheduler, "camera", live=True, frames=10)
     assert take(scheduler) == [("camera", 9)]
-    assert lane.inbox.dropped == 9
+    assert lane.queue.dropped == 9
 
 
 def test_a_burst_loses_nothing_until_it_proves_to_be_overload(scheduler, monkeypatch):
     monkeypatch.setattr("hogd.service.streams.frame_queue.PATIENCE", 1000)
     monkeypatch.setattr("hogd.service.streams.frame_queue.OVERLOAD_LASTS", 1000)
     lane = open_lane(scheduler, "camera", live=True, frames=LIVE_DEPTH)
-    assert lane.inbox.dropped == 0
+    assert lane.queue.dropped == 0
     scheduler.put(lane, frame(LIVE_DEPTH))
     assert take(scheduler) == [("camera", LIVE_DEPTH)]
 
@@ -145,7 +145,7 @@ def test_a_recording_waits_for_room_and_a_stop_releases_it(scheduler):
     assert reader.is_alive()
     scheduler.close(lane, discard=True)
     reader.join()
-    assert (taken, lane.inbox.dropped) == (list(range(20)), 0)
+    assert (taken, lane.queue.dropped) == (list(range(20)), 0)
 
 
 def test_a_break_waits_for_the_frames_before_it_and_survives_drops(scheduler):

@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from hogd.opencl.device import all_devices
 from tests.support.daemon import Daemon, stream
 
 
@@ -43,6 +44,18 @@ def test_no_device(tmp_path, clip):
     line = refusal(tmp_path, {"yard": stream(clip)}, status=1, env=no_drivers)
     assert "no OpenCL device" in line
     assert "install" in line
+
+
+@pytest.mark.parametrize(
+    ("device", "under_systemd", "status"), [("gpu", False, 1), ("Radeon", True, 1), ("Radeon", False, 2)]
+)
+def test_a_device_that_may_yet_come_is_no_fault_of_the_file(
+    tmp_path, clip, manager, device, under_systemd, status
+):
+    if any(not present.is_cpu for present in all_devices()):
+        pytest.skip("this machine has a GPU")
+    env = manager.env if under_systemd else {"NOTIFY_SOCKET": None}
+    assert "no device matches" in refusal(tmp_path, {"yard": stream(clip)}, status, device=device, env=env)
 
 
 def test_a_compiler_that_fails(tmp_path, clip):

@@ -60,13 +60,13 @@ class _Thresholds(NamedTuple):
 
 
 class Tracker:
-    def __init__(self, min_scores: Mapping[str, float]) -> None:
-        """`min_scores` has the score from which a box is strong, for each label."""
+    def __init__(self, min_scores: Mapping[str, float], last_id: int = 0) -> None:
+        """`min_scores` has each label's score from which a box is strong. Ids start after `last_id`."""
         self._thresholds = {label: _Thresholds.of(score) for label, score in min_scores.items()}
         self.tracks: list[Track] = []
         self._pts = 0.0
         self._size: Size | None = None
-        self._last_id = 0
+        self._last_id = last_id
 
     def update(self, found: Detections, pts: float, size: Size | None = None) -> Tracked:
         self._follow_size(size)

@@ -29,7 +29,7 @@ log = logging.getLogger(__name__)
 class StreamAnalysis:
     """Makes a job of each frame, and turns the engine's answer into tracks and events."""
 
-    def __init__(self, config: StreamConfig, device: Device) -> None:
+    def __init__(self, config: StreamConfig, device: Device, last_track: int = 0) -> None:
         settings = detector_settings(config)
         thresholds = min_scores(settings)
         perspective = _perspective(config, len(thresholds))
@@ -39,7 +39,7 @@ class StreamAnalysis:
         self._follows, self._publishes_tracks = config.track or self.sequential, config.track
         lowered = replace(settings, min_score=weak_score(min(thresholds.values())))
         self.settings = lowered if self._follows else settings
-        self._tracker = Tracker(thresholds)
+        self._tracker = Tracker(thresholds, last_track)
         self._masks = Masks(settings.masks)
         self._regions = regions_of(config)
         self._attention = Attention(self._tracker, config.motion_gate, perspective)

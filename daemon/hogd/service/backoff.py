@@ -1,4 +1,4 @@
-"""How long to wait before a camera is tried again."""
+"""How long to wait before a camera or a worker is tried again."""
 
 from __future__ import annotations
 

@@ -8,15 +8,14 @@ from pathlib import Path
 
 from hogd.config.daemon import Config
 from hogd.config.loading import load_config
-from hogd.core.errors import HogdError, InputError
-from hogd.engine.self_test import working_devices
+from hogd.core.errors import DeviceError, HogdError, InputError
 from hogd.outputs.dispatcher import Dispatcher
 from hogd.service.heartbeat import Heartbeat
 from hogd.service.logs import ALWAYS
 from hogd.service.memory import Sweeper
 from hogd.service.notify import Notifier
+from hogd.service.plan import Plan, check_streams
 from hogd.service.requests import Request
-from hogd.service.streams.stream_group import check_streams
 from hogd.service.workers.supervisor import Supervisor
 
 log = logging.getLogger(__name__)
@@ -27,76 +26,91 @@ def serve(path: Path, requests: queue.SimpleQueue[Request | Exception]) -> None:
     config = load_config(path)
     check_streams(config.streams)
     with Dispatcher(config) as outputs:
-        _Daemon(path, outputs, requests).run(config)
+        _Daemon(path, config, outputs, requests).run()
+
+
+def _first_plan(config: Config, notifier: Notifier) -> Plan:
+    try:
+        return Plan.first(config)
+    except InputError as error:
+        # An absent device may be one whose driver is late, and systemd does not restart after exit status 2.
+        if config.device.lower() == "gpu" or notifier.supervised:
+            raise DeviceError(str(error)) from None
+        raise
 
 
 class _Daemon:
     def __init__(
-        self, path: Path, outputs: Dispatcher, requests: queue.SimpleQueue[Request | Exception]
+        self,
+        path: Path,
+        config: Config,
+        outputs: Dispatcher,
+        requests: queue.SimpleQueue[Request | Exception],
     ) -> None:
         self._path = path
         self._outputs = outputs
         self._requests = requests
         self._notifier = Notifier()
-        self._sweeper = Sweeper()
-        self._site = Supervisor(outputs, on_end=lambda: requests.put(Request.REVIEW), on_fault=requests.put)
-
-    def run(self, config: Config) -> None:
-        site = self._site
-        names = ", ".join(device.name for device in working_devices(config.device))
+        self._plan = _first_plan(config, self._notifier)
+        names = ", ".join(device.name for device in self._plan.devices)
         log.info("analysing on %s and publishing on %s", names, config.publish.bind)
-        site.apply(config)
-        heartbeat = Heartbeat(site, self._outputs, self._notifier, self._sweeper)
+        self._sweeper = Sweeper()
+        self._supervisor = Supervisor(outputs, lambda: requests.put(Request.REVIEW), on_fault=requests.put)
+        self._supervisor.apply(self._plan)
+        self._heartbeat = Heartbeat(self._supervisor, outputs, self._notifier, self._sweeper)
+
+    def run(self) -> None:
         self._notifier.ready()
-        healthy = False
         try:
             all_ended = self._obey()
-            healthy = True
         finally:
             self._notifier.stopping()
-            site.stop(drain=healthy)
-            heartbeat.stop()
+            self._supervisor.stop()
+            self._heartbeat.stop()
         if all_ended:
-            self._outputs.finish(interrupted=self._told_to_stop)
+            self._outputs.finish(interrupted=lambda: Request.STOP in self._waiting_requests())
             self._refuse_failures()
             log.info("every stream has ended")
 
     def _obey(self) -> bool:
         """Returns True when every stream has ended, and False when it is told to stop."""
-        while (request := self._requests.get()) is not Request.STOP:
-            if isinstance(request, Exception):
-                raise request
-            if request is Request.RELOAD:
+        while not self._supervisor.finished:
+            # All at once, so that reloads which have queued up are one, and a stop waits for none.
+            requests = [self._requests.get(), *self._waiting_requests()]
+            if Request.STOP in requests:
+                log.info("stopping")
+                return False
+            for request in requests:
+                if isinstance(request, Exception):
+                    raise request
+            if Request.RELOAD in requests:
                 self._reload()
             self._sweeper.expect_garbage()
-            if self._site.finished:
-                return True
-        log.info("stopping")
-        return False
+        return True
 
-    def _told_to_stop(self) -> bool:
-        return any(self._requests.get() is Request.STOP for _ in range(self._requests.qsize()))
+    def _waiting_requests(self) -> list[Request | Exception]:
+        return [self._requests.get() for _ in range(self._requests.qsize())]
 
     def _refuse_failures(self) -> None:
-        if errors := self._site.errors:
+        if errors := self._supervisor.errors:
             text = "; ".join(f"stream {name} failed: {error}" for name, error in errors.items())
             bad_input = all(isinstance(error, InputError) for error in errors.values())
             raise InputError(text) if bad_input else HogdError(text)
 
     def _reload(self) -> None:
         self._notifier.reloading()
+        refusal = None
         try:
             config = load_config(self._path)
-            self._site.check(config)
+            plan = self._plan.next(config, failed=self._supervisor.errors)
             self._outputs.reconfigure(config)
         except Exception as error:
-            unforeseen = not isinstance(error, HogdError)
-            log.error(
-                "not reloaded, the old configuration keeps running: %s",
-                error,
-                exc_info=unforeseen,
-                extra=ALWAYS,
-            )
+            refusal, unforeseen = str(error) or repr(error), not isinstance(error, HogdError)
+            text = "not reloaded, the old configuration keeps running: %s"
+            log.error(text, refusal, exc_info=unforeseen, extra=ALWAYS)
         else:
-            log.info("reloaded: %s", self._site.apply(config), extra=ALWAYS)
-        self._notifier.ready()
+            self._plan = plan
+            self._supervisor.apply(plan)
+            log.info("reloaded: %s", plan, extra=ALWAYS)
+        self._heartbeat.note_reload(refusal)
+        self._notifier.reloaded(refusal)

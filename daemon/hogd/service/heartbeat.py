@@ -22,15 +22,23 @@ _FAULTS_SHOWN = 3
 
 
 class Heartbeat:
-    def __init__(self, site: Supervisor, outputs: Dispatcher, notifier: Notifier, sweeper: Sweeper) -> None:
+    def __init__(
+        self, supervisor: Supervisor, outputs: Dispatcher, notifier: Notifier, sweeper: Sweeper
+    ) -> None:
         self._sweeper = sweeper
-        self._site = site
+        self._supervisor = supervisor
         self._outputs = outputs
         self._notifier = notifier
         self._troubled: set[str] = set()
+        self._refusal: dict[str, Any] = {}
         self._stopped = threading.Event()
         self._beat()
         self._thread = start_thread("heartbeat", self._run)
+
+    def note_reload(self, refusal: str | None) -> None:
+        """A refusal is shown until a reload succeeds."""
+        now = round(time.time(), 6)
+        self._refusal = {"reload_refused": {"time": now, "cause": refusal}} if refusal else {}
 
     def stop(self) -> None:
         """Sends a last status, so that subscribers can tell a stop from a crash."""
@@ -51,18 +59,20 @@ class Heartbeat:
     def _beat(self) -> None:
         streams = self._publish("running")
         self._log_new_troubles(streams)
-        self._notifier.status(summary(streams))
+        self._notifier.status(summary(streams) + ("; the last reload was refused" if self._refusal else ""))
         # Fed while the devices finish steps or have nothing to do, so that a dead camera restarts nothing.
-        stuck_for = self._site.stuck_for
+        stuck_for = self._supervisor.stuck_for
         if stuck_for < INTERVAL:
             self._notifier.feed_watchdog()
         elif stuck_for > _WORRYING:
             log.warning("a device has made no progress for %.0f s", stuck_for)
 
     def _publish(self, state: str) -> dict[str, dict[str, Any]]:
-        streams = self._site.status()
-        devices = [device.name for device in self._site.devices]
-        self._outputs.publish_status({"state": state, "devices": devices, "streams": streams})
+        streams = self._supervisor.poll()
+        devices = [device.name for device in self._supervisor.devices]
+        self._outputs.publish_status(
+            {"state": state, "devices": devices, "streams": streams, **self._refusal}
+        )
         return streams
 
     def _log_new_troubles(self, streams: dict[str, dict[str, Any]]) -> None:

@@ -6,6 +6,10 @@ import logging
 import os
 import socket
 import time
+from pathlib import Path
+
+from hogd.core.atomic_files import write_atomically
+from hogd.core.errors import InputError
 
 log = logging.getLogger(__name__)
 
@@ -18,11 +22,24 @@ class Notifier:
         self._address = "\0" + address[1:] if address.startswith("@") else address
         self._status = ""
 
+    @property
+    def supervised(self) -> bool:
+        return bool(self._address)
+
     def ready(self) -> None:
         self._send("READY=1")
 
     def reloading(self) -> None:
         self._send(f"RELOADING=1\nMONOTONIC_USEC={time.monotonic_ns() // 1000}")
+
+    def reloaded(self, refusal: str | None) -> None:
+        """The protocol cannot say that a reload failed, so the unit's ExecReload waits for a file."""
+        if path := os.environ.get("HOGD_RELOAD_RESULT"):
+            try:
+                write_atomically(Path(path), (refusal or "").encode(errors="replace"))
+            except InputError as error:
+                log.warning("systemd could not be notified: %s", str(error))
+        self.ready()
 
     def stopping(self) -> None:
         self._send("STOPPING=1")

@@ -17,6 +17,7 @@ _COUNTERS = {
     "decoded": ("hogd_frames_decoded", "Frames read from the source."),
     "analysed": ("hogd_frames_analysed", "Frames analysed and published."),
     "dropped": ("hogd_frames_dropped", "Frames dropped because analysis was busy."),
+    "undecodable": ("hogd_frames_undecodable", "Frames lost to missing or damaged data."),
     "reconnects": ("hogd_reconnects", "Attempts to connect to the camera again."),
 }
 _GAUGES = {
@@ -80,6 +81,7 @@ def _daemon_numbers(status: Message) -> Iterator[Metric]:
     yield GaugeMetricFamily(
         "hogd_heartbeat_timestamp_seconds", "When these figures were taken.", status["time"]
     )
+    yield GaugeMetricFamily("hogd_reload_ok", "0 after a refused reload.", "reload_refused" not in status)
     if store := status.get("store"):
         yield GaugeMetricFamily("hogd_store_ok", "1 while events can be stored.", store["state"] == "ok")
         yield GaugeMetricFamily(

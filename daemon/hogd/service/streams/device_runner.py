@@ -30,18 +30,13 @@ _BATCHES_HANDED_OVER = 4
 class DeviceRunner:
     """A stream's fault fails that stream alone. The device's goes to `on_fault`, and ends the worker."""
 
-    def __init__(
-        self, device: Device, on_end: Callable[[], None], on_fault: Callable[[Exception], None]
-    ) -> None:
+    def __init__(self, device: Device, on_fault: Callable[[Exception], None]) -> None:
         self.device = device
         self.scheduler: Scheduler[Stream] = Scheduler()
         self._engine = Engine(device)
-        self._on_end = on_end
         self._on_fault = on_fault
         self._submitted: deque[_Frames] = deque()
-        self._collected: queue.Queue[tuple[_Frames, list[Detections]] | None] = queue.Queue(
-            _BATCHES_HANDED_OVER
-        )
+        self._collected: queue.Queue[tuple[_Frames, list[Detections]]] = queue.Queue(_BATCHES_HANDED_OVER)
         self._one_preparation = threading.Lock()
         self._gate_is_built = False
         self._preparing, self._feeding, self._finishing = Step(), Step(), Step()
@@ -65,9 +60,6 @@ class DeviceRunner:
         if stream.stopping.is_set():
             self.scheduler.tidy()
 
-    def stop(self) -> None:
-        self.scheduler.stop()
-
     def _warm_extras(self, stream: Stream, frame: Frame) -> None:
         """These would otherwise be configured on first use, in the threads that all streams share."""
         stream.prepare(frame.size)
@@ -79,13 +71,12 @@ class DeviceRunner:
 
     def _feed(self) -> None:
         try:
-            while self._feed_once():
-                pass
-            self._collected.put(None)
+            while True:
+                self._feed_once()
         except Exception as error:
             self._on_fault(error)
 
-    def _feed_once(self) -> bool:
+    def _feed_once(self) -> None:
         task = None if self._engine.full else self.scheduler.take(wait=not self._submitted)
         with self._feeding:
             if isinstance(task, Batch):
@@ -94,11 +85,8 @@ class DeviceRunner:
                 self._pass_mark(task.lane.owner, task.mark)
             elif isinstance(task, Retain):
                 self._engine.retain(task.keys)
-            elif self._submitted:
-                self._collected.put((self._submitted.popleft(), self._engine.collect()))
             else:
-                return False
-        return True
+                self._collected.put((self._submitted.popleft(), self._engine.collect()))
 
     def _submit(self, batch: Batch[Stream]) -> None:
         frames: _Frames = []
@@ -123,18 +111,15 @@ class DeviceRunner:
 
     def _pass_mark(self, stream: Stream, mark: Mark) -> None:
         try:
-            if mark is Mark.END:
-                stream.end()
-            else:
-                stream.interrupt()
+            stream.interrupt()
         except Exception as error:
             stream.fail(error)
         if mark is Mark.END:
-            self._on_end()
+            stream.end()
 
     def _finish(self) -> None:
-        while collected := self._collected.get():
-            frames, results = collected
+        while True:
+            frames, results = self._collected.get()
             with self._finishing:
                 for (lane, frame), detections in zip(frames, results, strict=True):
                     self._finish_frame(lane.owner, frame, detections)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from hogd.capture.sources import Source, SourceError, open_source
 from hogd.capture.timeline import Timeline
@@ -13,7 +13,7 @@ from hogd.core.values import Frame, Size
 from hogd.service.backoff import Backoff
 from hogd.service.streams.camera_connections import CameraConnections
 from hogd.service.streams.device_runner import DeviceRunner
-from hogd.service.streams.result_sink import ResultSink
+from hogd.service.streams.resume import Resume
 from hogd.service.streams.stream import Stream
 from hogd.service.threads import start_thread
 
@@ -28,13 +28,12 @@ _PHASES = 64
 
 
 class Reader:
-    def __init__(
-        self, stream: Stream, worker: DeviceRunner, outputs: ResultSink, timeline: Timeline, position: int
-    ) -> None:
+    def __init__(self, stream: Stream, runner: DeviceRunner, resume: Resume, position: int) -> None:
         self.stream = stream
-        self.worker = worker
-        self.timeline = timeline
-        self._outputs = outputs
+        self.runner = runner
+        self._timeline = Timeline()
+        self._resume = resume
+        self._renumber: Callable[[Frame], Frame] | None = None
         self._stagger = position % _PHASES / _PHASES
         self._size: Size | None = None
         self._prepared = threading.Event()
@@ -42,25 +41,24 @@ class Reader:
         self._last_index: int | None = None
         self._first_frame_at: float | None = None  # Of a camera's present connection.
         self._origin: float | None = None  # When a paced recording's pts 0 was due, on the monotonic clock.
-        start_thread(f"read {stream.name}", self._run)
+
+    def start(self) -> None:
+        start_thread(f"read {self.stream.name}", self._run)
 
     def _run(self) -> None:
         stream = self.stream
         try:
-            stream.report("connecting", "waiting for subscribers")
-            self._outputs.wait_for_subscribers(stream.stopping)
-            stream.report("connecting")
             if stream.config.live:
                 self._follow_camera()
             else:
                 self._play_recording()
         except Exception as error:
             stream.fail(error, discard=False)
-        self.worker.scheduler.close(stream.lane, discard=False)
+        self.runner.scheduler.close(stream.lane, discard=False)
 
     def _follow_camera(self) -> None:
         stream, backoff, logged = self.stream, Backoff(), None
-        camera = CameraConnections(stream.name, stream.config, self.timeline)
+        camera = CameraConnections(stream.name, stream.config, self._timeline)
         while not stream.stopping.is_set():
             self._first_frame_at, cause = None, "the camera closed the connection"
             try:
@@ -74,7 +72,7 @@ class Reader:
                 log.warning("%s: %s; trying again until it is back", stream.name, cause)
                 logged = cause
             if self._first_frame_at is not None:
-                self.worker.scheduler.interrupt(stream.lane)
+                self.runner.scheduler.interrupt(stream.lane)
                 if time.monotonic() - self._first_frame_at > _STEADY:
                     backoff.reset()
             stream.stopping.wait(backoff.next_delay())
@@ -85,20 +83,20 @@ class Reader:
             if self._first_frame_at is None:
                 self._first_frame_at = time.monotonic()
                 log.info("%s: running, %s", self.stream.name, frame.size)
-            self.worker.scheduler.put(self.stream.lane, frame)
+            self.runner.scheduler.put(self.stream.lane, frame)
 
     def _play_recording(self) -> None:
         stream = self.stream
         while not stream.stopping.is_set():
-            with open_source(stream.config, self.timeline) as source:
+            with open_source(stream.config, self._timeline) as source:
                 for frame in self._frames(source):
                     self._wait_for_subscribers_to_catch_up()
                     if stream.config.pace == "realtime":
                         self._wait_until_due(frame)
-                    self.worker.scheduler.put(stream.lane, frame.captured_at(time.time()))
+                    self.runner.scheduler.put(stream.lane, frame.captured_at(time.time()))
             if not stream.config.loop:
                 return
-            self.worker.scheduler.interrupt(stream.lane)
+            self.runner.scheduler.interrupt(stream.lane)
 
     def _frames(self, source: Source) -> Iterator[Frame]:
         """One connection or pass."""
@@ -109,15 +107,16 @@ class Reader:
         while not stream.stopping.is_set():
             with stream.reading:
                 frame = next(frames, None)
-            stream.meter.undecodable = self.timeline.undecodable
+            stream.meter.undecodable = self._timeline.undecodable
             if frame is None or stream.stopping.is_set():
                 return
             # By the index, so that the frames which max_fps leaves out are counted too.
             stream.meter.decoded += 1 if self._last_index is None else frame.index - self._last_index
             self._last_index = frame.index
+            self._renumber = self._renumber or self._resume.renumbering(frame)
             if self._device_is_ready_for(frame):
                 stream.report("running")
-                yield frame
+                yield self._renumber(frame)
             else:
                 stream.meter.unprepared += 1
 
@@ -133,7 +132,7 @@ class Reader:
 
     def _prepare(self, frame: Frame) -> None:
         try:
-            self.worker.prepare(self.stream, frame)
+            self.runner.prepare(self.stream, frame)
         except Exception as error:
             self.stream.fail(error)
         self._prepared.set()
@@ -149,6 +148,6 @@ class Reader:
 
     def _wait_for_subscribers_to_catch_up(self) -> None:
         hold = 0.005
-        while not self._outputs.has_room() and not self.stream.stopping.wait(hold):
+        while not self.stream.sink.has_room() and not self.stream.stopping.wait(hold):
             self.stream.report("running", "held back by a slow subscriber or event store")
             hold = min(2 * hold, _LONGEST_HOLD)

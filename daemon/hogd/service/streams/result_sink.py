@@ -1,19 +1,20 @@
-"""Where a stream's results go: the daemon's outputs, or the way to them from a camera process."""
+"""Where one stream's results go."""
 
 from __future__ import annotations
 
-import threading
 from collections.abc import Sequence
-from typing import Protocol
+from typing import Any, Protocol
 
+from hogd.core.errors import HogdError
 from hogd.core.values import Analysed, Event
 
 
 class ResultSink(Protocol):
-    def wait_for_subscribers(self, stop: threading.Event) -> None: ...
+    def has_room(self) -> bool:
+        """False while a recording must wait."""
 
-    def has_room(self) -> bool: ...
+    def publish(self, analysed: Analysed) -> None: ...
 
-    def publish(self, stream: str, analysed: Analysed) -> None: ...
+    def publish_events(self, events: Sequence[Event], time: float) -> None: ...
 
-    def publish_events(self, stream: str, events: Sequence[Event], time: float) -> None: ...
+    def end(self, status: dict[str, Any], error: HogdError | None) -> None: ...

@@ -21,7 +21,7 @@ class Lane(Generic[Owner]):
     """One stream's place in a scheduler. All its queued frames are for the pipeline `key`."""
 
     owner: Owner
-    inbox: FrameQueue
+    queue: FrameQueue
     sequential: bool
     """A frame must be finished before the next one is handed out."""
     key: PipelineKey | None = None
@@ -33,7 +33,7 @@ class Lane(Generic[Owner]):
 
     @property
     def ready(self) -> bool:
-        head = self.inbox.head
+        head = self.queue.head
         return head is not None and not (self.in_flight and (self.sequential or isinstance(head, Mark)))
 
     @property
@@ -41,9 +41,9 @@ class Lane(Generic[Owner]):
         """A camera whose next frame waits only for its last one."""
         return (
             self.sequential
-            and self.inbox.live
+            and self.queue.live
             and bool(self.in_flight)
-            and isinstance(self.inbox.head, Frame)
+            and isinstance(self.queue.head, Frame)
         )
 
 
@@ -71,7 +71,7 @@ class Scheduler(Generic[Owner]):
 
     A live lane that asks for more than its share gets its newest frame. One that merely waited behind a much
     larger frame keeps the backlog that it is owed, or a 4K camera would cost it most of its frames.
-    Readers put frames in, one worker takes batches out, and each frame is reported `done`.
+    Readers put frames in, one runner takes batches out, and each frame is reported `done`.
     """
 
     def __init__(self) -> None:
@@ -83,7 +83,6 @@ class Scheduler(Generic[Owner]):
         self._clock = 0.0
         self._horizon = 0.0  # The most that any lane has been served.
         self._untidy = False
-        self._stopped = False
 
     def open(self, owner: Owner, *, live: bool, sequential: bool) -> Lane[Owner]:
         lane = Lane(owner, FrameQueue(self._lock, live=live), sequential)
@@ -94,8 +93,8 @@ class Scheduler(Generic[Owner]):
     def assign(self, lane: Lane[Owner], key: PipelineKey) -> None:
         """Moves the lane to another pipeline, once its frames for the old one are finished."""
         with self._lock:
-            self._settled.wait_for(lambda: lane.inbox.closed or not (lane.in_flight or lane in self._waiting))
-            if lane.inbox.closed:
+            self._settled.wait_for(lambda: lane.queue.closed or not (lane.in_flight or lane in self._waiting))
+            if lane.queue.closed:
                 return
             self._untidy |= lane.key is not None
             lane.key, lane.cost = key, frame_cost(*key)
@@ -103,18 +102,18 @@ class Scheduler(Generic[Owner]):
 
     def put(self, lane: Lane[Owner], frame: Frame) -> None:
         with self._lock:
-            lane.inbox.put(frame)
+            lane.queue.put(frame)
             self._enlist(lane)
             self._skip_stale(lane)
 
     def interrupt(self, lane: Lane[Owner]) -> None:
         with self._lock:
-            lane.inbox.interrupt()
+            lane.queue.interrupt()
             self._enlist(lane)
 
     def close(self, lane: Lane[Owner], *, discard: bool) -> None:
         with self._lock:
-            lane.inbox.close(discard=discard)
+            lane.queue.close(discard=discard)
             self._enlist(lane)
             self._settled.notify_all()
 
@@ -124,15 +123,9 @@ class Scheduler(Generic[Owner]):
             self._untidy = True
             self._work.notify()
 
-    def stop(self) -> None:
-        """From now on `take` does not wait."""
-        with self._lock:
-            self._stopped = True
-            self._work.notify()
-
     def take(self, *, wait: bool) -> Batch[Owner] | Marked[Owner] | Retain | None:
         with self._lock:
-            while (task := self._next_task()) is None and wait and not self._stopped:
+            while (task := self._next_task()) is None and wait:
                 self._work.wait()
             return task
 
@@ -145,7 +138,7 @@ class Scheduler(Generic[Owner]):
             self._settled.notify_all()
 
     def _enlist(self, lane: Lane[Owner]) -> None:
-        if lane.inbox.head is not None and lane not in self._waiting:
+        if lane.queue.head is not None and lane not in self._waiting:
             lane.served = max(lane.served, self._clock)  # An idle lane saves up no credit.
             self._waiting[lane] = None
         if lane.ready:
@@ -159,7 +152,7 @@ class Scheduler(Generic[Owner]):
             self._skip_stale(lane)
         ready = [lane for lane in self._waiting if lane.ready]
         for lane in ready:
-            if isinstance(mark := lane.inbox.head, Mark):
+            if isinstance(mark := lane.queue.head, Mark):
                 self._take_from(lane)
                 if mark is Mark.END:
                     self._lanes.discard(lane)
@@ -186,12 +179,12 @@ class Scheduler(Generic[Owner]):
             if lane.served > limit:
                 break
             self._take_frame(lane, batch)
-            if lane.sequential or not isinstance(lane.inbox.head, Frame):
+            if lane.sequential or not isinstance(lane.queue.head, Frame):
                 peers.remove(lane)
         return batch
 
     def _take_frame(self, lane: Lane[Owner], batch: Batch[Owner]) -> None:
-        frame = lane.inbox.head
+        frame = lane.queue.head
         assert isinstance(frame, Frame)
         self._take_from(lane)
         batch.frames.append((lane, frame))
@@ -201,11 +194,11 @@ class Scheduler(Generic[Owner]):
 
     def _skip_stale(self, lane: Lane[Owner]) -> None:
         owed = int((self._horizon - lane.served) / lane.cost) if lane.cost else 0
-        lane.inbox.skip_stale(keep=max(1, owed))
+        lane.queue.skip_stale(keep=max(1, owed))
 
     def _take_from(self, lane: Lane[Owner]) -> None:
-        lane.inbox.take()
-        if lane.inbox.head is None:
+        lane.queue.take()
+        if lane.queue.head is None:
             del self._waiting[lane]
 
 

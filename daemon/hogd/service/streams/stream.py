@@ -8,7 +8,7 @@ import time
 from typing import Any, Literal
 
 from hogd.config.stream import StreamConfig
-from hogd.core.errors import HogdError
+from hogd.core.errors import HogdError, InputError
 from hogd.core.values import Detections, Frame, Size
 from hogd.engine.engine import Job
 from hogd.pipeline.stream_analysis import StreamAnalysis
@@ -26,8 +26,14 @@ LATE = 1.0
 """Seconds behind real time from which a paced recording's status gives that as a cause."""
 
 
+def explained(error: Exception) -> HogdError:
+    """For the user. It holds no traceback, and can be pickled."""
+    kind = InputError if isinstance(error, InputError) else HogdError
+    return kind(str(error) if isinstance(error, HogdError) else f"internal error: {error!r}")
+
+
 class Stream:
-    """Its reader reports on the source, and its worker calls `job`, `finish`, `interrupt` and `end`."""
+    """Its reader reports on the source, and its runner calls `job`, `finish`, `interrupt` and `end`."""
 
     def __init__(
         self,
@@ -35,7 +41,7 @@ class Stream:
         config: StreamConfig,
         analysis: StreamAnalysis,
         scheduler: Scheduler[Stream],
-        outputs: ResultSink,
+        sink: ResultSink,
     ) -> None:
         self.name = name
         self.config = config
@@ -49,30 +55,24 @@ class Stream:
         """Seconds by which a paced recording is late."""
         self.error: HogdError | None = None
         self.stopping = threading.Event()
-        self.finished = threading.Event()
-        """Its last message has been published."""
+        self.sink = sink
         self._analysis = analysis
-        self._analysing = threading.Lock()
         self._scheduler = scheduler
-        self._outputs = outputs
         self._condition: tuple[State, str | None] = ("connecting", None)
-        self._latest_capture = time.time()
-        self._cut_short = False
+        self._latest_time = time.time()
 
     def report(self, state: State, cause: str | None = None) -> None:
         self._condition = (state, cause)
 
     def stop(self) -> None:
         """Reads no more. The frames in flight are finished, and then it ends."""
-        self._cut_short = not self.finished.is_set()
         self.stopping.set()
         self._scheduler.close(self.lane, discard=True)
 
     def fail(self, error: Exception, *, discard: bool = True) -> None:
         """Ends this stream alone. Without `discard`, the frames already read are still analysed."""
         if self.error is None:
-            known = isinstance(error, HogdError)
-            self.error = error if isinstance(error, HogdError) else HogdError(f"internal error: {error!r}")
+            self.error, known = explained(error), isinstance(error, HogdError)
             log.error("%s: failed: %s", self.name, str(self.error), exc_info=None if known else error)
         self.stopping.set()
         self._scheduler.close(self.lane, discard=discard)
@@ -84,29 +84,23 @@ class Stream:
         return self._analysis.job(frame)
 
     def finish(self, frame: Frame, detections: Detections) -> None:
-        with self._analysing:
-            if self.finished.is_set():
-                return
-            analysed = self._analysis.finish(frame, detections)
-            self._outputs.publish(self.name, analysed)
-        self._latest_capture = frame.time
+        analysed = self._analysis.finish(frame, detections)
+        self.sink.publish(analysed)
+        self._latest_time = frame.time
         self.meter.occupancy = analysed.occupancy
         self.meter.waited += time.time() - frame.captured
         self.meter.analysed += 1
 
     def interrupt(self) -> None:
         """Ends the tracks, so that everyone in a zone leaves it."""
-        with self._analysing:
-            self._close_zones()
+        if events := self._analysis.interrupt():
+            self.sink.publish_events(events, self._latest_time)
+        self.meter.occupancy = dict.fromkeys(self.meter.occupancy, 0)
 
     def end(self) -> None:
-        # The time-out matters only when a stop gives up on a device that hangs inside `finish`.
-        if self._analysing.acquire(timeout=0.1):
-            try:
-                self._close_zones()
-            finally:
-                self.finished.set()
-                self._analysing.release()
+        """After the last `interrupt`."""
+        ending = {"state": "ended", "cause": "stopped" if self.stopping.is_set() else None}
+        self.sink.end(self.status() | ({} if self.error else ending), self.error)
 
     def status(self) -> dict[str, Any]:
         state, cause = self._state()
@@ -115,20 +109,13 @@ class Stream:
             "cause": cause,
             "source": self.config.shown_source,
             **self.meter.read(),
-            "dropped": self.lane.inbox.dropped + self.meter.unprepared,
+            "dropped": self.lane.queue.dropped + self.meter.unprepared,
             "behind": round(self.behind, 2) if state == "running" else 0.0,
         }
-
-    def _close_zones(self) -> None:
-        if not self.finished.is_set() and (events := self._analysis.interrupt()):
-            self._outputs.publish_events(self.name, events, self._latest_capture)
-        self.meter.occupancy = dict.fromkeys(self.meter.occupancy, 0)
 
     def _state(self) -> tuple[State, str | None]:
         if self.error:
             return "failed", str(self.error)
-        if self.finished.is_set():
-            return "ended", "stopped" if self._cut_short else None
         state, cause = self._condition
         if state != "running":
             return state, cause

@@ -37,9 +37,10 @@ async function update() {
   const state = await get("api/state").then((response) => response.json()).catch(() => null);
   document.body.classList.toggle("offline", !state);
   if (!state) return showAlarms("The daemon does not answer. This is what it last showed.");
-  const { store, restart_needed } = state.status;
+  const { store, restart_needed, reload_refused } = state.status;
   showAlarms(
     store?.cause && `Events are not being stored: ${store.cause}.`,
+    reload_refused && `The last reload was refused: ${reload_refused.cause}`,
     restart_needed && `A restart is needed to change ${restart_needed.join(", ")}.`,
   );
   showStreams(state.streams, state.status);

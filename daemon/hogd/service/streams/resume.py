@@ -1,0 +1,28 @@
+"""Where an endless stream carries on after a reload or the loss of its worker."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+from hogd.core.values import Frame
+
+_TICK = 0.001
+
+
+class Resume(NamedTuple):
+    """What was last published under the stream's name. By default, nothing."""
+
+    frame: int = -1
+    pts: float = 0.0
+    captured: float = 0.0
+    track: int = 0
+    """The highest id."""
+
+    def renumbering(self, first: Frame) -> Callable[[Frame], Frame]:
+        """For frames that count from 0 again. The time without frames passes in `pts` too."""
+        if self.frame < 0:
+            return lambda frame: frame
+        shift = self.pts + max(first.captured - self.captured, _TICK) - first.pts
+        return lambda frame: replace(frame, index=frame.index + self.frame + 1, pts=frame.pts + shift)

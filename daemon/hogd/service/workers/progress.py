@@ -1,0 +1,53 @@
+"""How far a stream has come, and who is in its zones, as told by what it has published."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from hogd.core.values import Analysed, Event
+from hogd.service.streams.resume import Resume
+
+
+@dataclass(slots=True)
+class _Visit:
+    entered: Event
+    last_seen: float
+
+
+class Progress:
+    def __init__(self, resume: Resume) -> None:
+        self.resume = resume
+        self.time = 0.0
+        """Of the last frame."""
+        self._visits: dict[tuple[str, int], _Visit] = {}
+
+    def note_frame(self, analysed: Analysed) -> None:
+        frame, ids = analysed.frame, analysed.detections.tracks
+        tracks = set() if ids is None else set(ids.tolist())
+        self.resume = Resume(frame.index, frame.pts, frame.captured, max([self.resume.track, *tracks]))
+        self.time = frame.time
+        self.note_events(analysed.events)
+        for (_, track), visit in self._visits.items():
+            if track in tracks:
+                visit.last_seen = frame.pts
+
+    def note_events(self, events: Iterable[Event]) -> None:
+        for event in events:
+            key = (event.fields.get("zone", ""), event.fields.get("track", -1))
+            if event.type == "zone_entered":
+                self._visits[key] = _Visit(event, event.pts)
+            elif event.type == "zone_left":
+                self._visits.pop(key, None)
+
+    def close_visits(self) -> list[Event]:
+        visits, self._visits = self._visits, {}
+        inside = Counter(zone for zone, _ in visits)
+        events = []
+        for (zone, _), visit in visits.items():
+            inside[zone] -= 1
+            dwell = round(visit.last_seen - visit.entered.pts, 3)
+            ending = {"occupancy": inside[zone], "dwell": dwell, "reason": "stream_ended"}
+            events.append(Event("zone_left", self.resume.pts, {**visit.entered.fields, **ending}))
+        return events

@@ -1,0 +1,131 @@
+"""The inside of every worker: it starts and stops streams as ordered, and sends their results."""
+
+from __future__ import annotations
+
+import functools
+import logging
+import queue
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from hogd.core.errors import HogdError, InputError
+from hogd.core.values import Analysed, Event
+from hogd.engine.self_test import working_devices
+from hogd.opencl.device import Device
+from hogd.pipeline.stream_analysis import StreamAnalysis
+from hogd.service.streams.device_runner import DeviceRunner
+from hogd.service.streams.reader import Reader
+from hogd.service.streams.stream import Stream, explained
+from hogd.service.threads import Step, start_thread
+from hogd.service.workers.worker import (
+    Ended,
+    Events,
+    Failed,
+    Order,
+    Reply,
+    Report,
+    Result,
+    SendPicture,
+    SendReport,
+    StartStream,
+    StopStream,
+)
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class _Sink:
+    """One stream's ResultSink."""
+
+    lease: int
+    reply: Callable[[Reply], None]
+    has_room: Callable[[], bool]
+    remote: bool
+    picture_wanted: bool = False
+
+    def publish(self, analysed: Analysed) -> None:
+        pictured = not self.remote or self.picture_wanted or bool(analysed.events)
+        if pictured:
+            self.picture_wanted = False
+        self.reply(Result.of(self.lease, analysed, pictured=pictured))
+
+    def publish_events(self, events: Sequence[Event], time: float) -> None:
+        self.reply(Events(self.lease, events, time))
+
+    def end(self, status: dict[str, Any], error: HogdError | None) -> None:
+        self.reply(Ended(self.lease, status, error))
+
+
+class Runtime:
+    """A `remote` one is outside the daemon's process. It gets no recordings, so it needs no `has_room`."""
+
+    def __init__(
+        self, reply: Callable[[Reply], None], *, remote: bool, has_room: Callable[[], bool] = lambda: True
+    ) -> None:
+        self._send = reply
+        self._new_sink = lambda lease: _Sink(lease, self._reply, has_room, remote)
+        self._devices = functools.cache(working_devices)  # A device that fails is tested once.
+        self._runners: dict[Device, DeviceRunner] = {}
+        self._streams: dict[int, tuple[Reader, _Sink]] = {}
+        self._slow_orders: queue.SimpleQueue[StartStream | StopStream] = queue.SimpleQueue()
+        self._obeying = Step()
+        start_thread("orders", self._obey_slow_orders)
+
+    def obey(self, order: Order) -> None:
+        """Never waits for a camera or a device."""
+        if isinstance(order, SendReport):
+            self._report()
+        elif not isinstance(order, SendPicture):
+            self._slow_orders.put(order)
+        elif running := self._streams.get(order.lease):
+            running[1].picture_wanted = True
+
+    def _reply(self, reply: Reply) -> None:
+        if isinstance(reply, Ended):
+            self._streams.pop(reply.lease, None)
+        self._send(reply)
+
+    def _report(self) -> None:
+        statuses = {lease: reader.stream.status() for lease, (reader, _) in self._streams.copy().items()}
+        ages = [runner.stuck_for for runner in self._runners.copy().values()]
+        self._send(Report(statuses, max([self._obeying.age, *ages])))
+
+    def _obey_slow_orders(self) -> None:
+        try:
+            while True:
+                order = self._slow_orders.get()
+                with self._obeying:
+                    if isinstance(order, StartStream):
+                        self._start(order)
+                    elif running := self._streams.get(order.lease):
+                        running[0].stream.stop()
+        except Exception as error:
+            self._fail(error)
+
+    def _start(self, order: StartStream) -> None:
+        runner, sink = self._least_loaded(self._devices(order.device)), self._new_sink(order.lease)
+        try:
+            analysis = StreamAnalysis(order.config, runner.device, last_track=order.resume.track)
+        except InputError as error:  # Its model file has gone since the daemon read it.
+            log.error("%s: failed: %s", order.name, str(error))
+            sink.end({"state": "failed", "cause": str(error)}, error)
+            return
+        stream = Stream(order.name, order.config, analysis, runner.scheduler, sink)
+        reader = Reader(stream, runner, order.resume, position=len(self._streams))
+        self._streams[order.lease] = reader, sink
+        reader.start()
+
+    def _least_loaded(self, devices: list[Device]) -> DeviceRunner:
+        load = Counter(reader.runner.device for reader, _ in self._streams.copy().values())
+        device = min(devices, key=lambda device: load[device])
+        if device not in self._runners:
+            self._runners[device] = DeviceRunner(device, self._fail)
+        return self._runners[device]
+
+    def _fail(self, error: Exception) -> None:
+        if not isinstance(error, HogdError):
+            log.error("internal error", exc_info=error)
+        self._send(Failed(explained(error)))

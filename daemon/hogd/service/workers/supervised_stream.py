@@ -1,0 +1,78 @@
+"""A stream as the daemon knows it: enough to close its zones and to resume it without its worker's help."""
+
+from __future__ import annotations
+
+import itertools
+import threading
+from collections import Counter
+from typing import Any
+
+from hogd.config.stream import StreamConfig
+from hogd.core.errors import HogdError
+from hogd.outputs.dispatcher import Dispatcher
+from hogd.service.streams.resume import Resume
+from hogd.service.workers.progress import Progress
+from hogd.service.workers.worker import Ended, Events, Order, Result, SendPicture, StartStream
+
+_COUNTS = ("decoded", "analysed", "dropped", "undecodable", "reconnects")
+_STILL = {"input_fps": 0.0, "analysed_fps": 0.0, "latency_ms": None, "behind": 0.0}
+
+_leases = itertools.count()
+
+
+class SupervisedStream:
+    """Only its SupervisedWorker changes it, under that worker's lock."""
+
+    def __init__(
+        self, name: str, config: StreamConfig, device: str, outputs: Dispatcher, resume: Resume
+    ) -> None:
+        self.name = name
+        self.config = config
+        self.progress = Progress(resume)
+        self.lease: int | None = None
+        self.error: HogdError | None = None
+        self.ended = threading.Event()
+        """Its last message has been published."""
+        self.status: dict[str, Any] = {"state": "connecting", "cause": None, "source": config.shown_source}
+        self.status |= _STILL | dict.fromkeys(_COUNTS, 0) | {"occupancy": {}}
+        self._device = device
+        self._outputs = outputs
+        self._earlier_counts: Counter[str] = Counter()
+
+    def grant(self) -> StartStream:
+        self.lease = next(_leases)
+        return StartStream(self.lease, self.name, self.config, self._device, self.progress.resume)
+
+    def revoke(self, state: str, cause: str | None) -> None:
+        """Does what the worker would have done at the stream's end."""
+        self.lease = None
+        if events := self.progress.close_visits():
+            self._outputs.publish_events(self.name, events, self.progress.time)
+        self.show(state, cause)
+        self.status = self.status | {"occupancy": dict.fromkeys(self.status["occupancy"], 0)}
+        self._earlier_counts = Counter({key: self.status[key] for key in _COUNTS})
+        self._earlier_counts["reconnects"] += 1
+
+    def receive(self, reply: Result | Events | Ended) -> Order | None:
+        """Returns what the worker should be told in turn."""
+        if isinstance(reply, Result):
+            self.progress.note_frame(reply.packed)
+            self._outputs.publish(self.name, reply.analysed, pictured=reply.pictured)
+            if self._outputs.take_picture_request(self.name):
+                return SendPicture(reply.lease)
+        elif isinstance(reply, Events):
+            self.progress.note_events(reply.events)
+            self._outputs.publish_events(self.name, reply.events, reply.time)
+        else:
+            self.error = reply.error
+            self.report(self.status | dict.fromkeys(_COUNTS, 0) | reply.status)
+            self.revoke(self.status["state"], self.status["cause"])
+            self.ended.set()
+        return None
+
+    def report(self, status: dict[str, Any]) -> None:
+        self.status = status | {key: status[key] + count for key, count in self._earlier_counts.items()}
+
+    def show(self, state: str, cause: str | None) -> None:
+        """For a stream of which no frames come. Its last report would pass for one that runs."""
+        self.status = self.status | _STILL | {"state": state, "cause": cause}
