@@ -1,8 +1,19 @@
+import os
 import re
+import shlex
 import subprocess
+import urllib.request
 from pathlib import Path
 
+from tests.support.cameras import PASSWORD
+from tests.support.daemon import PATIENCE, free_port, stream
+from tests.support.schema import check_message
+
 UNIT = Path(__file__).parents[2] / "systemd" / "hogd.service"
+
+
+def settings(key):
+    return re.findall(rf"^{key}=(.*)", UNIT.read_text(), re.MULTILINE)
 
 
 def analyse(find_program, *arguments):
@@ -18,3 +29,50 @@ def test_systemd_accepts_every_line(find_program):
 def test_the_exposure_is_low(find_program):
     report = analyse(find_program, "security", "--offline=true").stdout
     assert float(re.search(r"exposure level for hogd.service: ([\d.]+)", report)[1]) <= 2.5
+
+
+def test_the_module_of_each_allowed_device_is_loaded_first():
+    modules = {"drm": "drm", "kfd": "amdgpu", "nvidia*": "nvidia_uvm", "video4linux": "videodev"}
+    allowed = dict(line.removeprefix("char-").split() for line in settings("DeviceAllow"))
+    for key in ("Wants", "After"):
+        assert {f"modprobe@{modules[group]}.service" for group in allowed} <= set(
+            " ".join(settings(key)).split()
+        )
+    assert "m" in allowed["nvidia*"]  # For nvidia-modprobe, which DevicePolicy binds too.
+
+
+def test_a_reload_needs_no_credentials_and_a_refused_one_fails_and_is_shown(start, manager, tmp_path):
+    (tmp_path / settings("RuntimeDirectory")[0]).mkdir()
+    pairs = " ".join(settings("Environment")).replace("%t", str(tmp_path)).split()
+    env = dict(pair.split("=") for pair in pairs if pair.startswith("HOGD"))
+    (tmp_path / "door").write_text(PASSWORD)
+    login = {"username": "viewer", "password_file": "${CREDENTIALS_DIRECTORY}/door"}
+    door, page = stream(f"rtsp://127.0.0.1:{free_port()}/live", **login), f"127.0.0.1:{free_port()}"
+    daemon, listener = start(
+        {"door": door}, web={"bind": page}, env=env | manager.env | {"CREDENTIALS_DIRECTORY": str(tmp_path)}
+    )
+
+    def systemctl_reload(streams):
+        daemon.configure(streams)
+        own = os.environ | env | {"MAINPID": str(daemon.process.pid)}
+        lines = [line.replace("/etc/hogd/hogd.yaml", str(daemon.config)) for line in settings("ExecReload")]
+        return all(
+            subprocess.run(shlex.split(line), env=own, timeout=PATIENCE).returncode == 0 for line in lines
+        )
+
+    def await_heartbeat(refused):
+        daemon.wait_until(lambda: ("reload_refused" in listener.statuses[-1]) == refused, "the heartbeat")
+        metric = f"hogd_reload_ok {float(not refused)}".encode()
+        daemon.wait_until(lambda: metric in urllib.request.urlopen(f"http://{page}/metrics").read(), metric)
+        return listener.statuses[-1]
+
+    daemon.wait_until(lambda: "READY=1" in manager.heard() and listener.statuses, "the start")
+    assert not systemctl_reload({"door": door | {"min_hieght": 80}})
+    status = await_heartbeat(refused=True)
+    check_message(status)
+    assert "min_hieght" in status["reload_refused"]["cause"]
+    daemon.wait_until(lambda: "the last reload was refused" in "".join(manager.heard()), "systemd's status")
+
+    assert systemctl_reload({"gate": door})
+    assert "reloaded: added gate; removed door" in daemon.output
+    await_heartbeat(refused=False)
