@@ -1,15 +1,13 @@
 """A YAML file as a tree of text that remembers its lines.
 
 No scalar is given a type here, so `no`, `01` and `1e-3` stay as typed until their key says what they are.
-No message quotes the file, since any line may hold a password.
 
-PyYAML parses. The tree is built here because `yaml.compose` sets no limit on aliases, and leaves merges
-and repeated keys to a constructor that forgets lines and lets the last key win.
+PyYAML parses. The tree is built here because `yaml.compose` sets no limit on aliases, refuses an anchor that
+is defined again, and leaves merges and repeated keys to a constructor that lets the last key win.
 """
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -17,6 +15,7 @@ from typing import Any
 
 import yaml
 
+from hogd.config.yaml_mistakes import QUOTE_IT, Mistake, check_spaces, check_unquoted, syntax_mistake
 from hogd.core.errors import InputError
 
 MAX_BYTES = 1 << 20
@@ -24,9 +23,6 @@ MAX_VALUES = 200_000
 MAX_DEPTH = 32
 
 _NULLS = ("~", "null", "Null", "NULL")
-_SECRET_KEYS = ("password", "token")
-_PASTED_SPACE = re.compile(r"(?a) *([\w-]+:)?([\xa0\u3000])")
-_QUOTE_IT = "a value with any of : # @ % & * ! { } [ ] may need quotes"
 
 
 @dataclass(eq=False, repr=False)
@@ -61,71 +57,49 @@ def read_tree(path: Path) -> Node:
         raise InputError(f"{path}: {error.strerror}") from None
     if len(content) > MAX_BYTES:
         raise InputError(f"{path}: too large for a configuration; the limit is 1 MiB")
+    lines = [line.decode(errors="replace") for line in content.splitlines()]
     try:
-        return _Builder(path, content).document()
+        check_spaces(lines)
+        return _Builder(content, lines).document()
+    except Mistake as mistake:
+        raise InputError(f"{path}:{mistake}") from None
     except yaml.MarkedYAMLError as error:
-        raise InputError(f"{path}:{_explain_syntax(error, content)}") from None
+        raise InputError(f"{path}:{syntax_mistake(error, lines)}") from None
     except yaml.reader.ReaderError as error:
         line = content.count(b"\n", 0, error.position) + 1
         raise InputError(f"{path}:{line}: not UTF-8 text ({error.reason})") from None
 
 
-def _explain_syntax(error: yaml.MarkedYAMLError, content: bytes) -> str:
-    mark = error.problem_mark
-    assert mark is not None
-    text = b"".join(content.splitlines()[mark.line : mark.line + 1])
-    if b"\t" in text[: len(text) - len(text.lstrip())]:
-        return f"{mark.line + 1}: indented with a tab; YAML needs spaces"
-    if text.startswith(b"```"):
-        return f"{mark.line + 1}: a Markdown fence was pasted with the YAML; remove this line"
-    start = error.context_mark
-    context = f" {error.context} from line {start.line + 1}" if start and start.line != mark.line else ""
-    if "escape" in str(error.problem) or "hexdecimal" in str(error.problem):
-        advice = "put a value with a backslash in single quotes"
-    else:
-        advice = f"check the indentation and the space after each colon; {_QUOTE_IT}"
-    return f"{mark.line + 1}: not valid YAML: {error.problem}{context}; {advice}"
-
-
 class _Builder:
     """Works from the parser's events, so that limits hold before anything is expanded or nested deeply."""
 
-    def __init__(self, path: Path, content: bytes) -> None:
-        self._path = path
-        self._lines = [line.decode(errors="replace") for line in content.splitlines()]
+    def __init__(self, content: bytes, lines: list[str]) -> None:
+        self._lines = lines
         self._events = yaml.parse(content, yaml.CBaseLoader)
         self._anchors: dict[str, Node] = {}
         self._values = 0
 
     def document(self) -> Node:
-        for number, line in enumerate(self._lines, 1):
-            # YAML takes it for a letter, so the key would be reported as unknown for no visible reason.
-            if space := _PASTED_SPACE.match(line):
-                kind = "a no-break" if space[2] == "\xa0" else "a full-width"
-                raise self._error(number, f"has {kind} space, as pasted text may; use plain spaces")
         root = Node("", 1)
         for event in self._events:
             if isinstance(event, yaml.NodeEvent):
                 node = self._node(event, 0)
                 if node.value and root.value:
-                    raise self._error(node.line, "a second document starts here; remove the --- above it")
+                    raise Mistake(node.line, "a second document starts here; remove the --- above it")
                 root = node if node.value else root
         return root
-
-    def _error(self, line: int, reason: str) -> InputError:
-        return InputError(f"{self._path}:{line}: {reason}")
 
     def _node(self, event: Any, depth: int) -> Node:
         line = event.start_mark.line + 1
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self._anchors:
-                raise self._error(line, f"this *alias has no &anchor before it; {_QUOTE_IT}")
+                raise Mistake(line, f"this *alias has no &anchor before it; {QUOTE_IT}")
             node = self._anchors[event.anchor]
             node.aliased = True
             self._count(line, node.weight, depth + node.depth)
             return node
         if event.tag and not event.tag.startswith("tag:yaml.org,2002:str"):
-            raise self._error(line, f"!tags are not supported (write ${{NAME}} for a secret); {_QUOTE_IT}")
+            raise Mistake(line, f"!tags are not supported (write ${{NAME}} for a secret); {QUOTE_IT}")
         before = self._values
         self._count(line, 1, depth)
         if isinstance(event, yaml.ScalarEvent):
@@ -143,9 +117,9 @@ class _Builder:
     def _count(self, line: int, values: int, depth: int) -> None:
         self._values += values
         if self._values > MAX_VALUES:
-            raise self._error(line, f"too many values once aliases are expanded; the limit is {MAX_VALUES:,}")
+            raise Mistake(line, f"too many values once aliases are expanded; the limit is {MAX_VALUES:,}")
         if depth > MAX_DEPTH:
-            raise self._error(line, f"nested too deeply; the limit is {MAX_DEPTH} levels")
+            raise Mistake(line, f"nested too deeply; the limit is {MAX_DEPTH} levels")
 
     def _until(self, end: type) -> Iterator[Any]:
         while not isinstance(event := next(self._events), end):
@@ -157,38 +131,24 @@ class _Builder:
         for event in self._until(yaml.MappingEndEvent):
             key_line = event.start_mark.line + 1
             if not isinstance(event, yaml.ScalarEvent):
-                raise self._error(key_line, f"a key must be plain text; {_QUOTE_IT}")
+                raise Mistake(key_line, f"a key must be plain text; {QUOTE_IT}")
             key = event.value
             if key in entries:
-                raise self._error(
-                    key_line, f"{key[:100]!r} is given twice, first on line {node.key_lines[key]}"
-                )
+                raise Mistake(key_line, f"{key[:100]!r} is given twice, first on line {node.key_lines[key]}")
             value = next(self._events)
             if isinstance(value, yaml.ScalarEvent) and value.implicit[0]:
-                self._check_unquoted(event, value, in_braces)
+                check_unquoted(event, value, self._lines, in_braces=in_braces)
             entries[key], node.key_lines[key] = self._node(value, depth + 1), key_line
             node.depth = max(node.depth, 1 + entries[key].depth)
         if "<<" in entries:
             self._merge(entries, node.key_lines)
         return node
 
-    def _check_unquoted(self, key: Any, value: Any, in_braces: bool) -> None:
-        """Catches values that YAML would cut short."""
-        line, column = value.end_mark.line, value.end_mark.column
-        if in_braces and not value.value:
-            reason = "an entry in { } has no value; a colon needs a space after it, and a comma needs quotes"
-            raise self._error(key.start_mark.line + 1, reason)
-        if key.value in _SECRET_KEYS and value.value:
-            rest = "".join(self._lines[line : line + 1])[column : column + 3]
-            if re.match(r" #\S", rest):
-                reason = "put the value in quotes if the # is part of it, or a space after the # if not"
-                raise self._error(line + 1, f"{key.value}: {reason}")
-
     def _merge(self, entries: dict[str, Node], key_lines: dict[str, int]) -> None:
         merged, line = entries.pop("<<"), key_lines.pop("<<")
         for shared in merged.value if isinstance(merged.value, list) else [merged]:
             if not isinstance(shared.value, dict):
-                raise self._error(line, "<< takes the *alias of a section, or a list of them")
+                raise Mistake(line, "<< takes the *alias of a section, or a list of them")
             for key, value in shared.value.items():
                 entries.setdefault(key, value)
                 key_lines.setdefault(key, shared.key_lines[key])
