@@ -1,4 +1,9 @@
-"""The connections to the publishing socket, which ZeroMQ does not tell apart by itself."""
+"""The connections to the publishing socket.
+
+ZeroMQ has no call to close one peer's connection, and checks a key only when a peer connects. Its linger ends
+once the kernel has the data, not the peer. So revoking a key, dropping a vanished peer and waiting for the
+last reader all work on copies of its file descriptors.
+"""
 
 from __future__ import annotations
 
@@ -6,12 +11,17 @@ import contextlib
 import math
 import os
 import socket as posix
-import sys
+import threading
 import time
+from collections.abc import Iterator
 
 import zmq
+from zmq.utils.monitor import recv_monitor_message
 
 from hogd.outputs.zeromq.listening import Gate, sender_key
+from hogd.outputs.zeromq.vanished_peers import cut_off_if_vanished
+
+_CHECK_EVERY = 0.5
 
 
 class Audience:
@@ -23,6 +33,7 @@ class Audience:
         self.monitor = socket.get_monitor_socket(zmq.EVENT_ACCEPTED | zmq.EVENT_DISCONNECTED)
         self.left_at = -math.inf
         """When a subscriber last went, on the monotonic clock."""
+        self._check_at = 0.0
         self._connected: set[int] = set()
         self._keys: dict[int, str | None] = {}
 
@@ -40,8 +51,16 @@ class Audience:
         if self._gate is not None:
             self._cut_off_revoked(self._gate)
 
-    def hold_open(self) -> list[posix.socket]:
-        """Copies of the subscribers' connections, which outlive ZeroMQ's own."""
+    def cut_off_vanished(self) -> None:
+        if time.monotonic() >= self._check_at:
+            self._check_at = time.monotonic() + _CHECK_EVERY
+            for descriptor in list(self._keys):
+                if connection := self._copy(descriptor):
+                    with connection:
+                        cut_off_if_vanished(connection)
+
+    def copies(self) -> list[posix.socket]:
+        """Of the subscribers' connections. They outlive ZeroMQ's own."""
         self.update()
         return [connection for descriptor in list(self._keys) if (connection := self._copy(descriptor))]
 
@@ -51,8 +70,8 @@ class Audience:
 
     def _note_connections(self) -> None:
         while self.monitor.poll(0):
-            report = self.monitor.recv_multipart()[0]
-            event, descriptor = (int.from_bytes(part, sys.byteorder) for part in (report[:2], report[2:]))
+            report = recv_monitor_message(self.monitor)
+            event, descriptor = report["event"], int(report["value"])
             if descriptor in self._keys:
                 self.left_at = time.monotonic()
                 del self._keys[descriptor]
@@ -81,19 +100,36 @@ class Audience:
         return None
 
 
-def see_off(connections: list[posix.socket]) -> None:
-    """Waits until each peer has read all and hung up.
+@contextlib.contextmanager
+def read_to_the_end(connections: list[posix.socket]) -> Iterator[None]:
+    """To close ZeroMQ's socket in. Then waits until each peer has read all and hung up, or has vanished.
 
     A slow subscriber would otherwise lose what still lies in the kernel's buffers when the daemon exits.
     """
-    for connection in connections:
-        with contextlib.suppress(OSError):
-            connection.shutdown(posix.SHUT_WR)
-    for connection in connections:
-        with connection, contextlib.suppress(OSError):
-            connection.setblocking(True)
-            while connection.recv(4096):
-                pass
+    done = threading.Event()
+
+    def watch() -> None:
+        while not done.wait(_CHECK_EVERY):
+            for connection in connections:
+                cut_off_if_vanished(connection)
+
+    watcher = threading.Thread(target=watch, name="last readers", daemon=True)
+    watcher.start()
+    try:
+        yield
+        for connection in connections:
+            with contextlib.suppress(OSError):
+                connection.shutdown(posix.SHUT_WR)
+        for connection in connections:
+            with contextlib.suppress(OSError):
+                connection.setblocking(True)
+                while connection.recv(4096):
+                    pass
+    finally:
+        done.set()
+        watcher.join()
+        for connection in connections:
+            connection.close()
 
 
 def _descriptor_of(frame: zmq.Frame) -> int:

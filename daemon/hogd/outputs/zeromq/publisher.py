@@ -12,7 +12,7 @@ from collections.abc import Collection
 import zmq
 
 from hogd.core.messages import STATUS, Message, encode
-from hogd.outputs.zeromq.audience import Audience, see_off
+from hogd.outputs.zeromq.audience import Audience, read_to_the_end
 from hogd.outputs.zeromq.history import History
 from hogd.outputs.zeromq.listening import Gate, bind, remove_socket_file, sender_key, server_socket
 
@@ -146,6 +146,7 @@ class Publisher:
         while True:
             with self._lock:
                 self._audience.update()
+                self._audience.cut_off_vanished()
                 self._flush()
                 self._lock.notify_all()
                 if self._closing and not self._outbox:
@@ -170,11 +171,11 @@ class Publisher:
         while self.subscribers and time.monotonic() < deadline and self._replay.poll(_LAST_REQUESTS_MS):
             self._answer_request()
         with self._lock:
-            connections = self._audience.hold_open() if self._lossless_for else []
+            connections = self._audience.copies() if self._lossless_for else []
         for endpoint in self._endpoints:
             remove_socket_file(endpoint)
-        self._close_sockets(linger_ms=-1 if self._lossless_for else round(_FAREWELL * 500))
-        see_off(connections)
+        with read_to_the_end(connections):
+            self._close_sockets(linger_ms=-1 if self._lossless_for else round(_FAREWELL * 500))
 
     def _close_sockets(self, linger_ms: int) -> None:
         with contextlib.suppress(zmq.ZMQError):
