@@ -1,17 +1,31 @@
 """Appends every event to a file, exactly once, however often this program or the daemon is restarted.
 
 Usage: event_log.py tcp://127.0.0.1:5555 events.jsonl
-The daemon needs a `store` for the events of its earlier runs. An empty file begins with the present run.
+The daemon needs a `store` for the events of its earlier runs. An empty file begins with the oldest there.
 """
 
 import json
 import sys
+from collections.abc import Iterator
 from pathlib import Path
+from typing import BinaryIO
 
 import hogd
 
-endpoint, path = sys.argv[1], Path(sys.argv[2])
-with path.open("a+") as log:
+
+def logged_events(log: BinaryIO) -> Iterator[dict]:
+    """A crash can tear the last line. That line is cut off, so its event comes again."""
     log.seek(0)
-    for event in hogd.Subscriber(endpoint, topics="events", after=map(json.loads, log), until_finished=True):
-        print(json.dumps(event), file=log, flush=True)
+    for line in log:
+        if not line.endswith(b"\n"):
+            log.truncate(log.tell() - len(line))
+        elif line.strip():
+            yield json.loads(line)
+
+
+endpoint, path = sys.argv[1], Path(sys.argv[2])
+with path.open("a+b") as log:
+    options = {"whole_store": True, "after": logged_events(log), "until_finished": True}
+    for event in hogd.Subscriber(endpoint, topics="events", **options):
+        log.write(json.dumps(event).encode() + b"\n")
+        log.flush()

@@ -96,6 +96,13 @@ def beating(config, interval=0.05):
             heart.join()
 
 
+def run_with(config, tracks, at=None, stream="door"):
+    """A whole run of the daemon, with a crossing by each track."""
+    with Dispatcher(config) as outputs:
+        outputs.publish_events(stream, [crossing(track) for track in tracks], at or time.time())
+        outputs.finish(lambda: False)
+
+
 def eventually(probe, deadline=DEADLINE):
     end = time.monotonic() + deadline
     while not (result := probe()):

@@ -31,6 +31,7 @@ from hogd.outputs.zeromq.subscriber import Subscriber
     "-s", "--stream", "streams", multiple=True, metavar="NAME", help="Only this stream. May repeat."
 )
 @click.option("--catch-up", is_flag=True, help="Begin with what the daemon still has of its present run.")
+@click.option("--whole-store", is_flag=True, help="Begin with the oldest events in the daemon's store.")
 @click.option(
     "-n", "--count", type=click.IntRange(1, sys.maxsize), metavar="N", help="Exit after N messages."
 )

@@ -14,7 +14,19 @@ VERSION = 1
 
 STATUS = "status/"
 
+STORED_KINDS = {"events": "stream"}
+"""The kinds of topic that outlive their run in the store, each with the field that names the topic."""
+FIRST_RUN = "first"
+"""Stands for the oldest run that the store has."""
+
 Message = dict[str, Any]
+
+
+class Position(NamedTuple):
+    """A message's place in its topic."""
+
+    run: str
+    seq: int
 
 
 class Envelope(NamedTuple):
@@ -61,6 +73,10 @@ def events_topic(stream: str) -> str:
 
 def kind_of(topic: str) -> str:
     return topic.partition("/")[0]
+
+
+def is_stored(topic: str) -> bool:
+    return kind_of(topic) in STORED_KINDS
 
 
 def stream_of(topic: str) -> str:

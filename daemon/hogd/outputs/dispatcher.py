@@ -9,7 +9,6 @@ import time
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from functools import partial
 from typing import Self
 
 from hogd.config.daemon import Config
@@ -21,13 +20,15 @@ from hogd.core.messages import (
     Numbering,
     event_message,
     events_topic,
+    is_stored,
     result_envelopes,
 )
 from hogd.core.values import Analysed, Event
 from hogd.outputs.output import Output
 from hogd.outputs.registry import wanted_outputs
 from hogd.outputs.store.counting import CountKey, count_rows
-from hogd.outputs.store.output import StoreOutput, stored_events
+from hogd.outputs.store.output import StoreOutput
+from hogd.outputs.store.store_file import StoreFile
 from hogd.outputs.zeromq.output import ZeroMQOutput
 from hogd.outputs.zeromq.protocol import FINISHED, STOPPED
 from hogd.rules.step import RuleStep
@@ -51,12 +52,13 @@ class Dispatcher:
         self._closed = False
         self._rules = RuleStep(config)
         self._store: StoreOutput | None = None
-        self._zeromq = ZeroMQOutput(config, run, config.store and partial(stored_events, config.store.path))
+        store_file = StoreFile(config.store.path, run) if config.store else None
+        self._zeromq = ZeroMQOutput(config, run, store_file.between if store_file else None)
         self._outputs: dict[str, Output] = {"publish": self._zeromq}  # Replaced whole, never changed.
         try:
             self._apply(config)
-            if config.store:
-                self._store = StoreOutput(config.store, run, self._number, self._deliver)
+            if config.store and store_file:
+                self._store = StoreOutput(config.store, store_file, self._number, self._deliver)
         except BaseException:
             self.close()
             raise
@@ -135,7 +137,7 @@ class Dispatcher:
         with self._in_order:
             to_store = []
             for envelope in envelopes + self._rules.observe(envelopes, now):
-                if self._store and envelope.kind == "events":
+                if self._store and is_stored(envelope.topic):
                     to_store.append(envelope)
                 else:
                     self._deliver(self._number(envelope))
@@ -149,7 +151,7 @@ class Dispatcher:
     def _deliver(self, envelope: Envelope) -> None:
         kind = envelope.kind
         with self._in_order:
-            if kind == "events":
+            if kind == "events" and not self._store:
                 self._counts[CountKey.of(envelope.message)] += 1
             for output in self._outputs.values():
                 if output.frames or kind != "frames":
@@ -157,10 +159,9 @@ class Dispatcher:
 
     def _heartbeat(self, status: Message) -> Envelope:
         with self._in_order:
-            totals = self._counts.copy()
+            totals = self._store.totals if self._store else self._counts.copy()
         status = {"time": round(time.time(), 6), **status}
         if self._store:
-            totals.update(self._store.earlier_totals)
             status["store"] = self._store.health()
         if health := {name: state for name, output in self._outputs.items() if (state := output.health())}:
             status["outputs"] = health

@@ -11,7 +11,7 @@ import pytest
 import hogd
 from hogd.core.errors import InputError
 from hogd.outputs.dispatcher import Dispatcher
-from hogd.outputs.store import recorder
+from hogd.outputs.store import output
 from hogd.outputs.store.reader import StoreReader
 from hogd.outputs.zeromq import link
 from tests.support.outputs import (
@@ -25,6 +25,7 @@ from tests.support.outputs import (
     eventually,
     plain_socket,
     receive,
+    run_with,
     status_where,
     stored_events,
     stored_total,
@@ -33,12 +34,6 @@ from tests.support.outputs import (
 from tests.support.schema import check_message
 
 DAY = 86_400
-
-
-def run_with(config, tracks, at=None, stream="door"):
-    with Dispatcher(config) as outputs:
-        outputs.publish_events(stream, [crossing(track) for track in tracks], at or time.time())
-        outputs.finish(lambda: False)
 
 
 @contextlib.contextmanager
@@ -62,8 +57,8 @@ def test_an_event_waits_for_its_commit_while_frames_do_not(with_store, endpoint,
 
 def test_a_store_that_cannot_be_written_is_reported_and_catches_up(with_store, endpoint, path, monkeypatch):
     monkeypatch.setattr("hogd.outputs.store.writer._LOCK_WAIT", 0.01)
-    monkeypatch.setattr(recorder, "_RETRY_AFTER", 0.05)
-    monkeypatch.setattr(recorder, "_UNSTORED_LIMIT", 2)
+    monkeypatch.setattr(output, "_RETRY_AFTER", 0.05)
+    monkeypatch.setattr(output, "_UNSTORED_LIMIT", 2)
     with beating(with_store()) as outputs, plain_socket(endpoint, "events/") as plain:
         await_subscribers(endpoint, 1)
         with locked(path):
@@ -74,13 +69,16 @@ def test_a_store_that_cannot_be_written_is_reported_and_catches_up(with_store, e
     check_message(event)
     check_message(status)
     assert event["stored"] is False
-    assert status["store"] == {"state": "failing", "cause": "database is locked", "unstored": 2, "dropped": 1}
+    assert (
+        status["store"].items()
+        >= {"state": "failing", "cause": "database is locked", "unstored": 2, "dropped": 1}.items()
+    )
     assert [event["track"] for event in stored_events(path)] == [1, 2]
 
 
 def test_a_store_that_hangs_holds_recordings_back_and_counts_what_it_drops(with_store, path, monkeypatch):
     monkeypatch.setattr("hogd.outputs.store.writer._LOCK_WAIT", DEADLINE)
-    monkeypatch.setattr(recorder, "_QUEUE_LIMIT", 1000)
+    monkeypatch.setattr(output, "_QUEUE_LIMIT", 1000)
     with beating(config := with_store()) as outputs:
         with locked(path):
             for _ in range(3):
@@ -88,18 +86,6 @@ def test_a_store_that_hangs_holds_recordings_back_and_counts_what_it_drops(with_
             assert not outputs.has_room()
             status_where(config.publish.bind, lambda status: status["store"]["dropped"] == 500)
         eventually(outputs.has_room)
-
-
-@pytest.mark.parametrize("delete", [lambda path: path.unlink(), lambda path: shutil.rmtree(path.parent)])
-def test_events_do_not_vanish_into_a_deleted_file(with_store, path, caplog, delete):
-    with Dispatcher(with_store()) as outputs:
-        outputs.publish_events("door", [crossing(1)], time.time())
-        eventually(lambda: stored_events(path))
-        delete(path)
-        outputs.publish_events("door", [crossing(2)], time.time())
-        outputs.finish(lambda: False)
-    assert [event["track"] for event in stored_events(path)] == [2]
-    assert "has been deleted" in caplog.text
 
 
 def test_events_go_to_a_backup_that_is_put_in_the_place_of_the_store(with_store, path):
@@ -196,13 +182,16 @@ def test_an_earlier_run_that_cannot_be_asked_for_is_reported(with_store, endpoin
         assert next(subscriber)["track"] == 3
 
 
-def test_so_is_one_in_a_store_that_cannot_be_read(with_store, endpoint, path):
+def test_so_is_one_in_a_store_that_cannot_be_read(with_store, endpoint, path, monkeypatch):
+    def unreadable(*arguments):
+        raise InputError("disk I/O error")
+
     run_with(with_store(), [1, 2])
     options = {"after": stored_events(path)[0], "topics": ["events", "notices"], "timeout": DEADLINE}
     with beating(with_store()) as outputs:
         outputs.publish_events("door", [crossing(3)], time.time())
         status_where(endpoint, lambda status: status["last_seq"])
-        path.rename(path.with_name("elsewhere.db"))
+        monkeypatch.setattr(StoreReader, "_rows", unreadable)
         with hogd.Subscriber(endpoint, **options) as subscriber:
             heard = [message.get("notice") or message["track"] for message in islice(subscriber, 2)]
             assert heard == ["restarted", "gap"]

@@ -15,7 +15,7 @@ from typing import Any, Self
 import orjson
 
 from hogd.core.errors import InputError
-from hogd.core.messages import Message
+from hogd.core.messages import FIRST_RUN, Message, Position, kind_of, stream_of
 from hogd.outputs.store import schema
 from hogd.outputs.store.counting import CountKey
 
@@ -132,16 +132,41 @@ class StoreReader:
         rows = self._rows(query, stream, run, seq)
         return rows[0][0] if rows else None
 
-    def between(self, stream: str, start: tuple[str, int], end: tuple[str, int], limit: int) -> list[bytes]:
-        """A stream's messages from one (run, seq) up to another. An unknown first run means the last one."""
-        run_ids = dict(self._rows("SELECT run, id FROM runs WHERE run IN (?, ?)", start[0], end[0]))
+    def between(
+        self, topic: str, start: Position, end: Position, limit: int, after_time: float | None = None
+    ) -> tuple[list[bytes], bool]:
+        """A topic's messages from one position up to another, and whether some before them may be missing.
+
+        If the store does not know the first run, they begin after `after_time`, or else with the last run.
+        """
+        if kind_of(topic) != "events":
+            return [], False
+        stream = stream_of(topic)
+        run_ids = dict(self._rows("SELECT run, id FROM runs WHERE run IN (?, ?)", start.run, end.run))
         # A run that is only starting, or cannot write, is not in the store yet. It follows all that are.
-        last = (run_ids.get(end[0], math.inf), end[1])
-        first = (run_ids[start[0]], start[1]) if start[0] in run_ids else (last[0], 0)
+        last = (run_ids.get(end.run, math.inf), end.seq)
+        if start.run == FIRST_RUN:
+            first, gap = (0, 0), False
+        elif start.run in run_ids:
+            first = (run_ids[start.run], start.seq)
+            gap = self._ends_before(stream, *first)
+        else:
+            first, gap = min([*self._first_after(stream, after_time), (last[0], 0)]), True
         query = """
             SELECT message FROM events WHERE stream = ? AND (run_id, seq) >= (?, ?) AND (run_id, seq) < (?, ?)
             ORDER BY run_id, seq LIMIT ?"""
-        return [message.encode() for (message,) in self._rows(query, stream, *first, *last, limit)]
+        return [message.encode() for (message,) in self._rows(query, stream, *first, *last, limit)], gap
+
+    def _ends_before(self, stream: str, run_id: int, seq: int) -> bool:
+        """Whether it has lost the end of that run, as a backup has. Retention takes older events first."""
+        query = """
+            SELECT run_id, seq FROM events WHERE stream = ? AND run_id <= ?
+            ORDER BY run_id DESC, seq DESC LIMIT 1"""
+        return seq > 0 and any(newest < (run_id, seq - 1) for newest in self._rows(query, stream, run_id))
+
+    def _first_after(self, stream: str, time: float | None) -> list[tuple[int, int]]:
+        query = "SELECT run_id, seq FROM events WHERE +stream = ? AND time > ? ORDER BY time, id LIMIT 1"
+        return [] if time is None else self._rows(query, stream, time)
 
     def _rows(self, query: str, *arguments: object) -> list[Any]:
         with self._explained():

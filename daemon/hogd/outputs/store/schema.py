@@ -47,6 +47,7 @@ PRAGMA application_id = {APPLICATION_ID};
 PRAGMA user_version = {SCHEMA_VERSION};
 COMMIT;
 """
+TOTALS = "SELECT stream, type, name, direction, label, count FROM totals"
 
 
 def is_blank(database: sqlite3.Connection) -> bool:

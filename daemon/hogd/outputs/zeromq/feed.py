@@ -5,12 +5,13 @@ from __future__ import annotations
 import math
 import time
 from collections import deque
-from collections.abc import Generator, Iterator, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Generator, Iterator
+from typing import Any
 
-from hogd.core.messages import STATUS, Message, events_topic, kind_of
+from hogd.core.messages import FIRST_RUN, STATUS, Message, Position, events_topic, frames_topic, is_stored
 from hogd.outputs.zeromq.link import Link
-from hogd.outputs.zeromq.protocol import FINISHED, STOPPED, Position
+from hogd.outputs.zeromq.protocol import FINISHED, STOPPED
+from hogd.outputs.zeromq.start import Start
 
 NOTICES = "notices/"
 SILENCE = 3.5
@@ -23,28 +24,22 @@ Item = tuple[str, Message]
 """A topic and its message."""
 
 
-class Resume(NamedTuple):
-    """What a subscriber has handled before."""
-
-    positions: Mapping[str, Position]
-    """Where each topic goes on."""
-    first_runs: Mapping[str, str]
-    """The run of each stream's first message, oldest first."""
-
-
 class Feed:
-    def __init__(self, link: Link, prefixes: tuple[str, ...], catch_up: bool, resume: Resume) -> None:
+    def __init__(self, link: Link, prefixes: tuple[str, ...], start: Start) -> None:
         self.link = link
         self.finished = False
-        self.streams: set[str] = set()
-        """Those of the latest heartbeat."""
+        self.topics: set[str] = set()
+        """Those that the latest heartbeat names: of its streams, of this run and of the store."""
         self._prefixes = prefixes
-        self._catch_up = catch_up
-        self._resume = resume
+        self._start = start
+        self._catch_up = start.catch_up
+        self._times = dict(start.times)
+        """Of each topic's last message, by which a store can go on from a run that it has lost."""
         self._next: dict[str, Position] = {}
         self._early: dict[tuple[str, str], int] = {}
         """By topic and run: how many messages were yielded before that run's turn may have come."""
-        self._first_run: str | None = None
+        self._first_heard: tuple[str, float | None] = (FIRST_RUN, None)
+        """The run and the time of the first message from the daemon."""
         self._run: str | None = None
         self._status_run: str | None = None
         self._awaited_run: str | None = None
@@ -68,7 +63,7 @@ class Feed:
             self.link.expect_answers()
             yield self._notice("heard")
         if message["run"] != self._run:
-            yield from self._begin_run(message["run"])
+            yield from self._begin_run(message["run"], message.get("time"))
         if topic == STATUS:
             yield from self._process_status(message)
         elif topic.startswith(self._prefixes):
@@ -90,13 +85,13 @@ class Feed:
             self._silent = True
             yield self._notice("silent")
 
-    def _begin_run(self, run: str) -> Iterator[Item]:
+    def _begin_run(self, run: str, sent_at: float | None) -> Iterator[Item]:
         previous, self._run = self._run, run
         self.finished = False
         self.link.expect_answers()
         if previous is None:
-            self._first_run = run
-            resumed_runs = [position.run for position in self._resume.positions.values()]
+            self._first_heard = run, sent_at
+            resumed_runs = [position.run for position in self._start.positions.values()]
             previous = resumed_runs[-1] if resumed_runs and run not in resumed_runs else None
         if previous is not None:
             yield self._notice("restarted", run=run, previous_run=previous)
@@ -108,9 +103,9 @@ class Feed:
         self._learn_from(status)
         last = status.get("state") in (FINISHED, STOPPED)
         next_run_has_events = status.get("state") == STOPPED and "store" in status
-        for topic, end in self._announced_ends(status, first_of_run).items():
+        for topic, end in self._announced_ends(status).items():
             if topic.startswith(self._prefixes) and self._cursor(topic, end) != end:
-                if next_run_has_events and kind_of(topic) == "events":
+                if next_run_has_events and is_stored(topic):
                     yield from self._fill(topic, end, attempts=math.inf)
                 else:
                     yield from self._fill(topic, end, attempts=0 if last else _ATTEMPTS)
@@ -124,39 +119,45 @@ class Feed:
             self._next[STATUS] = Position(position.run, position.seq + 1)
         self.finished = status.get("state") == FINISHED
 
-    def _announced_ends(self, status: Message, first_of_run: bool) -> dict[str, Position]:
+    def _announced_ends(self, status: Message) -> dict[str, Position]:
         """Where each topic's next message will stand."""
         ends = {topic: seq + 1 for topic, seq in status.get("last_seq", {}).items()}
-        # An earlier run may have left events in the store for a stream that has had none in this one.
+        # An earlier run may have left events in the store for a topic that has had none in this one.
         behind = [topic for topic, position in self._next.items() if position.run != status["run"]]
-        streams = map(events_topic, status.get("streams", ())) if first_of_run else ()
-        ends = dict.fromkeys([*behind, *streams], 0) | ends
+        unseen = sorted(filter(is_stored, self.topics - self._next.keys()))
+        ends = dict.fromkeys([*behind, *unseen], 0) | ends
         return {topic: Position(status["run"], seq) for topic, seq in ends.items() if topic != STATUS}
 
     def _cursor(self, topic: str, first_seen: Position) -> Position:
         """The position of the next message to yield."""
         if topic not in self._next:
-            start = Position(self._earliest_run() or first_seen.run, 0) if self._catch_up else first_seen
-            self._next[topic] = self._resume.positions.get(topic, start)
-        if self._next[topic].run != first_seen.run and kind_of(topic) != "events":
-            self._next[topic] = Position(first_seen.run, 0)  # Only events outlive their run.
+            self._next[topic] = self._start.positions.get(topic) or self._start_of_unseen(topic, first_seen)
+        if self._next[topic].run != first_seen.run and not is_stored(topic):
+            self._next[topic] = Position(first_seen.run, 0)
         return self._next[topic]
 
-    def _earliest_run(self) -> str | None:
+    def _start_of_unseen(self, topic: str, first_seen: Position) -> Position:
         """A topic that had nothing to handle back then may have had events since."""
-        if self._resume.first_runs:
+        if self._start.whole_store and is_stored(topic):
+            return Position(FIRST_RUN, 0)
+        if not self._catch_up:
+            return first_seen
+        if self._start.firsts:
             self._await_first_status()
-        ours = (run for stream, run in self._resume.first_runs.items() if stream in self.streams)
-        return next(ours, self._first_run)
+        ours = (first for handled, first in self._start.firsts.items() if handled in self.topics)
+        run, self._times[topic] = next(ours, self._first_heard)
+        return Position(run, 0)
 
     def _fill(self, topic: str, end: Position, *, attempts: float = 0) -> Iterator[Item]:
         """What is missing before `end`. A later heartbeat tries again until `attempts` have failed."""
         while (cursor := self._next[topic]).run != end.run or cursor.seq < end.seq:
             self._await_first_status()
-            reply = self.link.ask(topic, cursor)
+            reply = self.link.ask(topic, cursor, self._times.get(topic))
             if reply is None and self.link.unanswered < attempts:
                 return
             if reply and "messages" in reply:
+                if reply.get("gap") and cursor.run != end.run:
+                    yield self._notice("gap", topic=topic, run=cursor.run, first=cursor.seq)
                 if not (yield from self._deliver_page(topic, reply, end)):
                     yield from self._skip_to(topic, end)
             elif cursor.run == end.run:
@@ -175,6 +176,8 @@ class Feed:
                 return False
             if run != end.run == self._next[topic].run:
                 return False
+            if self._next[topic].run == FIRST_RUN and run != reply["run"]:
+                self._next[topic] = Position(run, message["seq"])  # What retention took was not missed.
             yield from self._deliver(topic, message)
             if end.run not in (run, reply["run"]):  # Nothing says whether this run is before `end` or after.
                 self._early[topic, run] = self._next[topic].seq
@@ -193,7 +196,9 @@ class Feed:
                 return
 
     def _learn_from(self, status: Message) -> None:
-        self.streams = set(status.get("streams", ()))
+        streams, stored = status.get("streams", ()), status.get("store", {}).get("topics", ())
+        self.topics = {*map(frames_topic, streams), *map(events_topic, streams), *stored}
+        self.topics.update(status.get("last_seq", ()))
         if "replay" in status:
             self.link.learn_replay_endpoint(status["replay"])
 
@@ -203,6 +208,7 @@ class Feed:
             yield from self._skip_to(topic, position)
         if self._next[topic] == position:
             self._next[topic] = Position(position.run, position.seq + 1)
+            self._times[topic] = message.get("time")
             yield topic, message
 
     def _skip_to(self, topic: str, position: Position) -> Iterator[Item]:

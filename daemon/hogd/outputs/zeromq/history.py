@@ -8,16 +8,16 @@ from collections.abc import Callable
 import orjson
 
 from hogd.core.errors import InputError
-from hogd.core.messages import VERSION, encode, kind_of, stream_of
-from hogd.outputs.zeromq.protocol import PAGE_MESSAGES, Position
+from hogd.core.messages import VERSION, Position, encode, is_stored
+from hogd.outputs.zeromq.protocol import PAGE_MESSAGES
 from hogd.outputs.zeromq.replay_buffer import ReplayBuffer
 
-StoredEvents = Callable[[str, tuple[str, int], tuple[str, int], int], list[bytes]]
-"""A stream's events from one position up to another, at most so many. Raises InputError."""
+StoredEvents = Callable[[str, Position, Position, int, float | None], tuple[list[bytes], bool]]
+"""As StoreReader.between. Raises InputError."""
 
 _EVENT_SHARE = 8  # Events have a ring of their own, or a minute of frames would push them out.
 _LARGEST_SEQ = 2**63 - 1
-_USAGE = 'a request is one JSON object: {"topic": "frames/door/", "seq": 0}, with an optional "run"'
+_USAGE = 'a request is one JSON object: {"topic": "frames/door/", "seq": 0}, and optionally "run" and "time"'
 
 
 class History:
@@ -36,37 +36,46 @@ class History:
 
     def answer(self, request: bytes) -> bytes:
         try:
-            topic, start = self._parse(request)
+            topic, start, time = self._parse(request)
         except ValueError:
             return encode({"v": VERSION, "run": self.run, "error": _USAGE})
         try:
-            messages = [orjson.Fragment(body) for body in self._page(topic, start)]
+            bodies, gap = self._page(topic, start, time)
         except InputError:
             return encode({"v": VERSION, "run": self.run, "error": "the event store cannot be read"})
-        return encode({"v": VERSION, "run": self.run, "topic": topic, "messages": messages})
+        reply = {
+            "v": VERSION,
+            "run": self.run,
+            "topic": topic,
+            "messages": list(map(orjson.Fragment, bodies)),
+        }
+        return encode(reply | {"gap": True} if gap else reply)
 
     def _buffer_of(self, topic: str) -> ReplayBuffer:
-        return self._events if topic.startswith("events/") else self._others
+        return self._events if is_stored(topic) else self._others
 
-    def _parse(self, request: bytes) -> tuple[str, Position]:
+    def _parse(self, request: bytes) -> tuple[str, Position, float | None]:
         match orjson.loads(request):
             case {"topic": str(topic), "seq": seq, **rest} if type(seq) is int and 0 <= seq <= _LARGEST_SEQ:
-                run = rest.get("run") or self.run
-                if isinstance(run, str):
-                    return topic, Position(run, seq)
+                run, time = rest.get("run") or self.run, rest.get("time")
+                if isinstance(run, str) and (time is None or type(time) in (int, float)):
+                    return topic, Position(run, seq), None if time is None else float(time)
         raise ValueError
 
-    def _page(self, topic: str, start: Position) -> list[bytes]:
-        seq = start.seq if start.run == self.run else 0
+    def _page(self, topic: str, start: Position, time: float | None) -> tuple[list[bytes], bool]:
+        """Also whether messages may be missing before it. Within this run, a hole shows by itself."""
+        earlier_run = start.run != self.run
+        seq = 0 if earlier_run else start.seq
         with self._lock:
             buffer = self._buffer_of(topic)
             oldest, recent = Position(self.run, buffer.first_seq(topic)), buffer.page(topic, seq)
-        older_wanted = start.run != self.run or seq < oldest.seq
-        if older_wanted and self._stored_events and kind_of(topic) == "events":
+        if (earlier_run or seq < oldest.seq) and self._stored_events and is_stored(topic):
             try:
-                return self._stored_events(stream_of(topic), start, oldest, PAGE_MESSAGES) or recent
+                older, gap = self._stored_events(
+                    topic, start, oldest, PAGE_MESSAGES, time if earlier_run else None
+                )
+                return older or recent, gap and earlier_run
             except InputError:
-                # A hole in this run shows by itself, and one between runs does not.
-                if start.run != self.run:
+                if earlier_run:
                     raise
-        return recent
+        return recent, False

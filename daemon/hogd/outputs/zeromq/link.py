@@ -12,8 +12,8 @@ import zmq
 
 from hogd.config.addresses import TCP, Address, checked_endpoint, default_replay_endpoint, tcp_address
 from hogd.core.errors import HogdError, InputError
-from hogd.core.messages import VERSION, Message
-from hogd.outputs.zeromq.protocol import Position, new_socket
+from hogd.core.messages import VERSION, Message, Position
+from hogd.outputs.zeromq.protocol import new_socket
 
 _PATIENCE = 5.0
 _SHORT_PATIENCE = 1.0
@@ -74,12 +74,14 @@ class Link:
             self.expect_answers()
             self._drop_replay_socket()
 
-    def ask(self, topic: str, start: Position, *, briefly: bool = False) -> Message | None:
+    def ask(
+        self, topic: str, start: Position, after_time: float | None = None, *, briefly: bool = False
+    ) -> Message | None:
         """The replay socket's reply, which may be an `error`, or None if there is none in time."""
         if time.monotonic() < self._rested_at:
             return None
         patience = _SHORT_PATIENCE if briefly or self.unanswered else _PATIENCE
-        request = orjson.dumps({"topic": topic, **start._asdict()})
+        request = orjson.dumps({"topic": topic, **start._asdict(), "time": after_time})
         # A request is lost with its connection, so it is made twice.
         if reply := self._exchange(request, patience / 5) or self._exchange(request, patience * 4 / 5):
             self.expect_answers()

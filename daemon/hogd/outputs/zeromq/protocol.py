@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 import zmq
 
 FINISHED = "finished"
@@ -15,18 +13,11 @@ PAGE_MESSAGES = 500
 PAGE_BYTES = 256 * 1024
 
 
-class Position(NamedTuple):
-    """A message's place in its topic."""
-
-    run: str
-    seq: int
-
-
 def new_socket(context: zmq.Context, kind: int, endpoint: str) -> zmq.Socket:
     socket = context.socket(kind)
     socket.linger = 0
     socket.ipv6 = "[" in endpoint
-    # The kernel finds peers whose machine has gone. ZeroMQ's own pings would also cut off merely slow ones.
+    # This finds a peer whose machine has gone while the connection is idle. vanished_peers.py has the rest.
     socket.tcp_keepalive = 1
     socket.tcp_keepalive_idle = 10
     socket.tcp_keepalive_intvl = 5

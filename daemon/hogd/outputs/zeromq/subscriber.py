@@ -15,18 +15,19 @@ import zmq
 from hogd.config.addresses import DEFAULT_ENDPOINT, checked_endpoint
 from hogd.config.curve_keys import read_key
 from hogd.core.errors import InputError
-from hogd.core.messages import STATUS, events_topic, frames_topic, kind_of, stream_of
-from hogd.outputs.zeromq.feed import NOTICES, Feed, Item, Resume
+from hogd.core.messages import STATUS, STORED_KINDS, kind_of, stream_of
+from hogd.outputs.zeromq.feed import NOTICES, Feed, Item
 from hogd.outputs.zeromq.link import ClientKeys, Link
-from hogd.outputs.zeromq.protocol import Position
+from hogd.outputs.zeromq.start import Handled, Start
 
 log = logging.getLogger(__name__)
 
-KINDS = ("frames", "events", "status", "notices")
+_NAMED_KINDS = ("frames", *STORED_KINDS)
+KINDS = (*_NAMED_KINDS, "status", "notices")
 
 _NOTICE_TEXTS = {
     "lost": "{endpoint}: messages {first} to {last} of {topic} were missed and cannot be had any more",
-    "gap": "{endpoint}: any messages of {topic} from {first} of run {run} until the present run were missed",
+    "gap": "{endpoint}: messages of {topic} from {first} of run {run} on may have been missed",
     "restarted": "{endpoint}: the daemon has restarted",
     "silent": "{endpoint}: no heartbeat. The daemon is down or out of reach, or the keys do not match",
     "heard": "{endpoint}: the daemon is there",
@@ -36,7 +37,6 @@ _LONGEST_WAIT = 0.5
 
 Names = str | Iterable[str]
 Key = str | bytes | Path
-Handled = Mapping[str, Any] | Iterable[Mapping[str, Any]]
 
 
 class Received(dict[str, Any]):
@@ -65,8 +65,9 @@ class Subscriber:
             With "notices", the warnings above are yielded instead of logged.
         streams: Take the frames and events of these streams only.
         catch_up: Begin with what the daemon still has of its present run, not with the next message.
+        whole_store: Begin with the oldest events in the daemon's store, those of removed streams included.
         after: Messages handled before, of which each topic's last counts. Those topics go on from there.
-            The other events begin with the run of the first of these messages.
+            The other events begin with the run of the first of these messages, or as `whole_store` says.
         timeout: Raise TimeoutError after so many seconds with nothing to yield. Iteration may go on after it.
         until_finished: End when every daemon has said that all its sources have ended.
         server_key: The daemon's public key, or its file.
@@ -81,6 +82,7 @@ class Subscriber:
         topics: Names = ("frames", "events"),
         streams: Names | None = None,
         catch_up: bool = True,
+        whole_store: bool = False,
         after: Handled = (),
         timeout: float | None = None,
         until_finished: bool = False,
@@ -99,7 +101,8 @@ class Subscriber:
         self._items: Iterator[Item] = iter(())
         self._feeds: deque[Feed] = deque()
         pairs = _endpoint_pairs([*_listed(endpoints), *more_endpoints], replay)
-        keys, resume = _client_keys(server_key, secret_key), _resume_after(after)
+        keys = _client_keys(server_key, secret_key)
+        start = Start(after, catch_up=catch_up, whole_store=whole_store)
         self._context = zmq.Context()
         self._poller = zmq.Poller()
         # Status comes last: once it has been received, the daemon has seen the other subscriptions too.
@@ -108,7 +111,7 @@ class Subscriber:
             for endpoint, replay_endpoint in pairs.items():
                 link = Link(self._context, endpoint, subscriptions, keys, replay_endpoint)
                 self._poller.register(link.socket, zmq.POLLIN)
-                self._feeds.append(Feed(link, self._prefixes, catch_up, resume))
+                self._feeds.append(Feed(link, self._prefixes, start))
         except BaseException:
             self.close()
             raise
@@ -174,8 +177,8 @@ class Subscriber:
 
     def _warn_of_unknown_streams(self) -> None:
         """A misspelt name would otherwise look like a quiet camera. A reload may yet add the stream."""
-        if self._unchecked_streams and all(feed.streams for feed in self._feeds):
-            known = sorted(name for feed in self._feeds for name in feed.streams)
+        if self._unchecked_streams and all(feed.topics for feed in self._feeds):
+            known = sorted({stream_of(topic) for feed in self._feeds for topic in feed.topics})
             for name in sorted(self._unchecked_streams.difference(known)):
                 log.warning("there is no stream %r, only %s", name, ", ".join(known))
             self._unchecked_streams.clear()
@@ -198,7 +201,7 @@ def _prefixes(topics: list[str], streams: list[str] | None) -> tuple[str, ...]:
     prefixes = []
     for topic in topics:
         kind, _, stream = topic.removesuffix("/").partition("/")
-        if kind not in KINDS or (stream and kind not in ("frames", "events")):
+        if kind not in KINDS or (stream and kind not in _NAMED_KINDS):
             raise InputError(f"unknown topic {topic!r}: choose from {', '.join(KINDS)}, or frames/STREAM/")
         if stream:
             prefixes.append(f"{kind}/{stream}/")
@@ -226,17 +229,3 @@ def _client_keys(server_key: Key | None, secret_key: Key | None) -> ClientKeys |
     if server_key is None or secret_key is None:
         raise InputError("encryption needs both the daemon's public key and this client's secret key")
     return ClientKeys(read_key(server_key), read_key(secret_key, secret=True))
-
-
-def _resume_after(messages: Handled) -> Resume:
-    positions: dict[str, Position] = {}
-    first_runs: dict[str, str] = {}
-    for message in [messages] if isinstance(messages, Mapping) else messages:
-        match message:
-            case {"stream": str(stream), "run": str(run), "seq": int(seq)}:
-                topic = events_topic(stream) if "type" in message else frames_topic(stream)
-                positions[topic] = Position(run, seq + 1)
-                first_runs.setdefault(stream, run)
-            case _ if not isinstance(message, Mapping) or "stream" in message:
-                raise InputError(f"after holds {message!r:.80}; it must hold dicts with stream, run and seq")
-    return Resume(positions, first_runs)

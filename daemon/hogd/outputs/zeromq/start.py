@@ -1,0 +1,43 @@
+"""Where a subscriber begins each topic."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from hogd.core.errors import InputError
+from hogd.core.messages import STORED_KINDS, Position, frames_topic
+
+Handled = Mapping[str, Any] | Iterable[Mapping[str, Any]]
+
+
+class Start:
+    """`handled` is read once, and only a little is kept of each topic, so it may be a long log."""
+
+    def __init__(self, handled: Handled, *, catch_up: bool, whole_store: bool) -> None:
+        self.catch_up, self.whole_store = catch_up, whole_store
+        self.positions: dict[str, Position] = {}
+        """Where each topic goes on."""
+        self.times: dict[str, float | None] = {}
+        """Of each topic's last message."""
+        self.firsts: dict[str, tuple[str, float | None]] = {}
+        """The run and the time of each topic's first message, oldest first."""
+        for message in [handled] if isinstance(handled, Mapping) else handled:
+            topic = _topic_of(message) if isinstance(message, Mapping) else None
+            match message:
+                case {"run": str(run), "seq": int(seq)} if topic:
+                    time = message["time"] if type(message.get("time")) in (int, float) else None
+                    self.positions[topic], self.times[topic] = Position(run, seq + 1), time
+                    self.firsts.setdefault(topic, (run, time))
+                case _ if topic or not isinstance(message, Mapping):
+                    raise InputError(
+                        f"after holds {message!r:.80}; it must hold dicts with stream, run and seq"
+                    )
+
+
+def _topic_of(message: Mapping[str, Any]) -> str | None:
+    """None for a heartbeat or a notice."""
+    if "type" in message:
+        topics = (f"{kind}/{message[field]}/" for kind, field in STORED_KINDS.items() if field in message)
+        return next(topics, None)
+    return frames_topic(message["stream"]) if "stream" in message else None
