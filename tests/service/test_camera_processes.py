@@ -5,7 +5,6 @@ import time
 import urllib.request
 from collections import Counter
 from itertools import pairwise
-from pathlib import Path
 from types import SimpleNamespace
 
 import cv2
@@ -36,16 +35,6 @@ if "hogd.service.workers.process_main" in sys.orig_argv:
         real(self, batch)
     DeviceRunner._submit = submit
 """
-
-
-def reader_of(daemon, name):
-    """The process that reads this stream."""
-    (pid,) = (
-        pid
-        for pid in daemon.pids
-        if f"read {name}\n" in (path.read_text() for path in Path(f"/proc/{pid}/task").glob("*/comm"))
-    )
-    return pid
 
 
 def has_ended(pid):
@@ -123,7 +112,7 @@ def test_a_process_that_is_killed_or_frozen_is_replaced_and_no_other_stream_noti
 
     def strike(signal_number):
         daemon.wait_until(lambda: door[lives[-1] :] and door[-1]["occupancy"]["all"], "someone in the zone")
-        pid = reader_of(daemon, "door")
+        pid = daemon.pid_reading("door")
         os.kill(pid, signal_number)
         return pid, time.time()
 

@@ -102,6 +102,15 @@ class Daemon(contextlib.AbstractContextManager):
         """The daemon's, then those of its camera processes."""
         return [self.process.pid, *(child.pid for child in psutil.Process(self.process.pid).children())]
 
+    def pid_reading(self, stream):
+        """Found by the name of the stream's thread."""
+        for pid in self.pids:
+            for name in Path(f"/proc/{pid}/task").glob("*/comm"):
+                with contextlib.suppress(OSError):  # A thread may end meanwhile.
+                    if name.read_text() == f"read {stream}\n":
+                        return pid
+        raise LookupError(f"no process reads {stream}")
+
     def resident_mb(self, field="VmRSS"):
         lines = [line for pid in self.pids for line in Path(f"/proc/{pid}/status").read_text().splitlines()]
         return sum(int(line.split()[1]) for line in lines if line.startswith(field)) / 1024

@@ -139,8 +139,8 @@ class SupervisedWorker:
         life = _Life()
         try:
             worker = self._launch(partial(self._receive, life))
-        except OSError as refusal:
-            error = HogdError(f"its camera process cannot start ({refusal.strerror})")
+        except Exception as refusal:  # Out of processes, threads or descriptors, say.
+            error = HogdError(f"its worker cannot start ({refusal})")
         else:
             with self._lock:
                 self._worker, self._life = worker, life
