@@ -22,7 +22,7 @@ _FILE_MIN_SCORE = 0.5
 
 
 @click.command()
-@click.argument("labels", type=PATH)
+@click.argument("labels_path", metavar="LABELS", type=PATH)
 @click.option(
     "--detections", type=PATH, metavar="FILE", help="Score this mot, coco or jsonl file, not a model."
 )
@@ -38,7 +38,7 @@ _FILE_MIN_SCORE = 0.5
 )
 @click.option("--json", "as_json", is_flag=True, help="Print the figures as JSON, with shares as fractions.")
 def command(
-    labels: Path,
+    labels_path: Path,
     detections: Path | None,
     source: Path | None,
     label: str | None,
@@ -67,7 +67,7 @@ def command(
         raise InputError(f"--min-score is {min_score}; it must be a number")
     if plot_file:
         check_plot(plot_file)
-    labelled = _read_labels(labels, source, frame_rate, track)
+    labelled = _read_labels(labels_path, source, frame_rate, track)
     if detections:
         found = read_findings(detections, labelled)
         label = choose_label(labelled, labels_in(found), label)

@@ -16,11 +16,34 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 PATH = click.Path(path_type=Path, readable=False)
 """Unchecked, so that a fault in it is one line and not a usage message."""
 
+
+def _onnx_keys(
+    context: click.Context, option: click.Parameter, pairs: tuple[str, ...]
+) -> dict[str, str] | None:
+    if wrong := [pair for pair in pairs if "=" not in pair]:
+        raise click.BadParameter(f"write KEY=VALUE, not {wrong[0]!r}")
+    return {key.strip(): value.strip() for key, _, value in (pair.partition("=") for pair in pairs)} or None
+
+
 model_option = click.option(
     "--model",
     multiple=True,
     metavar="MODEL",
-    help="A bundled model's name or a model file; repeat it for several.  [default: people]",
+    help="A bundled name, a model or .onnx file, or hf://OWNER/REPO/FILE; repeatable.  [default: people]",
+)
+labels_option = click.option(
+    "--labels",
+    multiple=True,
+    metavar="A,B",
+    callback=lambda _, __, lists: ",".join(lists) or None,
+    help="Report only these classes.  [default: all]",
+)
+onnx_option = click.option(
+    "--onnx",
+    multiple=True,
+    metavar="KEY=VALUE",
+    callback=_onnx_keys,
+    help="What a network's file does not say, such as layout=yolox or provider=cpu; repeat it for several.",
 )
 device_option = click.option(
     "--device", metavar="DEVICE", help="auto, cpu, gpu, or part of a device's name.  [default: auto]"
@@ -43,8 +66,9 @@ min_score_option = click.option(
 
 
 def detector_options(command: Command) -> Command:
-    """Adds the parameters `model`, `device`, `min_height`, `max_height` and `min_score`."""
-    for option in (min_score_option, max_height_option, min_height_option, device_option, model_option):
+    """Adds the parameter `device`, and those that are a stream's keys for detection."""
+    sizes = (min_height_option, max_height_option, min_score_option)
+    for option in reversed((model_option, labels_option, onnx_option, device_option, *sizes)):
         command = option(command)
     return command
 
@@ -89,4 +113,6 @@ def choose_stream(
         base, configured_device = make_stream(source=source, track=False, health=False), "auto"
     else:
         name, base, configured_device = load_stream(config, name, source)
+    if base.onnx and keys.get("onnx"):
+        keys = keys | {"onnx": base.onnx.model_dump() | keys["onnx"]}
     return name, make_stream(base, **keys), device or configured_device

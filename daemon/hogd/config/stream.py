@@ -17,6 +17,7 @@ from hogd.config.fields import Expanded, LocalPath, Name, Seconds, Secret, Secti
 from hogd.config.footage import Aspect, StartTime, TimeZoneName
 from hogd.config.source_url import is_url, resembles_url, shown_url, split_credentials
 from hogd.core.detector_options import SMALLEST_HEIGHT, PyramidKind, SuppressionKind, bundled_names
+from hogd.core.onnx_options import HUB_SCHEME, Labels, OnnxOptions
 from hogd.core.values import MAX_FRAME_SIDE
 
 _RECORDING_SUFFIXES = (".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi")
@@ -25,6 +26,8 @@ _CAMERA_DEVICES = ("/dev/video", "/dev/v4l/")
 
 def _resolve_model(name_or_path: str, info: ValidationInfo) -> str:
     """A path is made absolute, or `./people` would turn into the bundled name."""
+    if name_or_path.startswith(HUB_SCHEME):
+        return name_or_path
     path = resolve_path(name_or_path, info)
     is_path = "/" in name_or_path or path.suffix or path.is_file()
     return str(path.absolute()) if is_path and name_or_path not in bundled_names() else name_or_path
@@ -61,6 +64,10 @@ Models = Annotated[
 ]
 _ANY_CASE = BeforeValidator(lambda word: word.lower() if type(word) is str else word)
 Height = Annotated[float, Field(ge=SMALLEST_HEIGHT, le=2 * MAX_FRAME_SIDE)]
+
+
+class OnnxConfig(OnnxOptions, Section):
+    """Each key that is left out comes from the file, or from the maker of its layout."""
 
 
 class StreamConfig(Section):
@@ -127,7 +134,12 @@ class StreamConfig(Section):
         ("people",),
         min_length=1,
         max_length=16,
-        description="One or a list: `people`, `opencv-people`, `opencv-daimler`, or a model's file.",
+        description="One or a list: `people`, `opencv-people`, `opencv-daimler`, a model's file, which "
+        "may be an `.onnx` network, or `hf://OWNER/REPO/FILE.onnx`.",
+    )
+    labels: Labels | None = Field(None, description="Report only these classes. Left out, all.")
+    onnx: OnnxConfig | None = Field(
+        None, description="For the stream's networks: what their files do not say, and where they run."
     )
     min_height: Height | None = Field(
         None,

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import os
 import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from types import TracebackType
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from hogd.core.errors import HogdError, InputError
+from hogd.core.onnx_options import onnx_options
 from hogd.core.values import Detections, Pixels
 from hogd.engine.engine import Engine, Job
 from hogd.engine.kinds import load_any_model
@@ -26,8 +27,8 @@ ModelChoice = str | Path | Model
 class Detector:
     """Finds objects in grey or BGR images of any size.
 
-    `model` is a bundled name, a path or a list of those. `device` is auto, cpu, gpu or part of a device's
-    name. The other arguments are the stream settings of the same names in docs/config.md.
+    `model` is a bundled name, a path, an hf:// name or a list of those. `device` is auto, cpu, gpu or
+    part of a device's name. The other arguments are the stream settings of the same names.
     """
 
     def __init__(
@@ -42,11 +43,26 @@ class Detector:
         scale_step: float | None = None,
         suppression: SuppressionKind = "overlap",
         min_distance: float = 1.0,
+        labels: str | Iterable[str] | None = None,
+        onnx: Mapping[str, Any] | None = None,
     ) -> None:
         choices = [model] if isinstance(model, str | os.PathLike | Model) else model
-        models = tuple(choice if isinstance(choice, Model) else load_any_model(choice) for choice in choices)
+        options = onnx_options(onnx) if onnx else None
+        models = tuple(
+            each if isinstance(each, Model) else load_any_model(each, onnx=options) for each in choices
+        )
+        if labels is not None:
+            labels = (labels,) if isinstance(labels, str) else tuple(labels)
         self._settings = DetectorSettings(
-            models, min_height, max_height, min_score, pyramid, scale_step, suppression, min_distance
+            models,
+            min_height,
+            max_height,
+            min_score,
+            pyramid,
+            scale_step,
+            suppression,
+            min_distance,
+            labels=labels,
         )
         self._engine: Engine | None = Engine(first_working_device(device))
         self._detecting = threading.Lock()
@@ -54,6 +70,11 @@ class Detector:
     @property
     def device_name(self) -> str:
         return self._open_engine().device.name
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """The classes that it reports."""
+        return self._settings.reported_labels
 
     def detect(self, image: Pixels) -> Detections:
         """Threads may share a detector; their calls take turns."""

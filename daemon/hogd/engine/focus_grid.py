@@ -41,6 +41,13 @@ class FocusGrid:
             if focus.keep is not None:
                 self._mark(record["active"], focus.keep)
 
+    def wants(self, record: np.void, region: tuple[int, int, int, int]) -> bool:
+        """Whether any of a region (x, y, width, height) is active, and any of it is not masked."""
+        x, y, width, height = region
+        rows = slice(y // self.side, (y + height - 1) // self.side + 1)
+        columns = np.uint64((2 << (x + width - 1) // self.side) - (1 << x // self.side))
+        return all((record[field][rows] & columns).any() for field in ("active", "unmasked"))
+
     def _mark(self, rows: NDArray[np.uint64], boxes: Floats) -> None:
         # The middle of a box is enough: a window is scored if its core touches a marked tile.
         for x, y, width, height in (boxes / self.side).tolist():

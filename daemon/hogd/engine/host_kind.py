@@ -10,7 +10,8 @@ from typing import ClassVar, cast
 
 import numpy as np
 
-from hogd.core.values import Detections, Pixels
+from hogd.core.errors import InputError
+from hogd.core.values import MAX_FRAME_SIDE, Detections, Frame, Pixels, Size
 from hogd.engine.kind import DetectorKind, Job, Scan, joined
 from hogd.engine.settings import DetectorSettings
 from hogd.engine.slot import Slot, Upload
@@ -21,17 +22,31 @@ host_thread = ThreadPoolExecutor(1, "detector")
 """One for the process: a detector has threads of its own, and two at once would fight for the cores."""
 
 
+class HostKind(DetectorKind):
+    def frame_pixels(self, settings: DetectorSettings, size: Size) -> int:
+        """As if it filled any device: frames run one by one, so a batch would only hold results back."""
+        return MAX_FRAME_SIDE**2
+
+
 class HostScan(Scan):
     _work: Future[list[Detections]]
 
+    def __init__(self) -> None:
+        self._frames: dict[int, Frame | None] = {}
+
     @abstractmethod
-    def detect(self, slot: Slot, position: int) -> Detections:
-        """Runs on the host thread, once the slot's own work is done."""
+    def detect(self, slot: Slot, position: int, frame: Frame | None) -> Detections:
+        """Runs on the host thread, once the slot's own work is done. An InputError fails only its streams."""
+
+    def add(self, position: int, job: Job) -> None:
+        self._frames[position] = job.frame
 
     def start(self, slot: Slot, count: int) -> None:
+        frames = [self._frames.pop(position) for position in range(count)]
+
         def work() -> list[Detections]:
             slot.finish()
-            return [self.detect(slot, position) for position in range(count)]
+            return [self.detect(slot, position, frame) for position, frame in enumerate(frames)]
 
         self._work = host_thread.submit(work)
 
@@ -60,10 +75,10 @@ class HostModel(Model):
 
 
 def kind_of_host_model(model_class: type[HostModel]) -> DetectorKind:
-    class Kind(DetectorKind):
+    class Kind(HostKind):
         model_type, suffix = model_class, model_class.suffix
 
-        def load(self, path: Path) -> Model:
+        def load(self, path: Path, options: object) -> Model:
             return model_class(path)
 
         def configure(self, upload: Upload, settings: DetectorSettings) -> Scan:
@@ -74,19 +89,23 @@ def kind_of_host_model(model_class: type[HostModel]) -> DetectorKind:
 
 class _HostModelScan(HostScan):
     def __init__(self, settings: DetectorSettings) -> None:
+        super().__init__()
         self._settings = settings
-        self._frames: dict[int, Job] = {}
 
-    def add(self, position: int, job: Job) -> None:
-        self._frames[position] = job
-
-    def detect(self, slot: Slot, position: int) -> Detections:
-        frame = self._frames.pop(position).frame
-        image = frame.image if frame else slot.images[position].copy()
+    def detect(self, slot: Slot, position: int, frame: Frame | None) -> Detections:
+        image = frame.colour() if frame else slot.images[position].copy()
         if image.ndim == 2:
             image = np.dstack([image] * 3)
-        parts = []
-        for model in self._settings.models:
-            found = cast(HostModel, model).detect(image)
-            parts.append(found.take(np.flatnonzero(self._settings.wanted(model, found))))
+        parts = [self._wanted(cast(HostModel, model), image) for model in self._settings.models]
         return joined([Detections.empty(), *parts])
+
+    def _wanted(self, model: HostModel, image: Pixels) -> Detections:
+        settings = self._settings
+        try:
+            found = model.detect(image)
+            if not len(found):
+                return Detections.empty()
+            asked = np.isin(found.labels, settings.labels_of(model)) & settings.has_height(found.boxes)
+            return found.take(np.flatnonzero(asked & (found.scores >= settings.threshold(model))))
+        except Exception as error:
+            raise InputError(f"the detector {type(model).__name__} failed: {error!r}") from error

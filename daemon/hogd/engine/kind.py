@@ -65,8 +65,8 @@ class DetectorKind(ABC):
     """Of its model files, in lower case."""
 
     @abstractmethod
-    def load(self, path: Path) -> Model:
-        """Raises InputError with the cause."""
+    def load(self, path: Path, options: Any) -> Model:
+        """`options` is the stream's section that is named as `suffix` is, or None. Raises InputError."""
 
     @abstractmethod
     def configure(self, upload: Upload, settings: DetectorSettings) -> Scan: ...

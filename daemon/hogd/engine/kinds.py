@@ -6,40 +6,54 @@ import functools
 import threading
 import weakref
 from collections import defaultdict
+from collections.abc import Hashable
 from dataclasses import replace
 from pathlib import Path
 
 from hogd.core.errors import InputError
+from hogd.core.onnx_options import HUB_SCHEME
 from hogd.core.plugins import load_plugins
 from hogd.core.values import Size
 from hogd.engine.hog.kind import HogKind
-from hogd.engine.host_kind import HostModel, kind_of_host_model
+from hogd.engine.host_kind import HostKind, HostModel, kind_of_host_model
 from hogd.engine.kind import DetectorKind
+from hogd.engine.onnx.kind import OnnxKind
 from hogd.engine.settings import DetectorSettings
 from hogd.models.files import locate
 from hogd.models.model import Model
+from hogd.models.onnx.files import download
 
 _HOG = HogKind()
-_BUILT_IN: tuple[DetectorKind, ...] = (_HOG,)
+_BUILT_IN: tuple[DetectorKind, ...] = (_HOG, OnnxKind())
+_HELD_SECONDS = 30
 
 _loaded: weakref.WeakValueDictionary[object, Model] = weakref.WeakValueDictionary()
 _loading = threading.Lock()
 
 
-def load_any_model(name_or_path: str | Path) -> Model:
-    """A file that has not changed gives the same object. HOG takes those whose suffix no kind claims."""
-    path = locate(name_or_path)
+def load_any_model(name_or_path: str | Path, **sections: Hashable) -> Model:
+    """An unchanged file with equal options gives the same object. HOG takes any unclaimed suffix."""
+    path = download(str(name_or_path)) if str(name_or_path).startswith(HUB_SCHEME) else locate(name_or_path)
     kind = _kind_of_file(path)
+    options = sections.get(kind.suffix.removeprefix("."))
     if kind is _HOG:
-        return kind.load(path)
+        return kind.load(path, options)
     try:
         status = path.stat()
-        key = (path.resolve(), status.st_ino, status.st_size, status.st_mtime_ns)
+        key = (path.resolve(), status.st_ino, status.st_size, status.st_mtime_ns, options)
         with _loading:
-            return _loaded.get(key) or _loaded.setdefault(key, kind.load(path))
+            return _loaded.get(key) or _loaded.setdefault(key, _held(kind.load(path, options)))
     except (InputError, OSError) as error:
         cause = str(error.strerror).lower() if isinstance(error, OSError) else error
-        raise InputError(f"cannot load the model {path}: {cause}") from error
+        raise InputError(f"cannot load the model {name_or_path}: {cause}") from error
+
+
+def _held(model: Model) -> Model:
+    """A configuration is checked before it is run, and a large network should not be loaded for each."""
+    holder = threading.Timer(_HELD_SECONDS, id, [model])
+    holder.daemon = True
+    holder.start()
+    return model
 
 
 def kind_of(model: Model) -> DetectorKind:
@@ -53,9 +67,20 @@ def kind_of(model: Model) -> DetectorKind:
 def by_kind(settings: DetectorSettings) -> dict[DetectorKind, DetectorSettings]:
     """Each kind that is used, with its own models."""
     models = defaultdict(list)
-    for model in settings.models:
+    for model in filter(settings.labels_of, settings.models):
         models[kind_of(model)].append(model)
-    return {kind: replace(settings, models=tuple(own)) for kind, own in models.items()}
+    return {
+        kind: replace(
+            settings,
+            models=tuple(own),
+            labels=tuple(label for model in own for label in settings.labels_of(model)),
+        )
+        for kind, own in models.items()
+    }
+
+
+def runs_on_host(settings: DetectorSettings) -> bool:
+    return any(isinstance(kind, HostKind) for kind in by_kind(settings))
 
 
 def frame_cost(settings: DetectorSettings, size: Size) -> float:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import difflib
 import math
 from dataclasses import dataclass
 from numbers import Real
@@ -11,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hogd.core.errors import InputError
-from hogd.core.values import Detections, Polygon
+from hogd.core.values import Floats, Polygon
 from hogd.models.model import Model
 
 PyramidKind = Literal["linear", "orb", "half"]
@@ -38,10 +39,14 @@ class DetectorSettings:
     """Between box centres, in pixels, for suppression by distance."""
     masks: tuple[Polygon, ...] = ()
     """Objects whose foot point lies well inside one of these are not looked for."""
+    labels: tuple[str, ...] | None = None
+    """The classes to report. None: all."""
 
     def __post_init__(self) -> None:
         if not self.models:
             raise InputError("no model was given; at least one is needed")
+        if self.labels is not None:
+            self._check_labels(self.labels)
         self._require_between("min_height", SMALLEST_HEIGHT, math.inf)
         self._require_between("max_height", self.min_height or SMALLEST_HEIGHT, math.inf)
         self._require_between("min_score", 0, 1)
@@ -54,9 +59,33 @@ class DetectorSettings:
     def threshold(self, model: Model) -> float:
         return model.min_score if self.min_score is None else self.min_score
 
-    def wanted(self, model: Model, found: Detections) -> NDArray[np.bool_]:
-        """Which of a model's detections have the score and the height that are asked for."""
-        return (found.scores >= self.threshold(model)) & (found.boxes[:, 3] <= (self.max_height or math.inf))
+    def labels_of(self, model: Model) -> tuple[str, ...]:
+        """The classes for which this model is used. One that several know goes to HOG, or else the first."""
+        taken: set[str] = set()
+        for position, other in enumerate(self.models if model.yields_labels else ()):
+            if not other.yields_labels or position < self.models.index(model):
+                taken.update(other.labels)
+        asked = model.labels if self.labels is None else self.labels
+        return tuple(label for label in model.labels if label in asked and label not in taken)
+
+    @property
+    def reported_labels(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(label for model in self.models for label in self.labels_of(model)))
+
+    def has_height(self, boxes: Floats) -> NDArray[np.bool_]:
+        """For kinds that find all sizes at once. The margins are about those of HOG's pyramid."""
+        heights = boxes[:, 3]
+        return (heights >= 0.75 * (self.min_height or 0)) & (heights <= 1.1 * (self.max_height or math.inf))
+
+    def _check_labels(self, labels: tuple[str, ...]) -> None:
+        known = list(dict.fromkeys(label for model in self.models for label in model.labels))
+        if not labels:
+            raise InputError("labels is empty; leave it out to keep all")
+        for label in labels:
+            if label not in known:
+                near = difflib.get_close_matches(str(label).lower(), known, 1)
+                hint = f"did you mean {near[0]!r}?" if near else f"there are {', '.join(known)}"
+                raise InputError(f"labels has {label!r}, which no model of the stream finds; {hint}")
 
     def _require_between(self, name: str, low: float, high: float) -> None:
         value = getattr(self, name)

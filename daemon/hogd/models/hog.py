@@ -50,6 +50,8 @@ class HogModel(Model):
     """A kept box becomes the score-weighted mean of those that overlap it by more than this."""
     head: Head | None = None
 
+    yields_labels = False
+
     def __post_init__(self) -> None:
         if self.weights.shape != (self.descriptor.length,):
             raise InputError(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from typing import ClassVar
 
 
 class Model(ABC):
@@ -10,6 +11,10 @@ class Model(ABC):
 
     min_score: float = 0.5
     """The default threshold."""
+    provider: str | None = None
+    """What runs it, where that is not the OpenCL device."""
+    yields_labels: ClassVar[bool] = True
+    """It leaves a class to another model of its stream, so that one object gets one box."""
 
     @property
     @abstractmethod

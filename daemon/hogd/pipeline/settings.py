@@ -8,7 +8,7 @@ from hogd.engine.settings import DetectorSettings
 def detector_settings(config: StreamConfig) -> DetectorSettings:
     """Loads the models."""
     return DetectorSettings(
-        models=tuple(load_any_model(model) for model in config.model),
+        models=tuple(load_any_model(model, onnx=config.onnx) for model in config.model),
         min_height=config.min_height,
         max_height=config.max_height,
         min_score=config.min_score,
@@ -17,4 +17,5 @@ def detector_settings(config: StreamConfig) -> DetectorSettings:
         suppression=config.suppression,
         min_distance=config.min_distance,
         masks=tuple(mask.polygon for mask in config.masks.values()),
+        labels=config.labels,
     )

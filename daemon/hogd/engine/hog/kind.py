@@ -35,7 +35,7 @@ class HogKind(DetectorKind):
     model_type = HogModel
     suffix = ".npz"
 
-    def load(self, path: Path) -> HogModel:
+    def load(self, path: Path, options: object) -> HogModel:
         return load_model(path)
 
     def configure(self, upload: Upload, settings: DetectorSettings) -> Scan:

@@ -15,7 +15,9 @@ from typing import NamedTuple
 from hogd.config.loading import make_stream
 from hogd.config.stream import StreamConfig
 from hogd.core.errors import HogdError, InputError
-from hogd.models.files import BUNDLED, bundled_names
+from hogd.core.onnx_options import HUB_SCHEME
+from hogd.models.files import bundled_names, locate
+from hogd.models.onnx.files import checked_files, download
 from hogd.offline.batch.cluster import run_tasks
 from hogd.offline.batch.ledger import Ledger
 from hogd.offline.batch.recordings import Recording
@@ -65,7 +67,6 @@ class _Pending(NamedTuple):
 class Archive:
     def __init__(self, recordings: Sequence[Recording], settings: Settings, ledger: Ledger) -> None:
         self._settings, self._ledger = settings, ledger
-        self._models = tuple(_model_file(model) for model in settings.config.model)
         self.done: list[Result] = []
         """By an earlier run."""
         self.unreadable: list[Result] = []
@@ -107,17 +108,19 @@ class Archive:
         keys = {key: value for key, value in settings.config if key not in _NOT_IN_RESULTS}
         # Left out where they have no effect, so that the results of a release without them stay done.
         unused = [] if keys["start_time"] else ["start_time", "timezone"]
-        for key in unused if keys["aspect"] else [*unused, "aspect"]:
+        for key in unused + [key for key in ("aspect", "labels", "onnx") if not keys[key]]:
             del keys[key]
-        models = [_digest(path.read_bytes()) for path in self._models]
+        models = [_file_digest(path) for model in settings.config.model for path in _model_files(model)]
         described = [version("hogd"), settings.stream, settings.format, keys, models]
         return json.dumps(described, default=lambda section: section.model_dump())
 
     def _task(self, recording: Recording) -> Task:
         settings = self._settings
         # A worker has another working folder, and its own copy of the bundled models.
-        given = zip(settings.config.model, self._models, strict=True)
-        models = [model if model in bundled_names() else str(path) for model, path in given]
+        models = [
+            model if model in bundled_names() or model.startswith(HUB_SCHEME) else str(Path(model).absolute())
+            for model in settings.config.model
+        ]
         config = make_stream(settings.config, source=str(recording.path), model=models)
         return Task(config, settings.stream, settings.format, settings.device, self._ledger.staging)
 
@@ -134,8 +137,14 @@ class Archive:
         return Result(pending.recording, path, frames=outcome.frames)
 
 
-def _model_file(model: str) -> Path:
-    return BUNDLED / f"{model}.npz" if model in bundled_names() else Path(model).absolute()
+def _model_files(model: str) -> list[Path]:
+    path = download(model) if model.startswith(HUB_SCHEME) else locate(model)
+    return checked_files(path) if path.suffix.lower() == ".onnx" else [path]
+
+
+def _file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _digest(content: bytes) -> str:

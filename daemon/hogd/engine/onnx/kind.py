@@ -1,0 +1,145 @@
+"""ONNX networks as a kind of detector."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hogd.core.onnx_options import OnnxOptions
+from hogd.core.values import Detections, Frame, Size
+from hogd.engine.focus_grid import FocusGrid
+from hogd.engine.host_kind import HostKind, HostScan
+from hogd.engine.kind import Scan, joined
+from hogd.engine.onnx import stages
+from hogd.engine.onnx.seams import Sightings, answered_for, join_pieces, to_frame
+from hogd.engine.onnx.stages import MAX_CANDIDATES
+from hogd.engine.onnx.tiling import tiles_for
+from hogd.engine.settings import DetectorSettings
+from hogd.engine.slot import Slot, Upload
+from hogd.models.onnx.model import OnnxModel
+from hogd.opencl.device import Device
+from hogd.ops.letterbox import Colours
+
+_LOWEST_SCORE = 0.01
+"""Below this, every cell of a network's grid has a box."""
+_SAME_CLASS, _ACROSS_TILES, _ANY_CLASS, _IDENTICAL = 0.45, 0.6, 0.8, 0.99
+"""Intersections over union above which a box is suppressed."""
+_HOG_PIXELS_A_SECOND = 15e6
+
+
+class OnnxKind(HostKind):
+    model_type = OnnxModel
+    suffix = ".onnx"
+
+    def load(self, path: Path, options: Any) -> OnnxModel:
+        return OnnxModel(path, options or OnnxOptions())
+
+    def configure(self, upload: Upload, settings: DetectorSettings) -> Scan:
+        return _OnnxScan(upload, settings)
+
+    def describe(self, model: OnnxModel, settings: DetectorSettings) -> list[str]:
+        taken = model.preparation
+        scaling = f"0 to {taken.white:g}" + (
+            ", normalised" if any(taken.mean) or taken.std != (1, 1, 1) else ""
+        )
+        colours = taken.channels.upper() if model.session.channels == 3 else "grey"
+        heights = [f"from {settings.min_height:g} px tall"] if settings.min_height else []
+        heights += [f"up to {settings.max_height:g} px tall"] if settings.max_height else []
+        return [
+            f"as {model.layout} on {model.size} {colours} ({scaling})",
+            f"provider {model.provider}",
+            *heights,
+        ]
+
+    def cost(self, settings: DetectorSettings, size: Size) -> float:
+        return _HOG_PIXELS_A_SECOND * sum(
+            model.seconds_for(tile.input_size)
+            for model in _networks(settings)
+            for tile in tiles_for(model, settings, size)
+        )
+
+
+class _OnnxScan(HostScan):
+    def __init__(self, upload: Upload, settings: DetectorSettings) -> None:
+        super().__init__()
+        self._upload, self._grid = upload, FocusGrid(upload.frames.size)
+        size = upload.frames.size
+        self._finders = [_Finder(upload.device, model, settings, size) for model in _networks(settings)]
+
+    def detect(self, slot: Slot, position: int, frame: Frame | None) -> Detections:
+        focus = slot.foci[position]
+        wanted = [
+            [number for number, tile in enumerate(finder.tiles) if self._grid.wants(focus, tile.region)]
+            for finder in self._finders
+        ]
+        if not any(wanted):
+            return Detections.empty()
+        colours = stages.colour_upload(self._upload.device).of(self._upload, position, frame)
+        pairs = zip(self._finders, wanted, strict=True)
+        return joined([finder.find(colours, numbers) for finder, numbers in pairs if numbers])
+
+
+class _Finder:
+    """One network on frames of one size."""
+
+    def __init__(self, device: Device, model: OnnxModel, settings: DetectorSettings, frame: Size) -> None:
+        self._device, self._model, self._settings, self._frame = device, model, settings, frame
+        self.tiles = tiles_for(model, settings, frame)
+        self._largest = Size(max(model.size), max(model.size)) if model.follows_shape else model.size
+        self._lowest = max(settings.threshold(model), _LOWEST_SCORE)
+        labels = set(settings.labels_of(model))
+        self._reported = np.array([name in labels for name in model.names])
+
+    def find(self, colours: Colours, numbers: list[int]) -> Detections:
+        parts = [self._look(colours, number) for number in numbers]
+        seen = Sightings(*map(np.concatenate, zip(*parts, strict=True))).best_first()
+        overflow = len(seen.scores) > MAX_CANDIDATES or any(
+            len(part.scores) == MAX_CANDIDATES for part in parts
+        )
+        seen = self._one_box_each(seen.take(np.arange(min(len(seen.scores), MAX_CANDIDATES))))
+        boxes = np.hstack([seen.corners[:, :2], seen.corners[:, 2:] - seen.corners[:, :2]])
+        rows = np.flatnonzero(self._reported[seen.classes] & self._settings.has_height(boxes))
+        labels = tuple(self._model.names[number] for number in seen.classes[rows].tolist())
+        return Detections(boxes[rows], seen.scores[rows].clip(0, 1), labels, overflow=overflow)
+
+    def _look(self, colours: Colours, number: int) -> Sightings:
+        model, session, tile = self._model, self._model.session, self.tiles[number]
+        maker = stages.network_input(
+            self._device, model.preparation, self._largest, session.channels, session.channels_last
+        )
+        picture = maker.make(colours, tile, session.shape_for(tile.input_size))
+        found = model.candidates(picture, tile.input_size, self._lowest)
+        rows = np.argsort(-found.scores, kind="stable")[:MAX_CANDIDATES]
+        in_input = stages.transformer(self._device, self._largest).corners(
+            found.anchors[rows], found.deltas[rows]
+        )
+        corners = to_frame(in_input, tile)
+        seen = Sightings(corners, found.scores[rows], found.classes[rows], np.full(len(rows), number))
+        return seen.take(answered_for(corners, tile) & (seen.classes >= 0))
+
+    def _one_box_each(self, seen: Sightings) -> Sightings:
+        """Classes that are not reported take part, so that `labels` only ever leaves boxes out."""
+        if self._settings.suppression == "none":
+            return seen
+        needed = self._model.needs_suppression
+        if needed or self._settings.suppression == "distance":
+            seen = self._suppress(seen, seen.classes * len(self.tiles) + seen.tiles, _SAME_CLASS)
+        if len(self.tiles) > 1:
+            seen = join_pieces(seen, self.tiles, self._frame)
+            seen = self._suppress(seen, seen.classes, _SAME_CLASS if needed else _ACROSS_TILES)
+        if len(set(seen.classes.tolist())) > 1:  # One vehicle is often both a car and a truck.
+            limit = _ANY_CLASS if needed or len(self.tiles) > 1 else _IDENTICAL
+            seen = self._suppress(seen, np.zeros_like(seen.classes), limit)
+        return seen
+
+    def _suppress(self, seen: Sightings, groups: NDArray[np.intp], max_overlap: float) -> Sightings:
+        by_distance = self._settings.suppression == "distance"
+        rule = (1.0, self._settings.min_distance) if by_distance else (max_overlap, 0.0)
+        return seen.take(stages.suppressor(self._device, *rule).kept(seen.corners, groups))
+
+
+def _networks(settings: DetectorSettings) -> list[OnnxModel]:
+    return [model for model in settings.models if isinstance(model, OnnxModel)]

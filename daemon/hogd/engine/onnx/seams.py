@@ -1,0 +1,92 @@
+"""Makes one set of objects of what overlapping tiles saw."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hogd.core.values import Floats, Size
+from hogd.engine.onnx.tiling import Tile
+
+_AT_THE_EDGE = 0.02  # of a tile's side
+_SAME_CLASS, _ANY_CLASS = 0.5, 0.7
+"""Two boxes are on one object above this intersection over union, within what both their tiles see."""
+_WEAKEST_PARTNER = 0.3  # of the other's score
+
+
+class Sightings(NamedTuple):
+    corners: Floats
+    """In pixels of the frame."""
+    scores: Floats
+    classes: NDArray[np.intp]
+    tiles: NDArray[np.intp]
+
+    def take(self, rows: NDArray[Any]) -> Sightings:
+        return Sightings(*(column[rows] for column in self))
+
+    def best_first(self) -> Sightings:
+        return self.take(np.argsort(-self.scores, kind="stable"))
+
+
+def to_frame(corners: Floats, tile: Tile) -> Floats:
+    (x, y, width, height), (left, top, across, down) = tile.region, tile.placed
+    scale = np.array([width / across, height / down] * 2)
+    moved = (corners - np.array([left, top] * 2)) * scale + np.array([x, y] * 2)
+    return moved.clip([x, y] * 2, [x + width, y + height] * 2).astype(np.float32)
+
+
+def answered_for(corners: Floats, tile: Tile) -> NDArray[np.bool_]:
+    """Whatever fits in the overlap is whole in the tile whose core has its centre, so its pieces go here."""
+    centres, sides = (corners[:, :2] + corners[:, 2:]) / 2, corners[:, 2:] - corners[:, :2]
+    inside = (centres >= tile.core[:2]) & (centres <= tile.core[2:]) & (sides > 0)
+    return inside.all(axis=1) & (sides.max(axis=1) >= tile.smallest)
+
+
+def join_pieces(seen: Sightings, tiles: Sequence[Tile], frame: Size) -> Sightings:
+    """A piece that a tile's edge cut off gives way to a whole box, or else is united with the other pieces.
+
+    Takes and gives boxes best first, with one box for an object in each tile.
+    """
+    views = np.array([(x, y, x + w, y + h) for x, y, w, h in (tile.region for tile in tiles)])[seen.tiles]
+    margins = np.tile(views[:, 2:] - views[:, :2], 2) * _AT_THE_EDGE
+    cut = ((abs(seen.corners - views) <= margins) & (views != (0, 0, *frame))).any(axis=1)
+    corners, scores, stays = seen.corners.copy(), seen.scores.copy(), np.ones(len(cut), bool)
+
+    def partners(piece: int, among: NDArray[np.bool_]) -> list[int]:
+        """The best match first."""
+        fit = _overlaps(_within(seen.corners[piece], views), _within(seen.corners, views[piece]))
+        enough = np.where(seen.classes == seen.classes[piece], _SAME_CLASS, _ANY_CLASS)
+        credible = seen.scores >= _WEAKEST_PARTNER * seen.scores[piece]
+        rows = np.flatnonzero(among & credible & (fit > enough) & (seen.tiles != seen.tiles[piece]))
+        return list(rows[np.argsort(-fit[rows] * seen.scores[rows], kind="stable")])
+
+    for piece in np.flatnonzero(cut).tolist():
+        if wholes := partners(piece, ~cut):
+            stays[piece], scores[wholes[0]] = False, max(scores[wholes[0]], scores[piece])
+    unused = cut & stays
+    for first in np.flatnonzero(unused).tolist():
+        group = [first] if unused[first] else []
+        unused[first] = False
+        for piece in group:  # It grows, as a long object crosses several seams.
+            for other in partners(piece, unused):
+                if seen.tiles[other] not in seen.tiles[group]:
+                    group.append(other)
+                    unused[other] = stays[other] = False
+        if group:
+            corners[first] = *seen.corners[group, :2].min(axis=0), *seen.corners[group, 2:].max(axis=0)
+    return seen._replace(corners=corners, scores=scores).take(stays).best_first()
+
+
+def _within(corners: NDArray[Any], views: NDArray[Any]) -> NDArray[Any]:
+    return np.clip(corners, np.tile(views[..., :2], 2), np.tile(views[..., 2:], 2))
+
+
+def _overlaps(first: NDArray[Any], second: NDArray[Any]) -> NDArray[Any]:
+    """Row by row."""
+    sides = np.minimum(first[:, 2:], second[:, 2:]) - np.maximum(first[:, :2], second[:, :2])
+    shared = sides.clip(0).prod(axis=1)
+    both = sum((boxes[:, 2:] - boxes[:, :2]).prod(axis=1) for boxes in (first, second))
+    return shared / np.maximum(both - shared, 1e-9)

@@ -1,0 +1,141 @@
+"""The device's work on either side of a network.
+
+It depends on no frame size and runs on the host thread alone, so all slots and streams share one set.
+"""
+
+from __future__ import annotations
+
+import functools
+import math
+from typing import Any
+
+import numpy as np
+import pyopencl as cl
+from numpy.typing import NDArray
+
+from hogd.core.values import Floats, Frame, Size
+from hogd.engine.onnx.tiling import Tile
+from hogd.engine.slot import Upload
+from hogd.models.onnx.layouts import Preparation
+from hogd.opencl.device import Device
+from hogd.opencl.launch import download
+from hogd.ops.box_list import BoxList
+from hogd.ops.box_transform import BoxTransform
+from hogd.ops.images import SLACK, Images
+from hogd.ops.letterbox import Colours, Letterbox, SourceKind
+from hogd.ops.suppression import Suppression
+
+MAX_CANDIDATES = 4096
+
+_SUBPIXEL = 1 / 1024
+_ROWS_A_LAUNCH = 64
+
+
+class ColourUpload:
+    """A slot holds a video's luma, so only its chroma is still to be sent."""
+
+    def __init__(self, device: Device) -> None:
+        self._device, self._queue = device, device.queue()
+        self._buffer = device.allocate(0)
+
+    def of(self, upload: Upload, position: int, frame: Frame | None) -> Colours:
+        """Valid until the next call."""
+        frames = upload.frames
+        own = Images(frames.buffer, frames.size, 0, frames.offset + position * frames.frame_stride)
+        if frame is None or frame.picture is None:
+            return Colours("bgr" if upload.channels == 3 else "grey", own)
+        if planes := frame.planes():
+            chroma = self._send(np.stack([planes.u, planes.v]))
+            return Colours("yuv", own, chroma, planes.matrix, planes.limited_range)
+        return Colours("bgr", Images(self._send(np.ascontiguousarray(frame.colour())), frames.size, 0))
+
+    def _send(self, pixels: NDArray[Any]) -> cl.Buffer:
+        if self._buffer.size < pixels.nbytes + SLACK:
+            self._buffer = self._device.allocate(pixels.nbytes + SLACK)
+        cl.enqueue_copy(self._queue, self._buffer, pixels)
+        return self._buffer
+
+
+class NetworkInput:
+    def __init__(
+        self, device: Device, preparation: Preparation, largest: Size, channels: int, channels_last: bool
+    ) -> None:
+        self._queue = device.queue()
+        self._values = np.empty(channels * largest.width * largest.height, np.float32)
+        self._tensor = device.allocate(self._values.nbytes)
+
+        @functools.cache
+        def letterbox(kind: SourceKind, tensor: cl.Buffer = self._tensor) -> Letterbox:
+            return Letterbox(
+                device, kind, preparation, tensor, largest, channels=channels, channels_last=channels_last
+            )
+
+        self._letterbox = letterbox
+
+    def make(self, colours: Colours, tile: Tile, shape: tuple[int, ...]) -> Floats:
+        """Valid until the next call."""
+        letterbox, values = self._letterbox(colours.kind), self._values[: math.prod(shape)]
+        letterbox.aim(colours, tile.region, tile.placed, tile.input_size)
+        letterbox.enqueue(self._queue)
+        cl.enqueue_copy(self._queue, values, self._tensor)
+        return values.reshape(shape)
+
+
+class Transformer:
+    """From anchors and deltas to corners, clipped to the network's input."""
+
+    def __init__(self, device: Device, largest: Size) -> None:
+        self._queue = device.queue()
+        self._boxes, self._deltas = (device.upload(np.zeros((MAX_CANDIDATES, 4), np.float32)) for _ in "bd")
+        self._transform = BoxTransform(
+            device,
+            self._boxes,
+            self._deltas,
+            self._boxes,
+            _ROWS_A_LAUNCH,
+            [side + _SUBPIXEL for side in largest],
+            scale=_SUBPIXEL,
+            apply_scale=True,
+            correct_transform_coords=True,
+        )
+
+    def corners(self, anchors: Floats, deltas: Floats) -> Floats:
+        if not len(anchors):
+            return anchors
+        pairs = ((self._boxes, anchors), (self._deltas, deltas))
+        _sent = [cl.enqueue_copy(self._queue, buffer, rows, is_blocking=False) for buffer, rows in pairs]
+        self._transform.enqueue(self._queue, -(-len(anchors) // _ROWS_A_LAUNCH))
+        return download(self._queue, self._boxes, anchors.shape, np.float32)
+
+
+class Suppressor:
+    def __init__(self, device: Device, max_overlap: float, min_distance: float) -> None:
+        self._queue, self._gap = device.queue(), min_distance + 1
+        self._source, self._target = BoxList(device, MAX_CANDIDATES), BoxList(device, MAX_CANDIDATES)
+        self._memory = np.zeros(self._source.size_in_bytes, np.uint8)
+        self._rows = self._source.view(self._memory)
+        self._suppression = Suppression(
+            device, self._source, self._target, max_overlap=max_overlap, min_distance=min_distance
+        )
+
+    def kept(self, corners: Floats, groups: NDArray[np.intp]) -> NDArray[np.intp]:
+        """The rows that stay, of boxes that come best first. Only those of one group compete."""
+        count, rows = len(corners), self._rows
+        distinct, cells = np.unique(groups, return_inverse=True)
+        if len(distinct) == count:
+            return np.arange(count)
+        # The kernel knows no groups, so each is moved to a place of its own. A box's score carries its row.
+        places = np.column_stack(np.divmod(cells, math.isqrt(len(distinct)) + 1))
+        rows.boxes[0, :count] = corners + np.tile(places, 2) * (corners.max() + self._gap)
+        rows.scores[0, :count] = -np.arange(count)
+        rows.counts[0], rows.overflowed[0] = count, 0
+        _sent = cl.enqueue_copy(self._queue, self._source.buffer, self._memory, is_blocking=False)
+        self._suppression.enqueue(self._queue)
+        cl.enqueue_copy(self._queue, self._memory, self._target.buffer)
+        return (-rows.scores[0, : rows.counts[0]]).astype(np.intp)
+
+
+colour_upload = functools.lru_cache(8)(ColourUpload)
+network_input = functools.lru_cache(32)(NetworkInput)
+transformer = functools.lru_cache(32)(Transformer)
+suppressor = functools.lru_cache(32)(Suppressor)

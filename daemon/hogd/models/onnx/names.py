@@ -1,0 +1,62 @@
+"""A network's class names."""
+
+from __future__ import annotations
+
+import ast
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from hogd.core.errors import InputError
+
+log = logging.getLogger(__name__)
+
+_COCO_BY_ID = (
+    ",person,bicycle,car,motorcycle,airplane,bus,train,truck,boat,traffic light,fire hydrant,,stop sign,"
+    "parking meter,bench,bird,cat,dog,horse,sheep,cow,elephant,bear,zebra,giraffe,,backpack,umbrella,,,"
+    "handbag,tie,suitcase,frisbee,skis,snowboard,sports ball,kite,baseball bat,baseball glove,skateboard,"
+    "surfboard,tennis racket,bottle,,wine glass,cup,fork,knife,spoon,bowl,banana,apple,sandwich,orange,"
+    "broccoli,carrot,hot dog,pizza,donut,cake,chair,couch,potted plant,bed,,dining table,,,toilet,,tv,"
+    "laptop,mouse,remote,keyboard,cell phone,microwave,oven,toaster,sink,refrigerator,,book,clock,vase,"
+    "scissors,teddy bear,hair drier,toothbrush"
+)
+COCO_BY_ID = tuple(_COCO_BY_ID.split(","))
+"""DETR numbers the classes as COCO's labels do. An empty name is an id that is not in use."""
+COCO = tuple(filter(None, COCO_BY_ID))
+
+_ADVICE = "set `names` under `onnx` (as an option: --onnx names=cat,dog)"
+
+
+def listed_names(listed: Any) -> tuple[str, ...] | None:
+    """From a list, or a mapping from numbers, or the text of either as Python or JSON writes it."""
+    try:
+        listed = ast.literal_eval(listed) if isinstance(listed, str) else listed
+        if isinstance(listed, dict):
+            by_number = {int(number): name for number, name in listed.items()}
+            listed = [by_number.get(number, "") for number in range(min(max(by_number) + 1, 100_000))]
+    except (ValueError, TypeError, SyntaxError, MemoryError, RecursionError):
+        return None
+    if not isinstance(listed, list | tuple):
+        return None
+    return tuple("" if name == "N/A" else str(name).strip() for name in listed) or None
+
+
+def class_names(given: Sequence[str] | None, classes: int | None, path: Path) -> tuple[str, ...]:
+    """One for each of the network's classes."""
+    asks_for_coco = given is not None and [name.lower() for name in given] == ["coco"]
+    if given and not asks_for_coco:
+        if classes not in (None, len(given)):
+            raise InputError(f"they hold {classes} classes, but there are {len(given)} names; {_ADVICE}")
+        return tuple(given)
+    if classes == len(COCO_BY_ID):
+        return COCO_BY_ID
+    if classes not in (None, len(COCO)):
+        raise InputError(f"they hold {classes} classes, which the file does not name; {_ADVICE}")
+    if classes is None and not asks_for_coco:
+        log.warning(
+            "%s does not name or count its classes, so they are taken to be COCO's; %s, or to coco",
+            path,
+            _ADVICE,
+        )
+    return COCO

@@ -1,0 +1,132 @@
+"""Tells a network's layout from its metadata and from what it gives for a blank picture."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from hogd.core.errors import InputError
+from hogd.core.values import Floats, Size
+from hogd.models.onnx import layouts
+from hogd.models.onnx.layouts import LAYOUTS, Reader, first_output, grid_cells, logits_and_boxes
+from hogd.models.onnx.session import Outputs
+
+_COCO, _COCO_IDS = 80, 91
+_LARGEST_DELTA = 16
+_LARGEST_FRACTION = 2
+_DETRS = ("detr", "yolos", "table-transformer")
+_RT_DETRS = ("rt_detr", "rt_detr_v2", "d_fine", "conditional_detr", "deformable_detr")
+"""As Transformers' config.json names them. The second kind scores each class by itself."""
+
+
+class Reading(NamedTuple):
+    """One way in which the outputs could be meant."""
+
+    layout: str
+    read: Reader
+    classes: int | None
+    """None if the outputs do not show how many there are."""
+    likely: bool
+    """The file looks as this layout's maker exports it."""
+
+
+def recognise(
+    outputs: Outputs, size: Size, facts: Mapping[str, str], names: int | None, wanted: str | None
+) -> Reading:
+    """`facts` is the file's metadata, and `names` the number of class names that are known."""
+    if facts.get("task", "detect") not in ("detect", "segment", "pose"):
+        raise InputError(
+            f"its task is {facts['task']}, and hogd needs upright boxes; export a `detect` model"
+        )
+    readings = list(_readings(outputs, size, facts, names))
+    if wanted:
+        own = sorted((each for each in readings if each.layout == wanted), key=lambda each: not each.likely)
+        if not own:
+            raise InputError(f"they do not fit the layout {wanted}" + _advice(readings))
+        return next((each for each in own if each.classes in (names or _COCO, None)), own[0])
+    likely = [each for each in readings if each.likely]
+    likely = [each for each in likely if each.classes in (names or _COCO, None)] or likely
+    if len(likely) != 1:
+        raise InputError("their meaning cannot be told from the file" + _advice(likely or readings))
+    return likely[0]
+
+
+def _advice(readings: list[Reading]) -> str:
+    if not readings:
+        return f"; `layout` under `onnx` can be {', '.join(LAYOUTS)}, and none of these has such outputs"
+    options = list(dict.fromkeys(each.layout for each in readings))
+    return f"; set `layout` under `onnx` to {' or '.join(options)} (as an option: --onnx layout={options[0]})"
+
+
+def _readings(outputs: Outputs, size: Size, facts: Mapping[str, str], names: int | None) -> Iterator[Reading]:
+    if not all(isinstance(array, np.ndarray) for array in outputs.values()):
+        return
+    if pair := logits_and_boxes(outputs):
+        yield from _of_queries(pair[0], facts)
+    elif {"labels", "boxes", "scores"} <= outputs.keys():
+        shape = outputs["scores"].shape
+        if len(shape) == 2 and outputs["labels"].shape == shape and outputs["boxes"].shape == (*shape, 4):
+            yield Reading("rt-detr", layouts.read_lists, None, "orig_target_sizes" in facts["inputs"])
+    elif next(iter(outputs.values())).ndim == 3:
+        yield from _of_table(first_output(outputs), size, facts, names)
+
+
+def _of_queries(logits: Floats, facts: Mapping[str, str]) -> Iterator[Reading]:
+    columns, family = logits.shape[1], facts.get("model_type")
+    if family in _DETRS + _RT_DETRS:
+        softmax, sigmoid = family in _DETRS, family in _RT_DETRS
+    else:
+        mostly_no_object = np.mean(logits.argmax(axis=1) == columns - 1) > 0.5 and logits[:, -1].mean() > 0
+        softmax = columns == _COCO_IDS + 1 or (columns != _COCO and bool(mostly_no_object))
+        sigmoid = columns == _COCO
+    if columns > 1:
+        yield Reading("detr", partial(layouts.read_queries, softmax=True), columns - 1, softmax)
+    yield Reading("rt-detr", partial(layouts.read_queries, softmax=False), columns, sigmoid)
+
+
+def _of_table(table: Floats, size: Size, facts: Mapping[str, str], names: int | None) -> Iterator[Reading]:
+    rows, columns = table.shape
+    # Ultralytics says what it exported, and only its files have masks or key points after the classes.
+    more = names if facts.get("task") in ("segment", "pose") else None
+    rt_detr = "rtdetr" in (facts.get("head", "") + facts.get("description", "")).lower().replace("-", "")
+    finished = facts.get("end2end") == "True" or "'nms': True" in facts.get("args", "")
+    ultralytics, yolov5 = "task" in facts, "names" in facts and "task" not in facts
+
+    one_a_cell = grid_cells(size, rows) is not None
+    three_a_cell = rows % 3 == 0 and grid_cells(size, rows // 3) is not None
+    classes = names or _COCO
+
+    by_columns = grid_cells(size, columns) is not None or (rows == 4 + classes and columns != 6)
+    by_columns = by_columns and not ((one_a_cell or three_a_cell) and columns == 5 + classes)
+    if columns and rows > 4:
+        read = partial(layouts.read_classes, columns=True)
+        yield Reading("yolov8", read, more or rows - 4, by_columns and not (finished or rt_detr))
+    if columns <= 4:
+        return
+    largest = np.abs(np.nan_to_num(table[:, :4])).max(initial=0)
+    fractions = 0 < largest < _LARGEST_FRACTION
+    listed = (columns == 6 or (finished and columns > 6)) and not (one_a_cell or three_a_cell)
+    listed = listed and bool(np.all(table[:, 5] % 1 == 0))
+    other = by_columns or listed
+
+    if columns > 5:
+        unmarked = one_a_cell and not (ultralytics or by_columns)
+        if one_a_cell:
+            yield Reading("yolox", layouts.read_grid, columns - 5, unmarked and largest < _LARGEST_DELTA)
+        # YOLOv6 has these very outputs, but takes YOLOv5's input.
+        decoded = unmarked and largest >= _LARGEST_DELTA
+        yield Reading("yolox-decoded", layouts.read_objectness, columns - 5, decoded)
+        expected = decoded or ((three_a_cell or (yolov5 and not one_a_cell)) and not (other or fractions))
+        yield Reading("yolov5", layouts.read_objectness, columns - 5, expected)
+    if listed:
+        pixels = finished or ultralytics or not fractions
+        yield Reading("end-to-end", layouts.read_objects, None, pixels and not rt_detr)
+        yield Reading("rt-detr", partial(layouts.read_objects, fractions=True), None, rt_detr)
+    by_rows = one_a_cell and ultralytics and not (rt_detr or by_columns)
+    yield Reading("yolov8", partial(layouts.read_classes, columns=False), more or columns - 4, by_rows)
+    queries = rt_detr or (fractions and columns == 4 + _COCO and not one_a_cell)
+    read = partial(layouts.read_classes, columns=False, fractions=True)
+    yield Reading("rt-detr", read, columns - 4, queries and not other)

@@ -1,0 +1,132 @@
+"""A network in ONNX Runtime: its provider, its threads and its inputs."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hogd.core.errors import InputError
+from hogd.core.values import Floats, Size
+from hogd.models.onnx.files import checked_files, extra_module
+
+Outputs = dict[str, NDArray[Any]]
+
+_TYPES = {
+    "tensor(float)": np.float32,
+    "tensor(float16)": np.float16,
+    "tensor(uint8)": np.uint8,
+    "tensor(int32)": np.int32,
+    "tensor(int64)": np.int64,
+    "tensor(bool)": np.bool_,
+}
+_SUFFIX = "ExecutionProvider"
+_ONLY_BY_NAME = ("Azure", "Tensorrt", "NvTensorRTRTX")
+"""The first calls a remote service. The others compile for minutes, and need libraries of their own."""
+_MOST_THREADS = 8
+_FATAL = 4
+
+
+class Session:
+    def __init__(self, path: Path, provider: str | None, threads: int | None) -> None:
+        runtime = extra_module("onnxruntime")
+        self.files = checked_files(path)
+        providers = _providers(runtime.get_available_providers(), provider)
+        options = runtime.SessionOptions()
+        options.log_severity_level = _FATAL  # Its errors come as exceptions too.
+        options.intra_op_num_threads = threads or min(_cores(), _MOST_THREADS)
+        # Or its threads spin between frames, on the cores that decode and scan.
+        options.add_session_config_entry("session.force_spinning_stop", "1")
+        try:
+            self._session = runtime.InferenceSession(str(path), options, providers, enable_fallback=False)
+        except Exception as error:  # Its errors have no common base.
+            raise InputError(f"ONNX Runtime refuses it: {_cause(error)}") from None
+        started = self._session.get_providers()[0]
+        self.provider: str = started.removesuffix(_SUFFIX)
+        if provider and started != providers[0]:
+            raise InputError(f"the provider {provider} did not start; are its libraries installed?")
+        self.metadata: dict[str, str] = self._session.get_modelmeta().custom_metadata_map
+        self._outputs = [output.name for output in self._session.get_outputs()]
+        self._read_inputs(self._session.get_inputs())
+
+    def run(self, picture: Floats) -> Outputs:
+        """`picture` has the input's shape."""
+        height, width = picture.shape[1:3] if self.channels_last else picture.shape[2:]
+        if self.input_type is np.uint8:
+            picture = np.rint(picture)
+        feed = {self._picture: picture.astype(self.input_type, copy=False)}
+        for extra in self._extras:
+            if extra.name == "pixel_mask":
+                shape = [
+                    _fixed(own) or side for own, side in zip(extra.shape, (1, height, width), strict=True)
+                ]
+                feed[extra.name] = np.ones(shape, _TYPES[extra.type])
+            else:
+                feed[extra.name] = np.array([[width, height]], _TYPES[extra.type])
+        try:
+            return dict(zip(self._outputs, self._session.run(None, feed), strict=True))
+        except Exception as error:
+            raise InputError(f"the network failed on an input of {width}x{height}: {_cause(error)}") from None
+
+    def shape_for(self, size: Size) -> tuple[int, ...]:
+        if self.channels_last:
+            return 1, size.height, size.width, self.channels
+        return 1, self.channels, size.height, size.width
+
+    def _read_inputs(self, inputs: list[Any]) -> None:
+        self.inputs = ", ".join(f"{each.name} {_shown(each.shape)}" for each in inputs)
+        """For messages."""
+        ranks = {"pixel_mask": 3, "orig_target_sizes": 2}
+        self._extras = [each for each in inputs if ranks.get(each.name) == len(each.shape)]
+        pictures = [each for each in inputs if ranks.get(each.name) != len(each.shape)]
+        if len(pictures) != 1 or len(pictures[0].shape) != 4 or any(i.type not in _TYPES for i in inputs):
+            raise InputError(
+                f"its inputs are {self.inputs or 'none'}; hogd runs networks that take one picture"
+            )
+        self._picture, self.input_type = pictures[0].name, _TYPES[pictures[0].type]
+        batch, *sides = map(_fixed, pictures[0].shape)
+        if batch not in (None, 1):
+            raise InputError(f"its input is {self.inputs}; export it with a batch of 1")
+        self.channels_last = sides[0] not in (1, 3) and sides[2] in (1, 3)
+        self.channels = sides.pop(2 if self.channels_last else 0) or 3
+        if self.channels not in (1, 3):
+            raise InputError(f"its input is {self.inputs}; hogd gives 1 or 3 channels")
+        self.fixed_sides = (sides[1], sides[0])
+        """Width and height. None where any will do."""
+
+
+def shown_outputs(outputs: Outputs) -> str:
+    return ", ".join(f"{name} {_shown(getattr(array, 'shape', ()))}" for name, array in outputs.items())
+
+
+def _providers(available: list[str], wanted: str | None) -> list[str]:
+    """ONNX Runtime lists the best first."""
+    names = {name.removesuffix(_SUFFIX): name for name in available}
+    if wanted is None or wanted.lower() == "auto":
+        return [name for short, name in names.items() if short not in _ONLY_BY_NAME]
+    for short, name in names.items():
+        if wanted.lower() in (short.lower(), name.lower()):
+            return list(dict.fromkeys([name, names["CPU"]]))
+    raise InputError(
+        f"the provider {wanted!r} is not in this ONNX Runtime, which has {', '.join(names).lower()}; "
+        "others come with packages such as onnxruntime-gpu, in place of onnxruntime"
+    )
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _fixed(dimension: object) -> int | None:
+    return dimension if isinstance(dimension, int) and dimension > 0 else None
+
+
+def _shown(shape: Any) -> str:
+    return f"[{', '.join(str(side) if isinstance(side, int) else '?' for side in shape)}]"
+
+
+def _cause(error: Exception) -> str:
+    return " ".join(str(error).rpartition(" : ")[2].split())[:400]

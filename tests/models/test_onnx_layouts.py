@@ -1,0 +1,143 @@
+"""Each family of exports is told from its file, fed as its maker feeds it, and read back into the frame."""
+
+import json
+
+import numpy as np
+import pytest
+from onnx import TensorProto
+
+import hogd
+from hogd.engine.kinds import load_any_model
+from tests.support.networks import IMAGENET, SCORE, ULTRALYTICS, constant_network, network, scene
+
+RED, BLUE = (30, 20, 60, 40), (130, 50, 40, 60)
+RT_DETR = ULTRALYTICS | {"description": "Ultralytics rtdetr-l model"}
+OWN, COCO = ("red", "blue"), ("hair drier", "toothbrush")
+
+
+def assert_finds(path, labels=OWN, **onnx):
+    detector = hogd.Detector(path, onnx=onnx)
+    for size in ((200, 120), (180, 240)):
+        found = detector.detect(scene(size, RED, BLUE))
+        assert sorted(found.labels) == sorted(labels)
+        boxes = found.boxes[[found.labels.index(label) for label in labels]]
+        np.testing.assert_allclose(boxes, [RED, BLUE], atol=2.6)
+        np.testing.assert_allclose(found.scores, SCORE, atol=1e-3)
+    assert not len(detector.detect(scene(size)))
+
+
+@pytest.mark.parametrize(
+    ("layout", "metadata", "classes"),
+    [
+        ("yolox", {}, 80),
+        ("yolov5", {}, 80),
+        ("yolov5", {"stride": "32", "names": "['red', 'blue']"}, 2),
+        ("yolov8", {}, 80),
+        ("yolov8", ULTRALYTICS, 2),
+        ("end-to-end", ULTRALYTICS | {"end2end": "True"}, 2),
+        ("end-to-end", {"names": '{"0": "red", "1": "blue"}'}, 2),
+        ("detr", {}, 91),
+        ("detr", {"names": "['red', 'blue']"}, 2),
+        ("rt-detr", {}, 80),
+        ("rt-detr by class", {}, 80),
+        ("rt-detr by class", RT_DETR | {"names": "['', 'red', 'blue']"}, 3),
+        ("rt-detr by object", RT_DETR, 2),
+    ],
+)
+def test_a_usual_export_needs_no_setting(tmp_path, caplog, layout, metadata, classes):
+    path = network(tmp_path / "net.onnx", layout, metadata, classes=classes)
+    assert_finds(path, COCO if classes >= 80 else OWN)
+    assert load_any_model(path).layout == layout.split()[0]
+    assert not caplog.text
+
+
+@pytest.mark.parametrize("layout", ["end-to-end", "rt-detr lists"])
+def test_classes_that_are_not_counted_are_cocos_with_a_warning(tmp_path, caplog, layout):
+    path = network(tmp_path / "net.onnx", layout, {}, classes=80)
+    assert_finds(path, COCO, names="coco")
+    assert not caplog.text
+    assert_finds(path, COCO)
+    assert "taken to be COCO's" in caplog.text
+    with pytest.raises(hogd.InputError, match="found the class numbered 79, but it has 2 names"):
+        hogd.Detector(path, onnx={"names": OWN}).detect(scene((200, 120), RED, BLUE))
+
+
+def test_the_files_of_transformers_give_names_and_scaling(tmp_path):
+    (tmp_path / "onnx").mkdir()
+    config = {"model_type": "deformable_detr", "id2label": {"0": "red", "1": "blue"}}
+    processor = {"do_normalize": True, "image_mean": IMAGENET["mean"], "image_std": IMAGENET["std"]}
+    (tmp_path / "config.json").write_text(json.dumps(config))
+    (tmp_path / "preprocessor_config.json").write_text(json.dumps(processor))
+    assert_finds(network(tmp_path / "onnx" / "model.onnx", "rt-detr", {}, **IMAGENET))
+
+
+@pytest.mark.parametrize(
+    ("built", "settings"),
+    [
+        ({"kind": TensorProto.FLOAT16}, {}),
+        ({"kind": TensorProto.UINT8, "channels_last": True, "white": 255.0}, {}),
+        ({"open_sides": True, "metadata": ULTRALYTICS | {"imgsz": "[96, 128]"}}, {}),
+        ({"open_sides": True, "layout": "detr"}, {"size": "160x120"}),
+        (
+            {"bgr": True, "white": 255.0, "mean": (104.0, 117.0, 123.0), "std": (58.0,) * 3},
+            {"channels": "BGR", "white": 255, "mean": "104, 117, 123", "std": 58, "resize": "stretch"},
+        ),
+    ],
+)
+def test_other_inputs(tmp_path, built, settings):
+    assert_finds(network(tmp_path / "net.onnx", **built), **settings)
+
+
+@pytest.mark.parametrize(
+    ("layout", "classes", "message", "settings"),
+    [
+        (
+            "yolox-decoded",
+            2,
+            r"\[1, 252, 7\].*set `layout`.* yolox-decoded or yolov5",
+            {"layout": "yolox-decoded"},
+        ),
+        ("yolox", 2, r"\[1, 252, 7\].*2 classes, which the file does not name; set `names`", {}),
+        ("rt-detr", 2, r"logits \[1, 2, 2\].*detr or rt-detr", {"layout": "rt-detr"}),
+        ("rt-detr by object", 2, r"\[1, 30, 6\].*set `layout`", {"layout": "rt-detr"}),
+    ],
+)
+def test_an_ambiguous_file_is_refused_until_it_is_explained(tmp_path, layout, classes, message, settings):
+    path = network(tmp_path / "net.onnx", layout, {}, classes=classes)
+    with pytest.raises(hogd.InputError, match=r"net.onnx: it takes images \[1, 3, 96, 128\].*" + message):
+        hogd.Detector(path)
+    assert_finds(path, names=OWN, **settings)
+
+
+@pytest.mark.parametrize(
+    ("shape", "metadata", "settings", "message"),
+    [
+        ((1, 1000), {}, {}, r"out \[1, 1000\].*none of these has such outputs"),
+        ((1, 85, 84), ULTRALYTICS | {"task": "obb"}, {}, "its task is obb"),
+        ((1, 100, 86), {}, {}, "cannot be told"),
+        ((1, 100, 86), {}, {"layout": "detr"}, "do not fit the layout detr"),
+        ((1, 9, 84), {}, {"names": "a,b"}, "5 classes, but there are 2 names"),
+        ((1, 9, 84), {}, {"size": 640}, "`size` cannot be 640x640"),
+        ((1, 9, 84), {}, {"layuot": "yolox"}, "layuot.*layout"),
+    ],
+)
+def test_what_does_not_fit_is_refused(tmp_path, shape, metadata, settings, message):
+    path = constant_network(tmp_path / "net.onnx", {"out": np.zeros(shape)}, metadata)
+    with pytest.raises(hogd.InputError, match=message):
+        hogd.Detector(path, onnx=settings)
+
+
+@pytest.mark.parametrize("layout", ["yolox", "yolov5", "yolov8"])
+def test_as_many_cells_as_values_confuse_nothing(tmp_path, layout):
+    assert (
+        load_any_model(network(tmp_path / "net.onnx", layout, {}, size=(64, 64), classes=80)).layout == layout
+    )
+
+
+def test_masks_after_the_classes_are_no_classes(tmp_path):
+    table = np.zeros((1, 4 + 2 + 32, 84))
+    table[0, :, 0] = [32, 32, 20, 10, 0.1, 0.6, *[0.99] * 32]
+    path = constant_network(tmp_path / "net.onnx", {"output0": table}, ULTRALYTICS | {"task": "segment"})
+    found = hogd.Detector(path).detect(scene((64, 64)))
+    assert found.labels == ("blue",)
+    np.testing.assert_allclose(found.boxes, [[22, 27, 20, 10]], atol=0.01)
