@@ -19,7 +19,7 @@ class Brightest(hogd.HostModel):
 
 def test_a_kind_from_outside_runs_beside_hog_and_in_camera_processes(start, tmp_path, clip, cameras):
     env = install_package(tmp_path, PLUGIN, detectors={"spots": "Brightest"})
-    (tmp_path / "lamp.spot").write_text("12")
+    (tmp_path / "lamp.spot").write_text("48")
     streams = {
         "camera": stream(cameras.url(), model="lamp.spot", track=False),
         "both": stream(clip, model=["lamp.spot", "opencv-people"], min_height=48, track=False, loop=True),
@@ -32,4 +32,4 @@ def test_a_kind_from_outside_runs_beside_hog_and_in_camera_processes(start, tmp_
     daemon.wait_until(lambda: labels("camera") and labels("both") == {"spot", "person"}, "both kinds")
     assert len(daemon.pids) == 2
     (found,) = listener.frames["camera"][0]["detections"]
-    assert (found["label"], found["score"], found["box"][2:]) == ("spot", 0.9, [12, 12])
+    assert (found["label"], found["score"], found["box"][2:]) == ("spot", 0.9, [48, 48])

@@ -93,13 +93,11 @@ def _finds(stream: StreamConfig) -> str:
     from hogd.pipeline.settings import detector_settings
 
     settings = detector_settings(stream)
-    return "; ".join(
-        f"{_some(model.labels)} ({name}) "
-        + ", ".join(
-            [*kind_of(model).describe(model, settings), f"scoring {settings.threshold(model):g} or more"]
-        )
-        for name, model in zip(stream.model, settings.models, strict=True)
-    )
+    described = []
+    for name, model in zip(stream.model, settings.models, strict=True):
+        facts = [*kind_of(model).describe(model, settings), f"scoring {settings.threshold(model):g} or more"]
+        described.append(f"{_some(settings.labels_of(model)) or 'nothing'} ({name}) {', '.join(facts)}")
+    return "; ".join(described)
 
 
 def _some(labels: tuple[str, ...]) -> str:

@@ -109,7 +109,7 @@ def min_scores(settings: DetectorSettings) -> dict[str, float]:
     thresholds: dict[str, float] = {}
     for model in settings.models:
         own = settings.threshold(model)
-        for label in model.labels:
+        for label in settings.labels_of(model):
             thresholds[label] = min(own, thresholds.get(label, own))
     return thresholds
 

@@ -14,12 +14,14 @@ from types import ModuleType
 from typing import Any
 
 from hogd.core.errors import InputError
+from hogd.core.memory_limits import require_memory
 
 MAX_BYTES = 2 << 30
 """Of a network with its external data."""
 SIDE_FILES = ("config.json", "preprocessor_config.json")
 """In which the Transformers library keeps the classes and the preparation of the input."""
 
+_COPIES_WHILE_LOADING = 2
 _HUB_NAME = re.compile(r"hf://(?P<repo>[^/@]+/[^/@]+)(?:@(?P<revision>[^/]+))?/(?P<file>.+\.(?i:onnx))")
 
 
@@ -124,3 +126,4 @@ def _outside(location: str) -> InputError:
 def _check_size(size: int) -> None:
     if size > MAX_BYTES:
         raise InputError(f"it is {size / 2**30:.2f} GiB; the limit is {MAX_BYTES >> 30} GiB")
+    require_memory(_COPIES_WHILE_LOADING * size, "the network", "use a smaller one, or raise the limit")

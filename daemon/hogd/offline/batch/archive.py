@@ -38,6 +38,10 @@ _NOT_IN_RESULTS = {
     "open_timeout",
     "read_timeout",
     "transport",
+    "tls_verify",
+    "tls_certificate",
+    "camera_format",
+    "camera_size",
 }
 
 

@@ -86,7 +86,13 @@ class DeviceRunner:
             elif isinstance(task, Retain):
                 self._engine.retain(task.keys)
             else:
-                self._collected.put((self._submitted.popleft(), self._engine.collect()))
+                self._collect(self._submitted.popleft())
+
+    def _collect(self, frames: _Frames) -> None:
+        try:
+            self._collected.put((frames, self._engine.collect()))
+        except InputError as error:
+            self._give_up(frames, error)
 
     def _submit(self, batch: Batch[Stream]) -> None:
         frames: _Frames = []

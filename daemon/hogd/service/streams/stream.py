@@ -104,6 +104,7 @@ class Stream:
 
     def status(self) -> dict[str, Any]:
         state, cause = self._state()
+        providers = dict.fromkeys(model.provider for model in self.settings.models if model.provider)
         return {
             "state": state,
             "cause": cause,
@@ -111,7 +112,7 @@ class Stream:
             **self.meter.read(),
             "dropped": self.lane.queue.dropped + self.meter.unprepared,
             "behind": round(self.behind, 2) if state == "running" else 0.0,
-        }
+        } | ({"provider": ", ".join(providers)} if providers else {})
 
     def _state(self) -> tuple[State, str | None]:
         if self.error:

@@ -12,6 +12,7 @@ from typing import Any
 
 from hogd.core.errors import HogdError, InputError
 from hogd.core.values import Analysed, Event
+from hogd.engine.kinds import runs_on_host
 from hogd.engine.self_test import working_devices
 from hogd.opencl.device import Device
 from hogd.pipeline.stream_analysis import StreamAnalysis
@@ -68,7 +69,7 @@ class Runtime:
         self._send = reply
         self._new_sink = lambda lease: _Sink(lease, self._reply, has_room, remote)
         self._devices = functools.cache(working_devices)  # A device that fails is tested once.
-        self._runners: dict[Device, DeviceRunner] = {}
+        self._runners: dict[tuple[Device, bool], DeviceRunner] = {}
         self._streams: dict[int, tuple[Reader, _Sink]] = {}
         self._slow_orders: queue.SimpleQueue[StartStream | StopStream] = queue.SimpleQueue()
         self._obeying = Step()
@@ -106,24 +107,28 @@ class Runtime:
             self._fail(error)
 
     def _start(self, order: StartStream) -> None:
-        runner, sink = self._least_loaded(self._devices(order.device)), self._new_sink(order.lease)
+        device, sink = self._least_loaded(self._devices(order.device)), self._new_sink(order.lease)
         try:
-            analysis = StreamAnalysis(order.config, runner.device, last_track=order.resume.track)
+            analysis = StreamAnalysis(order.config, device, last_track=order.resume.track)
         except InputError as error:  # Its model file has gone since the daemon read it.
             log.error("%s: failed: %s", order.name, str(error))
             sink.end({"state": "failed", "cause": str(error)}, error)
             return
+        runner = self._runner(device, runs_on_host(analysis.settings))
         stream = Stream(order.name, order.config, analysis, runner.scheduler, sink)
         reader = Reader(stream, runner, order.resume, position=len(self._streams))
         self._streams[order.lease] = reader, sink
         reader.start()
 
-    def _least_loaded(self, devices: list[Device]) -> DeviceRunner:
+    def _least_loaded(self, devices: list[Device]) -> Device:
         load = Counter(reader.runner.device for reader, _ in self._streams.copy().values())
-        device = min(devices, key=lambda device: load[device])
-        if device not in self._runners:
-            self._runners[device] = DeviceRunner(device, self._fail)
-        return self._runners[device]
+        return min(devices, key=lambda device: load[device])
+
+    def _runner(self, device: Device, on_host: bool) -> DeviceRunner:
+        """Networks have their own, as results come in order and one may take a second for a frame."""
+        if (device, on_host) not in self._runners:
+            self._runners[device, on_host] = DeviceRunner(device, self._fail)
+        return self._runners[device, on_host]
 
     def _fail(self, error: Exception) -> None:
         if not isinstance(error, HogdError):
