@@ -7,6 +7,8 @@ from urllib.parse import quote
 
 from tests.support.cameras import PASSWORD, USER, HttpCameras, RtspServer, write_clip
 from tests.support.daemon import free_port, stream
+from tests.support.footage import small
+from tests.support.hls import serve_live, write_hls
 from tests.support.outages import OTHERS, run_outages
 from tests.support.slow_servers import accept_rtsp_viewer, scripted_server, send_only_reports, send_rtp
 
@@ -128,3 +130,17 @@ def test_the_size_may_change_mid_stream(start, tmp_path):
     assert [size for size, _ in groupby(seen("recording"))] == sizes
     assert [message["frame"] for message in listener.frames["recording"]] == list(range(20))
     assert listener.status("camera")["reconnects"] == 0
+
+
+def test_a_burst_is_not_overload(start, tmp_path):
+    """Each segment has more frames than a stream's queue holds."""
+    write_hls(tmp_path, small(8) * 10, rate=20, seconds=2)
+    with scripted_server(serve_live(tmp_path, 2)) as host:
+        daemon, listener = start(
+            {"door": stream(f"http://{host}/a.m3u8", read_timeout=1)}, publish={"wait_for_subscribers": 1}
+        )
+        daemon.wait_until(
+            lambda: any(m["frame"] >= 79 for m in list(listener.frames["door"])), "the last frame"
+        )
+    # The first segment may pass while the kernels are built.
+    assert {message["frame"] for message in list(listener.frames["door"])} >= set(range(40, 80))

@@ -10,14 +10,28 @@ import cv2
 
 
 @contextlib.contextmanager
-def scripted_server(script):
-    """Gives HOST:PORT. `script(visit)` runs for each connection."""
+def scripted_server(script, tls=None):
+    """Gives HOST:PORT. `script(visit)` runs for each connection. `tls` is a server's SSLContext."""
     over = threading.Event()
 
     class Visit(socketserver.StreamRequestHandler):
+        def setup(self):
+            if tls:
+                self.request = tls.wrap_socket(self.request, server_side=True, do_handshake_on_connect=False)
+            super().setup()
+
         def handle(self):
             with contextlib.suppress(OSError):
                 script(self)
+
+        def finish(self):
+            super().finish()
+            self.request.close()
+
+        def answer(self, content, status="200 OK", *headers):
+            """With its length. The connection may be used again."""
+            lines = [f"HTTP/1.1 {status}", *headers, f"Content-Length: {len(content)}", "", ""]
+            self.send("\r\n".join(lines).encode() + content)
 
         def request_head(self):
             """The first line, and the headers by their lower-case names."""

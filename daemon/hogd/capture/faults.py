@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import errno
+import os
 import socket
+import ssl
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -11,16 +13,35 @@ import av
 
 from hogd.core.errors import InputError
 
-_REFUSED_LOGIN = "the user name or password was refused"
+NOT_VIDEO = "the answer is not a video stream"
+
+_UNKNOWN_HOST = "the host name is unknown"
+_OF_STATUSES = {
+    400: "the server refused the request (400); check the path",
+    401: "the user name or password was refused (401)",
+    403: "access is forbidden for this user (403)",
+    404: "the server has no stream at this path (404)",
+}
 _OF_URLS: dict[type[av.FFmpegError], str] = {
-    av.error.HTTPUnauthorizedError: f"{_REFUSED_LOGIN} (401)",
-    av.error.HTTPForbiddenError: "access is forbidden for this user (403)",
-    av.error.HTTPNotFoundError: "the server has no stream at this path (404)",
-    av.error.HTTPBadRequestError: "the server refused the request (400); check the path",
+    av.error.HTTPBadRequestError: _OF_STATUSES[400],
+    av.error.HTTPUnauthorizedError: _OF_STATUSES[401],
+    av.error.HTTPForbiddenError: _OF_STATUSES[403],
+    av.error.HTTPNotFoundError: _OF_STATUSES[404],
     av.error.HTTPOtherClientError: "the server refused the request (4xx); check the path and the transport",
     av.error.HTTPServerError: "the server failed or is busy (5xx)",
-    av.error.InvalidDataError: "the answer is not a video stream",
+    av.error.InvalidDataError: NOT_VIDEO,
     av.error.EOFError: "the connection was closed",
+}
+# By OpenSSL's X509_V_ERR numbers.
+_WRONG_NAME = (62, 64)
+_OF_CERTIFICATES = {
+    9: "is not valid yet; check the clocks of the camera and this machine",
+    10: "has expired",
+    18: "is self-signed, and is not the one in `tls_certificate`",
+    **dict.fromkeys(
+        (2, 19, 20, 21), "has an issuer that is not trusted; give it or its issuer's in `tls_certificate`"
+    ),
+    **dict.fromkeys(_WRONG_NAME, "is made out to another host name"),
 }
 _OF_NETWORKS = {
     errno.ECONNREFUSED: "connection refused; nothing listens on that port",
@@ -34,6 +55,7 @@ _OF_NETWORKS = {
 _OF_CAMERA_DEVICES = {
     errno.EACCES: "permission denied; the user must be in the group `video`",
     errno.EBUSY: "another program is using the camera",
+    errno.EINVAL: "it has no such format or size; `v4l2-ctl --list-formats-ext` shows what it has",
     errno.ENOTTY: "not a camera",
     errno.ENODEV: "not a camera, or it was unplugged",
 }
@@ -48,6 +70,42 @@ class SourceError(InputError):
 
     def __str__(self) -> str:
         return ": ".join(self.args)
+
+
+class HungUp(SourceError):
+    """A camera's normal goodbye, and a download's failure."""
+
+
+def no_answer(seconds: float) -> str:
+    return f"no answer within {seconds:g} s"
+
+
+def status_cause(status: int) -> str:
+    if status >= 500:
+        return f"the server failed or is busy ({status})"
+    return _OF_STATUSES.get(status, f"the server refused the request ({status}); check the path")
+
+
+def wrong_name(error: ssl.SSLCertVerificationError) -> bool:
+    return error.verify_code in _WRONG_NAME
+
+
+def socket_cause(error: BaseException) -> str:
+    if isinstance(error, ssl.SSLCertVerificationError):
+        fault = _OF_CERTIFICATES.get(error.verify_code, f"is not trusted: {error.verify_message}")
+        return f"the server's certificate {fault}"
+    if isinstance(error, ssl.SSLError):
+        reason = (getattr(error, "reason", None) or "closed").lower().replace("_", " ")
+        return f"no TLS connection could be agreed ({reason}); check the scheme and the port"
+    if not isinstance(error, OSError) or isinstance(error, socket.gaierror):
+        return _UNKNOWN_HOST
+    if not error.errno:
+        return (
+            "the connection was closed"
+            if isinstance(error, ConnectionError)
+            else "the host cannot be reached"
+        )
+    return _OF_NETWORKS.get(error.errno) or os.strerror(error.errno)
 
 
 def timed_out(error: av.FFmpegError) -> bool:
@@ -72,7 +130,7 @@ def connection_cause(error: av.FFmpegError, url: str) -> str:
         try:
             socket.getaddrinfo(urlsplit(url).hostname, None)
         except (OSError, UnicodeError):
-            return "the host name is unknown"
+            return _UNKNOWN_HOST
     return network_cause(error)
 
 

@@ -5,11 +5,14 @@ from __future__ import annotations
 import threading
 from collections.abc import Iterator
 
+from hogd.capture.bursts import BurstPacer
 from hogd.capture.faults import SourceError
 from hogd.capture.source import Source
 from hogd.core.values import Frame
 
 _STOP_CHECK = 0.2
+_HEAD_START = 1.0
+"""Seconds for the consumer to set itself up, which it does at the first frame."""
 
 
 class NewestFrames:
@@ -32,6 +35,7 @@ class NewestFrames:
             with self._changed:
                 self._changed.wait_for(lambda: self._waiting or self._ended, _STOP_CHECK)
                 newest, self._waiting, ended = self._waiting, None, self._ended
+                self._changed.notify()
             if newest:
                 yield newest
             elif ended or self._is_stuck():
@@ -39,7 +43,9 @@ class NewestFrames:
 
     def close(self) -> None:
         """Does not wait long for a camera that hangs."""
-        self._ended = True
+        with self._changed:
+            self._ended = True
+            self._changed.notify()
         self._thread.join(1)
 
     def _is_stuck(self) -> bool:
@@ -50,10 +56,16 @@ class NewestFrames:
             return True
         return False
 
+    def _wanted_within(self, seconds: float) -> bool:
+        with self._changed:
+            return self._changed.wait_for(lambda: self._waiting is None or self._ended, seconds)
+
     def _read(self) -> None:
+        pacer = BurstPacer(self._source.delivery, _HEAD_START)
         try:
             with self._source as source:
                 for frame in source.frames():
+                    pacer.hold(frame.pts, self._wanted_within)
                     if self._ended:
                         return
                     with self._changed:

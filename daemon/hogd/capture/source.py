@@ -11,6 +11,7 @@ from typing import Self
 
 import av
 
+from hogd.capture.bursts import Delivery
 from hogd.capture.pictures import View
 from hogd.capture.timeline import Timeline
 from hogd.config.stream import StreamConfig
@@ -34,6 +35,7 @@ class Source(ABC):
     """Before thinning, and as far as the container tells."""
     rate: float | None = None
     live = False
+    delivery = Delivery()
     start_time: float | None = None
     """Unix time at pts 0, for a recording whose stream gives one."""
     images: Sequence[Path] = ()

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import av
+from av.container import InputContainer
 
 from hogd.capture.decoding import SIZE_LIMIT, Decoder, check_size, video_stream
 from hogd.capture.faults import SourceError
@@ -57,21 +58,27 @@ def read_image(path: Path) -> Pixels:
 
 def _decode_image(path: Path) -> av.VideoFrame:
     with open_file(path) as container:
-        stream = video_stream(container, str(path))
-        decoder = Decoder(stream)
-        try:
-            packets = list(itertools.islice(container.demux(stream), 1))
-            cut_short = any(_is_half_a_jpeg(bytes(packet)) for packet in packets)
-            outputs = decoder.pictures(itertools.chain(packets, container.demux(stream)))
-            picture = next((output.picture for output in outputs), None)
-        except av.FFmpegError:
-            picture = None
-    if picture is None:
-        raise SourceError(str(path), f"not an image, damaged, or larger than {SIZE_LIMIT}")
-    check_size(Size(picture.width, picture.height), str(path))
-    if decoder.damaged or cut_short:
+        picture, damaged = first_picture(container, str(path))
+    if damaged:
         log.warning("%s is damaged or cut short", path)
     return picture
+
+
+def first_picture(container: InputContainer, name: str) -> tuple[av.VideoFrame, bool]:
+    """Also tells whether it is damaged."""
+    stream = video_stream(container, name)
+    decoder = Decoder(stream)
+    try:
+        packets = list(itertools.islice(container.demux(stream), 1))
+        cut_short = any(_is_half_a_jpeg(bytes(packet)) for packet in packets)
+        outputs = decoder.pictures(itertools.chain(packets, container.demux(stream)))
+        picture = next((output.picture for output in outputs), None)
+    except av.FFmpegError:
+        picture = None
+    if picture is None:
+        raise SourceError(name, f"not an image, damaged, or larger than {SIZE_LIMIT}")
+    check_size(Size(picture.width, picture.height), name)
+    return picture, decoder.damaged or cut_short
 
 
 def _is_half_a_jpeg(content: bytes) -> bool:

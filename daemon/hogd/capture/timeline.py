@@ -35,8 +35,12 @@ class Timeline:
         self._former: _Anchor | None = None  # The timestamps may return to it after a jump.
         self._timestamp: float | None = None
         self._in_line = True
-        self._clock = CameraClock()
+        self._clock: CameraClock | None = CameraClock()
         self._lead = 0.0  # A camera's leap ahead of the clock, which later timestamps may take back.
+
+    def trust_speed(self) -> None:
+        """Until the next restart. For HLS, whose backlog may be read at a steady speed for a long time."""
+        self._clock = None
 
     def advance(
         self,
@@ -51,7 +55,7 @@ class Timeline:
         Where its timestamp is missing or jumps, a recording moves on by `step`, and a camera by the time
         since its last `arrival`.
         """
-        if timestamp is not None and arrival is not None:
+        if self._clock and timestamp is not None and arrival is not None:
             timestamp = self._clock.correct(timestamp, arrival)
         usual = math.inf
         if arrival is not None and self._arrival is not None:

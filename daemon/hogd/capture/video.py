@@ -7,6 +7,7 @@ import logging
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import av
 
@@ -22,24 +23,31 @@ from hogd.capture.timestamps import Timing, mend_strays
 from hogd.config.stream import StreamConfig
 from hogd.core.values import Size
 
+if TYPE_CHECKING:
+    from hogd.capture.http.feed import Feed
+
 log = logging.getLogger(__name__)
 
 _SECONDS_BETWEEN_WARNINGS = 600
 
 
 class VideoSource(Source):
-    def __init__(self, config: StreamConfig, timeline: Timeline, threads: int, *, wary: bool) -> None:
+    def __init__(
+        self, config: StreamConfig, timeline: Timeline, threads: int, *, wary: bool, feed: Feed | None = None
+    ) -> None:
         super().__init__(config, timeline)
         self._hardware = accelerator() if config.hardware_decoding else None
         hardware = None if isinstance(self._hardware, str) else self._hardware
-        self._packets = packets = Packets(config, hardware, wary=wary)
+        self._packets = packets = Packets(config, hardware, wary=wary, feed=feed)
         try:
             self.start_time = start_time(config, packets.stream.metadata | packets.container.metadata)
         except SourceError:
             self.close()
             raise
         self._timing = Timing(packets.stream, packets.container.format, config.frame_rate)
-        self.live, self.rate = packets.live, self._timing.rate
+        self.live, self.rate, self.delivery = packets.live, self._timing.rate, packets.delivery
+        if self.delivery.segment:
+            timeline.trust_speed()
         if self.live:
             threads = camera_threads(packets.stream)
         else:
@@ -53,7 +61,7 @@ class VideoSource(Source):
         self._last_given = self._next_warning = time.monotonic()
 
     def close(self) -> None:
-        self._packets.container.close()
+        self._packets.close()
 
     def check_not_stuck(self) -> None:
         self._packets.check_not_stuck()
@@ -110,7 +118,7 @@ class VideoSource(Source):
         return new
 
     def _expect_a_picture(self) -> None:
-        limit = self._config.open_timeout + self._config.read_timeout
+        limit = self._config.open_timeout + self._config.read_timeout + self.delivery.segment
         if self.live and time.monotonic() - self._last_given > limit:
             raise SourceError(self._name, f"sends data, but no picture that can be decoded for {limit:g} s")
 

@@ -68,7 +68,7 @@ def analyse_source(
     labels = [model.label for model in detector_settings(config).models]
     camera = None
     with ExitStack() as stack:
-        source = open_source(config, threads=decoder_threads)
+        source = open_source(config, threads=decoder_threads, once=not config.frame_rate)
         if source.live:
             camera = NewestFrames(source, stop or threading.Event())
         stack.callback((camera or source).close)

@@ -56,6 +56,9 @@ class FrameQueue:
         self._items.append(frame)
         self._frames += 1
 
+    def wait_until_empty(self, seconds: float) -> bool:
+        return self._room.wait_for(lambda: not self._frames, seconds)
+
     def interrupt(self) -> None:
         if not self.closed and (not self._items or self._items[-1] is not Mark.BREAK):
             self._items.append(Mark.BREAK)

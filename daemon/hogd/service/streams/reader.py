@@ -6,7 +6,9 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 
+from hogd.capture.bursts import BurstPacer
 from hogd.capture.sources import Source, SourceError, open_source
 from hogd.capture.timeline import Timeline
 from hogd.core.values import Frame, Size
@@ -79,10 +81,13 @@ class Reader:
             stream.meter.reconnects += 1
 
     def _read_camera(self, source: Source) -> None:
+        pacer = BurstPacer(source.delivery)
+        wanted_within = partial(self.runner.scheduler.wanted_within, self.stream.lane)
         for frame in self._frames(source):
             if self._first_frame_at is None:
                 self._first_frame_at = time.monotonic()
                 log.info("%s: running, %s", self.stream.name, frame.size)
+            pacer.hold(frame.pts, wanted_within)
             self.runner.scheduler.put(self.stream.lane, frame)
 
     def _play_recording(self) -> None:
@@ -102,7 +107,7 @@ class Reader:
         """One connection or pass."""
         stream = self.stream
         rates = [rate for rate in (source.rate, stream.config.max_fps) if rate]
-        stream.frame_interval = 1 / min(rates) if rates else 0.0
+        stream.frame_interval = max(1 / min(rates) if rates else 0.0, source.delivery.segment)
         frames = source.frames()
         while not stream.stopping.is_set():
             with stream.reading:
@@ -114,20 +119,23 @@ class Reader:
             stream.meter.decoded += 1 if self._last_index is None else frame.index - self._last_index
             self._last_index = frame.index
             self._renumber = self._renumber or self._resume.renumbering(frame)
-            if self._device_is_ready_for(frame):
+            if self._device_is_ready_for(frame, source):
                 stream.report("running")
                 yield self._renumber(frame)
             else:
                 stream.meter.unprepared += 1
 
-    def _device_is_ready_for(self, frame: Frame) -> bool:
+    def _device_is_ready_for(self, frame: Frame, source: Source) -> bool:
         """A recording waits for its kernels. A camera is read on meanwhile, or it would hang up."""
         if frame.size != self._size and self._prepared.is_set():
             self._size = frame.size
             self._prepared.clear()
             self.stream.report("connecting", f"building kernels for {frame.size}")
             start_thread("prepare", lambda: self._prepare(frame))
-            self._prepared.wait(_CAMERA_WAITS if self.stream.config.live else None)
+            # An HLS server keeps its last few segments.
+            self._prepared.wait(
+                _CAMERA_WAITS + 2 * source.delivery.segment if self.stream.config.live else None
+            )
         return self._prepared.is_set() and frame.size == self._size
 
     def _prepare(self, frame: Frame) -> None:

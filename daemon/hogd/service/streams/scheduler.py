@@ -106,6 +106,11 @@ class Scheduler(Generic[Owner]):
             self._enlist(lane)
             self._skip_stale(lane)
 
+    def wanted_within(self, lane: Lane[Owner], seconds: float) -> bool:
+        """Waits for the lane's frames to be taken, and says whether they were."""
+        with self._lock:
+            return lane.queue.wait_until_empty(seconds)
+
     def interrupt(self, lane: Lane[Owner]) -> None:
         with self._lock:
             lane.queue.interrupt()
