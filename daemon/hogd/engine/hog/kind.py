@@ -85,14 +85,20 @@ def _add_model(search: Search, upload: Upload, settings: DetectorSettings, model
     objects = BoxList(device, min(boxes.capacity, MAX_OBJECTS if by_overlap else MAX_WINDOWS), upload.batch)
     search.operators += [
         BoxTransform(
-            *(device, boxes.buffer, deltas, boxes.buffer, boxes.capacity),
+            device,
+            boxes.buffer,
+            deltas,
+            boxes.buffer,
+            boxes.capacity,
             [side + _SUBPIXEL for side in search.frames.size],
             scale=_SUBPIXEL,
             apply_scale=True,
             correct_transform_coords=True,
         ),
         Suppression(
-            *(device, boxes, objects),
+            device,
+            boxes,
+            objects,
             max_overlap=model.max_overlap if by_overlap else 1.0,
             max_covered=model.max_covered if by_overlap else 1.0,
             vote_overlap=model.vote_overlap if by_overlap else 1.0,
