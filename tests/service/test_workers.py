@@ -67,6 +67,7 @@ def test_a_lost_worker_is_closed_for_and_replaced_and_then_ignored():
 
     second, restart = orders.get(timeout=PATIENCE)
     assert first.killed.is_set()
+    assert supervised.streams["door"].status["reconnects"] == 1  # Though no worker has reported.
     assert restart.resume == Resume(frame=4, pts=2, captured=1002, track=7)
     assert published.events == [
         visit("zone_left", 2, track=1, occupancy=1, dwell=0.5, reason="stream_ended"),

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import itertools
 import threading
-from collections import Counter
 from typing import Any
 
 from hogd.config.stream import StreamConfig
@@ -37,9 +36,13 @@ class SupervisedStream:
         self.status |= _STILL | dict.fromkeys(_COUNTS, 0) | {"occupancy": {}}
         self._device = device
         self._outputs = outputs
-        self._earlier_counts: Counter[str] = Counter()
+        self._earlier_counts: dict[str, int] = {}
 
     def grant(self) -> StartStream:
+        """A new worker counts from 0, and its start is one more attempt to connect."""
+        if self._earlier_counts:
+            self.status = self.status | {"reconnects": self.status["reconnects"] + 1}
+        self._earlier_counts = {key: self.status[key] for key in _COUNTS}
         self.lease = next(_leases)
         return StartStream(self.lease, self.name, self.config, self._device, self.progress.resume)
 
@@ -50,8 +53,6 @@ class SupervisedStream:
             self._outputs.publish_events(self.name, events, self.progress.time)
         self.show(state, cause)
         self.status = self.status | {"occupancy": dict.fromkeys(self.status["occupancy"], 0)}
-        self._earlier_counts = Counter({key: self.status[key] for key in _COUNTS})
-        self._earlier_counts["reconnects"] += 1
 
     def receive(self, reply: Result | Events | Ended) -> Order | None:
         """Returns what the worker should be told in turn."""
