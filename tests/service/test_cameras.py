@@ -80,7 +80,7 @@ def test_a_camera_that_sends_only_reports_is_called_again(start, tmp_path):
 
     with scripted_server(script) as host:
         daemon, listener = start({"door": stream(f"rtsp://{host}/live", read_timeout=0.5)})
-        listener.wait_for_status("door", lambda status: status["reconnects"] >= 3, "three more calls")
+        listener.wait_for_status("door", lambda status: status["reconnects"] >= 3, "three more attempts")
         listener.wait_for_frames("door")
         daemon.wait_until(lambda: len(connected) == 1, "all but the first connection to be closed")
         assert "door: no video for 0.5 s" in daemon.output

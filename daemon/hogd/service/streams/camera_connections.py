@@ -22,7 +22,7 @@ class CameraConnections:
         self._timeline = timeline
         self._left_behind: threading.Thread | None = None
 
-    def call(self, read: Callable[[Source], None]) -> None:
+    def connect(self, read: Callable[[Source], None]) -> None:
         """Connects, and waits for `read` to end or to get stuck. Raises what it raises."""
         wary = self._left_behind is not None and self._left_behind.is_alive()
         opened: list[Source] = []

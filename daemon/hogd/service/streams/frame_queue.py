@@ -1,4 +1,4 @@
-"""The bounded queue between a stream's reader and its device's worker."""
+"""The bounded queue between a stream's reader and its device's runner."""
 
 from __future__ import annotations
 

@@ -64,7 +64,7 @@ class Reader:
         while not stream.stopping.is_set():
             self._first_frame_at, cause = None, "the camera closed the connection"
             try:
-                camera.call(self._read_camera)
+                camera.connect(self._read_camera)
             except SourceError as error:
                 cause = error.cause
             if stream.stopping.is_set():
