@@ -8,6 +8,7 @@ from collections import OrderedDict, deque
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from hogd.core.errors import InputError
+from hogd.core.memory_limits import require_memory
 from hogd.core.values import Detections, Size
 from hogd.engine.copying import fastest_copy
 from hogd.engine.kind import Job
@@ -19,6 +20,8 @@ from hogd.opencl.dry_run import DryRun
 __all__ = ["Engine", "Job"]
 
 _Key = tuple[DetectorSettings, tuple[int, ...]]
+
+MEMORY_CURE = "raise min_height or the limit, or use smaller frames"
 
 _UNPREPARED_POOLS = 4
 _PATIENCE_SECONDS = 0.004
@@ -43,6 +46,7 @@ class Engine:
         """Builds all that grey frames of this size need, and keeps it until `retain` leaves it out."""
         key = (settings, (size.height, size.width))
         if key not in self._prepared:
+            require_memory(self.memory_needed(settings, size), "the stream", MEMORY_CURE)
             with device_errors(self.device):
                 pool = SlotPool(self.device, *key, self._batch)
                 pool.warm_up(self.slots)

@@ -11,7 +11,7 @@ from hogd.config.stream import StreamConfig
 from hogd.core.errors import InputError
 from hogd.core.memory_limits import require_memory
 from hogd.core.values import Size
-from hogd.engine.engine import Engine
+from hogd.engine.engine import MEMORY_CURE, Engine
 from hogd.engine.settings import DetectorSettings
 from hogd.opencl.device import Device
 from hogd.pipeline.settings import detector_settings
@@ -34,8 +34,7 @@ class MemoryPlan:
             self._counted.add(work)
             self._bytes += self._engine.memory_needed(*work)
             purpose = "with the streams before it, this one" if len(self._counted) > 1 else "the stream"
-            cure = "raise min_height or the limit, or use smaller frames"
-            require_memory(self._bytes, purpose, cure, alone=self._alone)
+            require_memory(self._bytes, purpose, MEMORY_CURE, alone=self._alone)
 
     def replace(self, running: Mapping[str, StreamConfig], wanted: Mapping[str, StreamConfig]) -> None:
         """As `add` for each new or changed stream, given what the running ones hold and will give back."""

@@ -13,6 +13,7 @@ from hogd.core.errors import InputError
 from hogd.engine.self_test import working_devices
 from hogd.engine.settings import DetectorSettings
 from hogd.opencl.device import Device
+from hogd.pipeline.memory import MemoryPlan
 from hogd.pipeline.settings import detector_settings
 
 
@@ -57,6 +58,7 @@ class Plan:
         }
         starting = {name: stream for name, stream in new.items() if name not in kept}
         check_streams(starting)
+        MemoryPlan(devices[0]).replace({name: old[name] for name in old if name not in failed}, new)
         return Plan(
             config,
             devices,

@@ -25,6 +25,8 @@ _Frames = list[tuple[Lane[Stream], Frame]]
 
 _BATCHES_HANDED_OVER = 4
 """Enough that one slow frame in analytics, such as a health check, does not leave the device idle."""
+_CORNER = 16
+"""Enough of a frame to build the motion gate's kernel on, with no memory for a scan."""
 
 
 class DeviceRunner:
@@ -65,7 +67,7 @@ class DeviceRunner:
         stream.prepare(frame.size)
         if stream.config.motion_gate and not self._gate_is_built:
             scratch = Engine(self.device, slots=1, batch=1)
-            scratch.submit(stream.settings, [Job(frame.luma, gate=MotionGate())])
+            scratch.submit(stream.settings, [Job(frame.luma[:_CORNER, :_CORNER], gate=MotionGate())])
             scratch.collect()
             self._gate_is_built = True
 
