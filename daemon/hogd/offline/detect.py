@@ -65,7 +65,7 @@ def analyse_source(
     Files appear only on success. A camera cannot be read twice, so what it gave is kept also when `stop` is
     set, or when it is lost; the loss is raised afterwards.
     """
-    labels = [model.label for model in detector_settings(config).models]
+    labels = list(detector_settings(config).reported_labels)
     camera = None
     with ExitStack() as stack:
         source = open_source(config, threads=decoder_threads, once=not config.frame_rate)
