@@ -19,8 +19,14 @@ LayoutName = Literal["yolox", "yolox-decoded", "yolov5", "yolov8", "end-to-end",
 def _listed(given: Any) -> Any:
     """`a, b` is a list too, as on the command line."""
     if isinstance(given, str):
-        return [part.strip() for part in given.strip("[] ").split(",") if part.strip()]
+        return [part.strip() for part in given.strip("[]{} ").split(",") if part.strip()]
     return [given] if isinstance(given, int | float) else given
+
+
+def _paired(given: Any) -> Any:
+    if isinstance(given, str) and all(":" in pair for pair in _listed(given)):
+        return {old.strip(): new.strip() for old, new in (pair.split(":", 1) for pair in _listed(given))}
+    return given
 
 
 def _three(given: Any) -> Any:
@@ -47,6 +53,9 @@ class OnnxOptions(BaseModel):
 
     layout: Annotated[LayoutName, _LOWER] | None = Field(None, description="What the outputs mean.")
     names: Labels | None = Field(None, description="The classes, in the network's order; or `coco`.")
+    rename: Annotated[dict[_Label, _Label], BeforeValidator(_paired)] = Field(
+        {}, description="New names for classes, such as `{truck: car}`. Classes with one name count as one."
+    )
     channels: Annotated[Literal["rgb", "bgr"], _LOWER] | None = Field(
         None, description="The order of the input's colours."
     )

@@ -6,7 +6,6 @@ import functools
 import threading
 import weakref
 from collections import defaultdict
-from collections.abc import Hashable
 from dataclasses import replace
 from pathlib import Path
 
@@ -31,7 +30,7 @@ _loaded: weakref.WeakValueDictionary[object, Model] = weakref.WeakValueDictionar
 _loading = threading.Lock()
 
 
-def load_any_model(name_or_path: str | Path, **sections: Hashable) -> Model:
+def load_any_model(name_or_path: str | Path, **sections: object) -> Model:
     """An unchanged file with equal options gives the same object. HOG takes any unclaimed suffix."""
     path = download(str(name_or_path)) if str(name_or_path).startswith(HUB_SCHEME) else locate(name_or_path)
     kind = _kind_of_file(path)
@@ -40,7 +39,7 @@ def load_any_model(name_or_path: str | Path, **sections: Hashable) -> Model:
         return kind.load(path, options)
     try:
         status = path.stat()
-        key = (path.resolve(), status.st_ino, status.st_size, status.st_mtime_ns, options)
+        key = (path.resolve(), status.st_ino, status.st_size, status.st_mtime_ns, repr(options))
         with _loading:
             return _loaded.get(key) or _loaded.setdefault(key, _held(kind.load(path, options)))
     except (InputError, OSError) as error:

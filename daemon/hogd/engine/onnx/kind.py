@@ -118,7 +118,7 @@ class _Finder:
         )
         corners = to_frame(in_input, tile)
         seen = Sightings(corners, found.scores[rows], found.classes[rows], np.full(len(rows), number))
-        return seen.take(answered_for(corners, tile) & (seen.classes >= 0))
+        return seen.take(answered_for(corners, tile))
 
     def _one_box_each(self, seen: Sightings) -> Sightings:
         """Classes that are not reported take part, so that `labels` only ever leaves boxes out."""

@@ -16,7 +16,7 @@ from hogd.core.values import Floats, Size
 from hogd.models.model import Model
 from hogd.models.onnx.files import SIDE_FILES, side_file
 from hogd.models.onnx.layouts import LAYOUTS, Candidates, Preparation, logits_and_boxes
-from hogd.models.onnx.names import class_names, listed_names
+from hogd.models.onnx.names import class_names, listed_names, renamed
 from hogd.models.onnx.recognition import recognise
 from hogd.models.onnx.session import Outputs, Session, shown_outputs
 
@@ -42,11 +42,14 @@ class OnnxModel(Model):
         facts = {**session.metadata, "inputs": session.inputs, "model_type": str(config.get("model_type"))}
         try:
             reading = recognise(outputs, self.size, facts, len(given) if given else None, options.layout)
-            self.names = class_names(given, reading.classes, path)
-            """By the network's number. A class with an empty name is never reported."""
+            names = class_names(given, reading.classes, path)
         except InputError as error:
             shapes = f"it takes {session.inputs} and gives the outputs {shown_outputs(outputs)}"
             raise InputError(f"{shapes}: {error}") from None
+        self.names = renamed(names, options.rename)
+        """By the network's number. A class with an empty name is never reported."""
+        firsts: dict[str, int] = {}
+        self._first_of_name = np.array([firsts.setdefault(name, n) for n, name in enumerate(self.names)])
         self.layout, self._read = reading.layout, reading.read
         layout = LAYOUTS[reading.layout]
         self.min_score, self.needs_suppression = layout.min_score, layout.needs_suppression
@@ -74,7 +77,8 @@ class OnnxModel(Model):
                 f"{self.path} found the class numbered {last}, but it has {len(self.names)} names; "
                 "set `names` under `onnx`"
             )
-        return found
+        valid = found.classes >= 0  # Lists of a fixed length are padded with -1.
+        return Candidates(*(column[valid] for column in found[:3]), self._first_of_name[found.classes[valid]])
 
     def _try_out(self) -> tuple[Outputs, float]:
         """Shapes in a file are often left open, and a damaged network should fail now."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -60,3 +60,10 @@ def class_names(given: Sequence[str] | None, classes: int | None, path: Path) ->
             _ADVICE,
         )
     return COCO
+
+
+def renamed(names: tuple[str, ...], new_names: Mapping[str, str]) -> tuple[str, ...]:
+    for old in new_names:
+        if old not in names:
+            raise InputError(f"`rename` has {old!r}, but its classes are {', '.join(filter(None, names))}")
+    return tuple(new_names.get(name, name) for name in names)

@@ -38,8 +38,8 @@ class Session:
         options = runtime.SessionOptions()
         options.log_severity_level = _FATAL  # Its errors come as exceptions too.
         options.intra_op_num_threads = threads or min(_cores(), _MOST_THREADS)
-        # Or its threads spin between frames, on the cores that decode and scan.
-        options.add_session_config_entry("session.force_spinning_stop", "1")
+        # Spinning threads take the cores that decode and scan. On a busy machine they double a frame's cost.
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         try:
             self._session = runtime.InferenceSession(str(path), options, providers, enable_fallback=False)
         except Exception as error:  # Its errors have no common base.
