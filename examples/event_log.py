@@ -16,11 +16,17 @@ import hogd
 def logged_events(log: BinaryIO) -> Iterator[dict]:
     """A crash can tear the last line. That line is cut off, so its event comes again."""
     log.seek(0)
-    for line in log:
-        if not line.endswith(b"\n"):
-            log.truncate(log.tell() - len(line))
-        elif line.strip():
+    for line in filter(bytes.strip, log):
+        try:
             yield json.loads(line)
+        except ValueError:
+            start = log.tell() - len(line)
+            if log.read().strip():
+                sys.exit(f"{log.name} is damaged before its end, at byte {start}")
+            log.truncate(start)
+        else:
+            if not line.endswith(b"\n"):
+                log.write(b"\n")
 
 
 endpoint, path = sys.argv[1], Path(sys.argv[2])

@@ -9,7 +9,7 @@ from hogd.cli.keygen import command
 from hogd.config.curve_keys import is_key
 from hogd.config.loading import load_config
 from hogd.core.errors import InputError
-from hogd.outputs.zeromq.listening import new_key_pair
+from hogd.outputs.zeromq.server_sockets import new_key_pair
 
 
 def keygen(name):

@@ -18,8 +18,8 @@ from hogd.core.errors import InputError
 from hogd.core.messages import Message
 from hogd.core.time_zones import time_zone
 from hogd.outputs.store import export
-from hogd.outputs.store.calendar import QUARTER_HOUR, local, parse_moment, sum_all, sum_by
 from hogd.outputs.store.counting import CountKey, count_rows
+from hogd.outputs.store.local_time import QUARTER_HOUR, local, parse_moment, sum_all, sum_by
 from hogd.outputs.store.reader import Selection, StoreReader
 
 log = logging.getLogger(__name__)

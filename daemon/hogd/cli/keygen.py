@@ -9,7 +9,7 @@ import click
 
 from hogd.config.curve_keys import PUBLIC_SUFFIX, SECRET_SUFFIX
 from hogd.core.errors import InputError
-from hogd.outputs.zeromq.listening import new_key_pair
+from hogd.outputs.zeromq.server_sockets import new_key_pair
 
 
 @click.command("keygen")

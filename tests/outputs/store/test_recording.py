@@ -13,7 +13,7 @@ from hogd.core.errors import InputError
 from hogd.outputs.dispatcher import Dispatcher
 from hogd.outputs.store import output
 from hogd.outputs.store.reader import StoreReader
-from hogd.outputs.zeromq import link
+from hogd.outputs.zeromq import client_sockets
 from tests.support.outputs import (
     CAMERA,
     DEADLINE,
@@ -161,7 +161,7 @@ def test_resuming_gets_the_earlier_events_of_a_stream_that_had_none_so_far(with_
 
 
 def test_an_earlier_run_that_cannot_be_asked_for_is_reported(with_store, endpoint, path, monkeypatch):
-    monkeypatch.setattr(link, "_PATIENCE", 0.1)
+    monkeypatch.setattr(client_sockets, "_PATIENCE", 0.1)
     run_with(with_store(), [1, 2])
     handled = stored_events(path)[0]
     options = {"after": handled, "topics": ["events", "notices"], "replay": tcp_endpoint()}
@@ -209,7 +209,7 @@ def test_what_a_stopped_daemon_can_no_longer_give_comes_from_its_next_run(
             subscriber = stack.enter_context(hogd.Subscriber(endpoint, **options))
             await_subscribers(endpoint, 1)
         with monkeypatch.context() as impatient:
-            impatient.setattr(link, "_PATIENCE", 0.1)
+            impatient.setattr(client_sockets, "_PATIENCE", 0.1)
             next(status for status in subscriber if status.get("state") == "stopped")
         assert subscriber.lost == 0
         with beating(with_store()):

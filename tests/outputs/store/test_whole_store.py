@@ -92,9 +92,10 @@ def test_what_retention_has_taken_is_not_lost_to_a_new_subscriber(with_store, en
         assert all_tracks(endpoint, whole_store=True) == [2]
 
 
-def test_the_example_logs_the_whole_store_once_after_a_torn_line(daemon, endpoint, path, tmp_path):
+@pytest.mark.parametrize("torn_off", [1, 20])
+def test_the_example_logs_the_whole_store_once_after_a_torn_line(daemon, endpoint, path, tmp_path, torn_off):
     log, events = tmp_path / "events.jsonl", stored_events(path)
-    log.write_text("".join(json.dumps(event) + "\n" for event in events[:3])[:-20])
+    log.write_text("".join(json.dumps(event) + "\n" for event in events[:3])[:-torn_off])
     with subprocess.Popen([sys.executable, EXAMPLE, endpoint, log]) as example:
         try:
             eventually(lambda: example.poll() is not None or log.read_text().count("\n") >= 600)

@@ -105,7 +105,7 @@ def test_the_last_messages_survive_in_the_kernel_until_a_slow_subscriber_reads_t
 
 
 def test_a_replay_waits_a_while_for_a_subscriber_that_may_be_reconnecting(monkeypatch):
-    monkeypatch.setattr(publisher, "_RETURN", 10 * DEADLINE)
+    monkeypatch.setattr(publisher, "_RECONNECT_WAIT", 10 * DEADLINE)
     with Dispatcher(replay_config(endpoint := tcp_endpoint())) as outputs:
         with plain_socket(endpoint, ""):
             outputs.wait_for_subscribers(threading.Event())
@@ -115,7 +115,7 @@ def test_a_replay_waits_a_while_for_a_subscriber_that_may_be_reconnecting(monkey
 
 
 def test_a_replay_goes_on_when_the_subscriber_that_held_it_dies(monkeypatch):
-    monkeypatch.setattr(publisher, "_RETURN", 0.1)
+    monkeypatch.setattr(publisher, "_RECONNECT_WAIT", 0.1)
     endpoint = tcp_endpoint()
     with Dispatcher(replay_config(endpoint)) as outputs:
         with plain_socket(endpoint, "", rcvhwm=10):

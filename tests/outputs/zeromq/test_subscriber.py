@@ -7,7 +7,7 @@ import pytest
 
 import hogd
 from hogd.outputs.dispatcher import Dispatcher
-from hogd.outputs.zeromq import feed, link
+from hogd.outputs.zeromq import client_sockets, sequencer
 from hogd.outputs.zeromq.history import History
 from tests.support.outputs import (
     CAMERA,
@@ -120,7 +120,7 @@ def test_a_hole_that_cannot_be_filled_is_reported(endpoint, caplog):
 
 
 def test_a_replay_socket_out_of_reach_costs_the_hole_but_not_what_follows(endpoint, monkeypatch):
-    monkeypatch.setattr(link, "_PATIENCE", 0.2)
+    monkeypatch.setattr(client_sockets, "_PATIENCE", 0.2)
     with Dispatcher(config_for(endpoint, publish=WAITING)) as outputs:
         publish(outputs, range(3))
         with subscriber_of(endpoint, replay=tcp_endpoint()) as subscriber:
@@ -132,8 +132,8 @@ def test_a_replay_socket_out_of_reach_costs_the_hole_but_not_what_follows(endpoi
 
 
 def test_a_trailing_hole_is_given_up_after_some_attempts(endpoint, monkeypatch):
-    for name in ("_PATIENCE", "_SHORT_PATIENCE", "_REST"):
-        monkeypatch.setattr(link, name, 0.05)
+    for name in ("_PATIENCE", "_SHORT_PATIENCE", "_PAUSE_AFTER_SILENCE"):
+        monkeypatch.setattr(client_sockets, name, 0.05)
     with beating(config_for(endpoint)) as outputs:
         publish(outputs, range(3))
         with subscriber_of(endpoint, replay=tcp_endpoint(), topics=EVERYTHING) as subscriber:
@@ -154,7 +154,7 @@ def test_a_heartbeat_held_up_by_another_subscriber_is_no_silence(endpoint, monke
         result = analysed(0, 80)
         while outputs.has_room():
             outputs.publish("door", result)
-        monkeypatch.setattr(feed, "SILENCE", 1.0)
+        monkeypatch.setattr(sequencer, "SILENCE", 1.0)
         outputs.publish("door", analysed(0, events=[crossing(2)]))
         assert next(subscriber).get("track") == 2
         monkeypatch.setattr("hogd.outputs.dispatcher._OUTPUT_GRACE", 0)
@@ -174,7 +174,7 @@ def test_a_restart_is_noticed_and_the_new_run_is_read_from_its_start(endpoint):
 
 
 def test_a_silent_daemon_is_noticed_and_so_is_its_return(endpoint, monkeypatch):
-    monkeypatch.setattr(feed, "SILENCE", 0.2)
+    monkeypatch.setattr(sequencer, "SILENCE", 0.2)
     with (
         Dispatcher(config_for(endpoint, publish=WAITING)) as outputs,
         subscriber_of(endpoint, topics="notices") as subscriber,

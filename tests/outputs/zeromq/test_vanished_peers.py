@@ -88,7 +88,7 @@ def test_a_lossless_replay_waits_only_for_a_subscriber_that_is_there(find_progra
     find_program("nft")
     monkeypatch.setattr(vanished_peers, "_PATIENCE_MS", round(PATIENCE * 1000))
     monkeypatch.setattr(vanished_peers, "_PROBE_EVERY_MS", round(PATIENCE * 1000))
-    monkeypatch.setattr(publisher, "_RETURN", 0)
+    monkeypatch.setattr(publisher, "_RECONNECT_WAIT", 0)
     with ThreadPoolExecutor(len(CASES)) as pool:
         outcomes = pool.map(outcome, CASES, range(5000, 6000, 10))
         assert [case.__name__ for case, right in zip(CASES, outcomes, strict=True) if not right] == []

@@ -10,7 +10,7 @@ from typing import Any, TextIO
 
 from hogd.core.messages import Message, encode
 from hogd.core.text import columns_taken, escaped
-from hogd.outputs.store.calendar import local
+from hogd.outputs.store.local_time import local
 
 EVENT_COLUMNS = ("time", "stream", "type", "line", "zone", "direction", "track", "label", "dwell", "details")
 ORIGIN_COLUMNS = ("pts", "run", "seq")

@@ -65,6 +65,7 @@ class StoreFile:
 
     def write(self, change: Callable[[StoreWriter], None]) -> None:
         """`change` is made a second time if the file gives way under it."""
+        earlier_incident = self.incident
         for last_try in (False, True):
             try:
                 writer = self._current_writer()
@@ -77,7 +78,7 @@ class StoreFile:
                 self._disconnect()  # Another kind of database has been restored into it.
                 raise
             else:
-                if writer.take_rewound():
+                if writer.take_rewound() and self.incident is earlier_incident:
                     self._note_incident("replaced", "now holds other events, as after a restore")
                 self.totals = writer.totals
                 if _Stat.of(self.path) == self._file:

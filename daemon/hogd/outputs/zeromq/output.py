@@ -23,7 +23,7 @@ class ZeroMQOutput(Output):
         history = History(run, round(publish.buffer_mb * 2**20), stored_events)
         keys = (curve.secret_key.get_secret_value(), curve.clients) if curve else (None, ())
         self._publisher = Publisher(publish.bind, publish.replay, history, *keys)
-        self._audience_came = threading.Event()
+        self._subscribers_came = threading.Event()
         self.reload(config)
 
     @property
@@ -32,10 +32,10 @@ class ZeroMQOutput(Output):
 
     def wait_for_subscribers(self, stop: threading.Event) -> None:
         """Returns at once if enough have ever been there."""
-        while not self._audience_came.is_set() and not stop.is_set():
+        while not self._subscribers_came.is_set() and not stop.is_set():
             if self._publisher.wait_for_subscribers(self._awaited, timeout=0.5):
                 stop.wait(_SETTLING if self._awaited else 0)
-                self._audience_came.set()
+                self._subscribers_came.set()
 
     def put(self, envelope: Envelope) -> None:
         topic, message = envelope.topic, envelope.message

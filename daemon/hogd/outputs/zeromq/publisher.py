@@ -12,18 +12,24 @@ from collections.abc import Collection
 import zmq
 
 from hogd.core.messages import STATUS, Message, encode
-from hogd.outputs.zeromq.audience import Audience, read_to_the_end
+from hogd.outputs.zeromq.connections import SubscriberConnections, read_to_the_end
 from hogd.outputs.zeromq.history import History
-from hogd.outputs.zeromq.listening import Gate, bind, remove_socket_file, sender_key, server_socket
+from hogd.outputs.zeromq.server_sockets import (
+    CurveAccess,
+    bind,
+    remove_socket_file,
+    sender_key,
+    server_socket,
+)
 
 _QUEUED_PER_SUBSCRIBER = 2000
 _QUEUED_REPLIES = 8
-_OUTBOX_LIMIT = 2000
+_BACKLOG_LIMIT = 2000
 _LAST_REQUESTS_MS = 150
 """After the last status, replay requests are answered until none has come for this long."""
-_FAREWELL = 1.0
+_LINGER = 1.0
 """Seconds that a subscriber which may lose messages can keep the sockets open."""
-_RETURN = 2.0
+_RECONNECT_WAIT = 2.0
 """Seconds for which a lossless replay waits for a subscriber that may only be reconnecting."""
 _FIRST_FRAME = int(zmq.DONTWAIT | zmq.SNDMORE)
 _LAST_FRAME = int(zmq.DONTWAIT)
@@ -44,11 +50,11 @@ class Publisher:
         self._history = history
         self._lock = threading.Condition()
         self._last_seq: dict[str, int] = {}
-        self._outbox: deque[tuple[bytes, bytes]] = deque()
+        self._backlog: deque[tuple[bytes, bytes]] = deque()
         self._lossless_for = 0
         self._closing = False
         self._context = zmq.Context()
-        self._gate = Gate(self._context, secret_key, clients) if secret_key else None
+        self._access = CurveAccess(self._context, secret_key, clients) if secret_key else None
         self._open_sockets()
         self._wakened, self._waker = posix.socketpair()
         self._thread = threading.Thread(target=self._serve, name="bus", daemon=True)
@@ -56,11 +62,11 @@ class Publisher:
 
     def _open_sockets(self) -> None:
         endpoint, replay_endpoint = self._endpoints
-        self._socket = server_socket(self._context, zmq.XPUB, endpoint, self._gate)
+        self._socket = server_socket(self._context, zmq.XPUB, endpoint, self._access)
         self._socket.sndhwm = _QUEUED_PER_SUBSCRIBER
         self._socket.set(zmq.XPUB_VERBOSE, 1)
-        self._audience = Audience(self._socket, self._gate)
-        self._replay = server_socket(self._context, zmq.ROUTER, replay_endpoint, self._gate)
+        self._connections = SubscriberConnections(self._socket, self._access)
+        self._replay = server_socket(self._context, zmq.ROUTER, replay_endpoint, self._access)
         self._replay.hwm = _QUEUED_REPLIES
         try:
             bind(self._socket, endpoint, "publish.bind")
@@ -71,13 +77,14 @@ class Publisher:
 
     @property
     def subscribers(self) -> int:
-        return len(self._audience)
+        return len(self._connections)
 
     @property
     def held_back(self) -> bool:
         """A subscriber of a lossless replay has too many unread messages, or has only just left."""
         short_of_one = self.subscribers < self._lossless_for
-        return bool(self._outbox) or (short_of_one and time.monotonic() - self._audience.left_at < _RETURN)
+        just_left = time.monotonic() - self._connections.left_at < _RECONNECT_WAIT
+        return bool(self._backlog) or (short_of_one and just_left)
 
     def wait_for_subscribers(self, count: int, timeout: float) -> bool:
         with self._lock:
@@ -92,10 +99,10 @@ class Publisher:
 
     def allow(self, clients: Collection[str]) -> None:
         """Replaces the allowed keys. A subscriber whose key is no longer among them is cut off."""
-        if self._gate is not None:
+        if self._access is not None:
             with self._lock:
-                self._gate.clients = frozenset(clients)
-                self._audience.update()
+                self._access.clients = frozenset(clients)
+                self._connections.update()
 
     def send_status(self, status: Message, *, last: bool = False) -> None:
         """After the last, no more messages are taken, and the rest is delivered in the background."""
@@ -115,10 +122,10 @@ class Publisher:
             self._history.add(topic, body)
             if topic != STATUS:
                 self._last_seq[topic] = message["seq"]
-            if not self._outbox and self._try_send(topic.encode(), body):
+            if not self._backlog and self._try_send(topic.encode(), body):
                 return
-            if not expendable or len(self._outbox) < _OUTBOX_LIMIT:
-                self._outbox.append((topic.encode(), body))
+            if not expendable or len(self._backlog) < _BACKLOG_LIMIT:
+                self._backlog.append((topic.encode(), body))
 
     def wait_closed(self, timeout: float) -> bool:
         self._thread.join(timeout)
@@ -133,8 +140,8 @@ class Publisher:
         return True
 
     def _flush(self) -> None:
-        while self._outbox and self._try_send(*self._outbox[0]):
-            self._outbox.popleft()
+        while self._backlog and self._try_send(*self._backlog[0]):
+            self._backlog.popleft()
 
     def _serve(self) -> None:
         poller = zmq.Poller()
@@ -142,14 +149,14 @@ class Publisher:
         # A send may swallow that signal, which the time-out makes up for.
         for source in (self._socket.fileno(), self._replay, self._wakened.fileno()):
             poller.register(source, zmq.POLLIN)
-        poller.register(self._audience.monitor.fileno(), zmq.POLLIN)
+        poller.register(self._connections.monitor.fileno(), zmq.POLLIN)
         while True:
             with self._lock:
-                self._audience.update()
-                self._audience.cut_off_vanished()
+                self._connections.update()
+                self._connections.cut_off_vanished()
                 self._flush()
                 self._lock.notify_all()
-                if self._closing and not self._outbox:
+                if self._closing and not self._backlog:
                     break
             ready = dict(poller.poll(500))
             if self._replay in ready:
@@ -157,31 +164,31 @@ class Publisher:
             if self._wakened.fileno() in ready:
                 poller.unregister(self._wakened.fileno())
         self._wakened.close()
-        self._say_farewell()
+        self._finish_delivery()
 
     def _answer_request(self) -> None:
         *envelope, request = self._replay.recv_multipart(copy=False)
-        if self._gate is not None and sender_key(request) not in self._gate.clients:
+        if self._access is not None and sender_key(request) not in self._access.clients:
             return
         # REQ sockets put an empty frame, and perhaps an id before it, between sender and request.
         self._replay.send_multipart([*envelope[:3], self._history.answer(request.bytes)])
 
-    def _say_farewell(self) -> None:
-        deadline = time.monotonic() + _FAREWELL
+    def _finish_delivery(self) -> None:
+        deadline = time.monotonic() + _LINGER
         while self.subscribers and time.monotonic() < deadline and self._replay.poll(_LAST_REQUESTS_MS):
             self._answer_request()
         with self._lock:
-            connections = self._audience.copies() if self._lossless_for else []
+            connections = self._connections.copies() if self._lossless_for else []
         for endpoint in self._endpoints:
             remove_socket_file(endpoint)
         with read_to_the_end(connections):
-            self._close_sockets(linger_ms=-1 if self._lossless_for else round(_FAREWELL * 500))
+            self._close_sockets(linger_ms=-1 if self._lossless_for else round(_LINGER * 500))
 
     def _close_sockets(self, linger_ms: int) -> None:
         with contextlib.suppress(zmq.ZMQError):
-            self._audience.close()
+            self._connections.close()
         self._replay.close(0)
         self._socket.close(linger_ms)
-        if self._gate is not None:
-            self._gate.close()
+        if self._access is not None:
+            self._access.close()
         self._context.term()

@@ -16,8 +16,8 @@ from hogd.config.addresses import DEFAULT_ENDPOINT, checked_endpoint
 from hogd.config.curve_keys import read_key
 from hogd.core.errors import InputError
 from hogd.core.messages import STATUS, STORED_KINDS, kind_of, stream_of
-from hogd.outputs.zeromq.feed import NOTICES, Feed, Item
-from hogd.outputs.zeromq.link import ClientKeys, Link
+from hogd.outputs.zeromq.client_sockets import ClientKeys, ClientSockets
+from hogd.outputs.zeromq.sequencer import NOTICES, Item, Sequencer
 from hogd.outputs.zeromq.start import Handled, Start
 
 log = logging.getLogger(__name__)
@@ -99,7 +99,7 @@ class Subscriber:
         self._stopped = False
         self._using_sockets = threading.RLock()
         self._items: Iterator[Item] = iter(())
-        self._feeds: deque[Feed] = deque()
+        self._sequencers: deque[Sequencer] = deque()
         pairs = _endpoint_pairs([*_listed(endpoints), *more_endpoints], replay)
         keys = _client_keys(server_key, secret_key)
         start = Start(after, catch_up=catch_up, whole_store=whole_store)
@@ -109,9 +109,9 @@ class Subscriber:
         subscriptions = [*(prefix for prefix in self._prefixes if prefix not in (NOTICES, STATUS)), STATUS]
         try:
             for endpoint, replay_endpoint in pairs.items():
-                link = Link(self._context, endpoint, subscriptions, keys, replay_endpoint)
-                self._poller.register(link.socket, zmq.POLLIN)
-                self._feeds.append(Feed(link, self._prefixes, start))
+                sockets = ClientSockets(self._context, endpoint, subscriptions, keys, replay_endpoint)
+                self._poller.register(sockets.sub, zmq.POLLIN)
+                self._sequencers.append(Sequencer(sockets, self._prefixes, start))
         except BaseException:
             self.close()
             raise
@@ -128,10 +128,10 @@ class Subscriber:
             for topic, message in self._items:
                 if topic != NOTICES or self._note(message):
                     received = Received(message)
-                    received.topic, received.endpoint = topic, self._feeds[0].link.endpoint
+                    received.topic, received.endpoint = topic, self._sequencers[0].sockets.endpoint
                     return received
             self._warn_of_unknown_streams()
-            if self._until_finished and all(feed.finished for feed in self._feeds):
+            if self._until_finished and all(sequencer.finished for sequencer in self._sequencers):
                 break
             if not self._take_turn():
                 self._wait(deadline)
@@ -145,8 +145,8 @@ class Subscriber:
         """Ends the iteration, also from another thread, and frees the sockets."""
         self.stop()
         with self._using_sockets:
-            for feed in self._feeds:
-                feed.link.close()
+            for sequencer in self._sequencers:
+                sequencer.sockets.close()
             self._context.term()
 
     def __enter__(self) -> Self:
@@ -156,15 +156,15 @@ class Subscriber:
         self.close()
 
     def _take_turn(self) -> bool:
-        """Brings the next feed that has anything to do to the front."""
-        for _ in self._feeds.copy():
-            self._feeds.rotate()
-            feed = self._feeds[0]
-            if item := feed.receive():
-                self._items = feed.process(*item)
+        """Brings the next sequencer that has anything to do to the front."""
+        for _ in self._sequencers.copy():
+            self._sequencers.rotate()
+            sequencer = self._sequencers[0]
+            if item := sequencer.receive():
+                self._items = sequencer.process(*item)
                 return True
-            if time.monotonic() >= feed.silent_at:
-                self._items = feed.check_silence()
+            if time.monotonic() >= sequencer.silent_at:
+                self._items = sequencer.check_silence()
                 return True
         return False
 
@@ -172,13 +172,13 @@ class Subscriber:
         now = time.monotonic()
         if now >= deadline:
             raise TimeoutError(f"no message within {self._timeout:g} s")
-        until = min(now + _LONGEST_WAIT, deadline, *(feed.silent_at for feed in self._feeds))
+        until = min(now + _LONGEST_WAIT, deadline, *(sequencer.silent_at for sequencer in self._sequencers))
         self._poller.poll(max(round((until - now) * 1000), 1))
 
     def _warn_of_unknown_streams(self) -> None:
         """A misspelt name would otherwise look like a quiet camera. A reload may yet add the stream."""
-        if self._unchecked_streams and all(feed.topics for feed in self._feeds):
-            known = sorted({stream_of(topic) for feed in self._feeds for topic in feed.topics})
+        if self._unchecked_streams and all(sequencer.topics for sequencer in self._sequencers):
+            known = sorted({stream_of(topic) for sequencer in self._sequencers for topic in sequencer.topics})
             for name in sorted(self._unchecked_streams.difference(known)):
                 log.warning("there is no stream %r, only %s", name, ", ".join(known))
             self._unchecked_streams.clear()

@@ -40,6 +40,7 @@ async function update() {
   const { store, restart_needed, reload_refused } = state.status;
   showAlarms(
     store?.cause && `Events are not being stored: ${store.cause}.`,
+    store?.incident?.kept && `The event store was damaged, and is kept as ${store.incident.kept}.`,
     reload_refused && `The last reload was refused: ${reload_refused.cause}`,
     restart_needed && `A restart is needed to change ${restart_needed.join(", ")}.`,
   );

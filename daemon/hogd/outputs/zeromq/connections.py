@@ -18,18 +18,18 @@ from collections.abc import Iterator
 import zmq
 from zmq.utils.monitor import recv_monitor_message
 
-from hogd.outputs.zeromq.listening import Gate, sender_key
+from hogd.outputs.zeromq.server_sockets import CurveAccess, sender_key
 from hogd.outputs.zeromq.vanished_peers import cut_off_if_vanished
 
 _CHECK_EVERY = 0.5
 
 
-class Audience:
+class SubscriberConnections:
     """Knows connections by their file descriptor. To be made before the socket is bound."""
 
-    def __init__(self, socket: zmq.Socket, gate: Gate | None) -> None:
+    def __init__(self, socket: zmq.Socket, access: CurveAccess | None) -> None:
         self._socket = socket
-        self._gate = gate
+        self._access = access
         self.monitor = socket.get_monitor_socket(zmq.EVENT_ACCEPTED | zmq.EVENT_DISCONNECTED)
         self.left_at = -math.inf
         """When a subscriber last went, on the monotonic clock."""
@@ -48,8 +48,8 @@ class Audience:
             self._note_connections()
             if frame.bytes.startswith(b"\x01") and (descriptor := _descriptor_of(frame)) in self._connected:
                 self._keys[descriptor] = sender_key(frame)
-        if self._gate is not None:
-            self._cut_off_revoked(self._gate)
+        if self._access is not None:
+            self._cut_off_revoked(self._access)
 
     def cut_off_vanished(self) -> None:
         if time.monotonic() >= self._check_at:
@@ -80,8 +80,8 @@ class Audience:
             else:
                 self._connected.discard(descriptor)
 
-    def _cut_off_revoked(self, gate: Gate) -> None:
-        for descriptor in [descriptor for descriptor, key in self._keys.items() if key not in gate.clients]:
+    def _cut_off_revoked(self, access: CurveAccess) -> None:
+        for descriptor in [descriptor for descriptor, key in self._keys.items() if key not in access.clients]:
             if connection := self._copy(descriptor):
                 with connection, contextlib.suppress(OSError):
                     connection.shutdown(posix.SHUT_RDWR)

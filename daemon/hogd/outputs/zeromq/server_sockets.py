@@ -25,7 +25,7 @@ _CURES = {
 }
 
 
-class Gate:
+class CurveAccess:
     """CURVE encryption, with a list of the clients' public keys."""
 
     def __init__(self, context: zmq.Context, secret_key: str, clients: Collection[str]) -> None:
@@ -60,12 +60,12 @@ def sender_key(frame: zmq.Frame) -> str | None:
         return None
 
 
-def server_socket(context: zmq.Context, kind: int, endpoint: str, gate: Gate | None) -> zmq.Socket:
+def server_socket(context: zmq.Context, kind: int, endpoint: str, access: CurveAccess | None) -> zmq.Socket:
     socket = new_socket(context, kind, endpoint)
     socket.maxmsgsize = _LONGEST_REQUEST
-    if gate is not None:
+    if access is not None:
         socket.curve_server = True
-        socket.curve_secretkey = gate.secret_key
+        socket.curve_secretkey = access.secret_key
     return socket
 
 

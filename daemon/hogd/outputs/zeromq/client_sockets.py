@@ -17,7 +17,7 @@ from hogd.outputs.zeromq.protocol import new_socket
 
 _PATIENCE = 5.0
 _SHORT_PATIENCE = 1.0
-_REST = 10.0
+_PAUSE_AFTER_SILENCE = 10.0
 """Seconds without requests after one went unanswered, so that holes do not hold up what does arrive."""
 
 
@@ -26,7 +26,7 @@ class ClientKeys(NamedTuple):
     secret_key: str
 
 
-class Link:
+class ClientSockets:
     def __init__(
         self,
         context: zmq.Context,
@@ -43,17 +43,17 @@ class Link:
         self._replay: zmq.Socket | None = None
         self.unanswered = 0
         """Requests in a row."""
-        self._rested_at = 0.0
-        self.socket = self._new_socket(zmq.SUB, endpoint)
+        self._paused_until = 0.0
+        self.sub = self._new_socket(zmq.SUB, endpoint)
         for prefix in prefixes:
-            self.socket.subscribe(prefix)
-        self._connect(self.socket, endpoint)
+            self.sub.subscribe(prefix)
+        self._connect(self.sub, endpoint)
 
     def receive(self, wait: float = 0.0) -> tuple[str, Message] | None:
-        if wait > 0 and not self.socket.poll(round(wait * 1000)):
+        if wait > 0 and not self.sub.poll(round(wait * 1000)):
             return None
         try:
-            frames = self.socket.recv_multipart(zmq.DONTWAIT)
+            frames = self.sub.recv_multipart(zmq.DONTWAIT)
         except zmq.Again:
             return None
         with contextlib.suppress(ValueError):
@@ -78,7 +78,7 @@ class Link:
         self, topic: str, start: Position, after_time: float | None = None, *, briefly: bool = False
     ) -> Message | None:
         """The replay socket's reply, which may be an `error`, or None if there is none in time."""
-        if time.monotonic() < self._rested_at:
+        if time.monotonic() < self._paused_until:
             return None
         patience = _SHORT_PATIENCE if briefly or self.unanswered else _PATIENCE
         request = orjson.dumps({"topic": topic, **start._asdict(), "time": after_time})
@@ -87,14 +87,14 @@ class Link:
             self.expect_answers()
         elif not briefly:
             self.unanswered += 1
-            self._rested_at = time.monotonic() + _REST
+            self._paused_until = time.monotonic() + _PAUSE_AFTER_SILENCE
         return reply
 
     def expect_answers(self) -> None:
-        self.unanswered, self._rested_at = 0, 0.0
+        self.unanswered, self._paused_until = 0, 0.0
 
     def close(self) -> None:
-        self.socket.close()
+        self.sub.close()
         self._drop_replay_socket()
 
     def _exchange(self, request: bytes, wait: float) -> Message | None:

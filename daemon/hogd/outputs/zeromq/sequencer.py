@@ -9,7 +9,7 @@ from collections.abc import Generator, Iterator
 from typing import Any
 
 from hogd.core.messages import FIRST_RUN, STATUS, Message, Position, events_topic, frames_topic, is_stored
-from hogd.outputs.zeromq.link import Link
+from hogd.outputs.zeromq.client_sockets import ClientSockets
 from hogd.outputs.zeromq.protocol import FINISHED, STOPPED
 from hogd.outputs.zeromq.start import Start
 
@@ -24,9 +24,9 @@ Item = tuple[str, Message]
 """A topic and its message."""
 
 
-class Feed:
-    def __init__(self, link: Link, prefixes: tuple[str, ...], start: Start) -> None:
-        self.link = link
+class Sequencer:
+    def __init__(self, sockets: ClientSockets, prefixes: tuple[str, ...], start: Start) -> None:
+        self.sockets = sockets
         self.finished = False
         self.topics: set[str] = set()
         """Those that the latest heartbeat names: of its streams, of this run and of the store."""
@@ -53,14 +53,14 @@ class Feed:
         return float("inf") if self._silent or self.finished else self._heard_at + SILENCE
 
     def receive(self) -> Item | None:
-        return self._held.popleft() if self._held else self.link.receive()
+        return self._held.popleft() if self._held else self.sockets.receive()
 
     def process(self, topic: str, message: Message) -> Iterator[Item]:
         """The message unless it was seen already, after whatever was missed before it."""
         self._heard_at = time.monotonic()
         if self._silent:
             self._silent = False
-            self.link.expect_answers()
+            self.sockets.expect_answers()
             yield self._notice("heard")
         if message["run"] != self._run:
             yield from self._begin_run(message["run"], message.get("time"))
@@ -77,18 +77,18 @@ class Feed:
         if time.monotonic() < self.silent_at:
             return
         # In a lossless replay, another subscriber may be holding up the heartbeat.
-        reply = self.link.ask(STATUS, self._next[STATUS], briefly=True) if STATUS in self._next else None
+        reply = self.sockets.ask(STATUS, self._next[STATUS], briefly=True) if STATUS in self._next else None
         if reply and reply.get("messages") and reply["run"] == self._run:
             self._held.extend((STATUS, status) for status in reply["messages"])
             self._heard_at = time.monotonic()
-        elif not self.link.socket.poll(0):
+        elif not self.sockets.sub.poll(0):
             self._silent = True
             yield self._notice("silent")
 
     def _begin_run(self, run: str, sent_at: float | None) -> Iterator[Item]:
         previous, self._run = self._run, run
         self.finished = False
-        self.link.expect_answers()
+        self.sockets.expect_answers()
         if previous is None:
             self._first_heard = run, sent_at
             resumed_runs = [position.run for position in self._start.positions.values()]
@@ -152,8 +152,8 @@ class Feed:
         """What is missing before `end`. A later heartbeat tries again until `attempts` have failed."""
         while (cursor := self._next[topic]).run != end.run or cursor.seq < end.seq:
             self._await_first_status()
-            reply = self.link.ask(topic, cursor, self._times.get(topic))
-            if reply is None and self.link.unanswered < attempts:
+            reply = self.sockets.ask(topic, cursor, self._times.get(topic))
+            if reply is None and self.sockets.unanswered < attempts:
                 return
             if reply and "messages" in reply:
                 if reply.get("gap") and cursor.run != end.run:
@@ -189,7 +189,7 @@ class Feed:
             return
         self._awaited_run = self._run
         deadline = time.monotonic() + _FIRST_STATUS_WAIT
-        while (left := deadline - time.monotonic()) > 0 and (item := self.link.receive(left)):
+        while (left := deadline - time.monotonic()) > 0 and (item := self.sockets.receive(left)):
             self._held.append(item)
             if item[0] == STATUS:
                 self._learn_from(item[1])
@@ -200,7 +200,7 @@ class Feed:
         self.topics = {*map(frames_topic, streams), *map(events_topic, streams), *stored}
         self.topics.update(status.get("last_seq", ()))
         if "replay" in status:
-            self.link.learn_replay_endpoint(status["replay"])
+            self.sockets.learn_replay_endpoint(status["replay"])
 
     def _deliver(self, topic: str, message: Message) -> Iterator[Item]:
         position = Position(message["run"], message["seq"])
@@ -219,4 +219,4 @@ class Feed:
             yield self._notice("lost", topic=topic, run=position.run, first=first, last=position.seq - 1)
 
     def _notice(self, notice: str, **fields: Any) -> Item:
-        return NOTICES, {"notice": notice, "endpoint": self.link.endpoint, **fields}
+        return NOTICES, {"notice": notice, "endpoint": self.sockets.endpoint, **fields}
