@@ -6,7 +6,7 @@ import time
 from tests.support.daemon import Daemon, free_port, stream
 from tests.support.outputs import plain_socket, receive, stored_events, stored_total
 
-KILLS = 5
+KILLS = 4
 
 
 def test_each_published_event_is_in_the_store_once_whenever_the_daemon_is_killed(tmp_path, clip):

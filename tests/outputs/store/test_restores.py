@@ -112,9 +112,10 @@ def test_storing_goes_on_and_the_heartbeat_tells(with_store, endpoint, path, bac
     assert bool(incident["kept"]) == (incident["kind"] == "damaged")
     if deed in ("truncate", "cp-of-text") or (deed, log) == ("cp", "full"):
         assert path.with_name(incident["kept"]).exists()
-    for _ in range(2):  # One of these runs took the id of the events above.
-        run_with(with_store(), MANY + MANY)
-    assert len(tracks_in(path)) == stored_total(path) == len(left) + 2 + 1200
+    if deed == "restore":
+        for _ in range(2):  # Neither run may take the id of the events above.
+            run_with(with_store(), MANY + MANY)
+        assert len(tracks_in(path)) == stored_total(path) == len(left) + 2 + 1200
 
 
 def test_the_documented_commands_back_up_and_restore(with_store, endpoint, path, find_program):

@@ -58,7 +58,7 @@ class History:
         match orjson.loads(request):
             case {"topic": str(topic), "seq": seq, **rest} if type(seq) is int and 0 <= seq <= _LARGEST_SEQ:
                 run, time = rest.get("run") or self.run, rest.get("time")
-                if isinstance(run, str) and (time is None or type(time) in (int, float)):
+                if isinstance(run, str) and isinstance(time, int | float | None):
                     return topic, Position(run, seq), None if time is None else float(time)
         raise ValueError
 
