@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -91,7 +91,9 @@ class Decoder:
         yield from self._outputs(self._decode(None))
         self._in_flight.end()
 
-    def while_threads_serve(self, outputs: Iterable[Output]) -> Iterator[Output]:
+    def while_threads_serve(
+        self, outputs: Iterable[Output], is_cut_short: Callable[[], bool]
+    ) -> Iterator[Output]:
         """Looks ahead, since a picture may be predicted from a later one that turns out to be damaged."""
         held: deque[Output] = deque()
         for output in outputs:
@@ -101,6 +103,7 @@ class Decoder:
             held.append(output)
             if len(held) > _MOST_REORDERED:
                 yield held.popleft()
+        self._faulty |= is_cut_short()  # Threads do not always flag a last picture that is half there.
         if not self.needs_one_thread:
             yield from held
 

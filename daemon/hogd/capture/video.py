@@ -91,7 +91,7 @@ class VideoSource(Source):
         outputs = self._decoder.pictures(self._packets.read(self._expect_a_picture))
         if self._decoder.threads > 1 and not self.live:
             done = 0
-            for output in self._decoder.while_threads_serve(outputs):
+            for output in self._decoder.while_threads_serve(outputs, lambda: self._packets.damaged):
                 done += 1
                 yield output
             if not self._decoder.needs_one_thread:
