@@ -1,9 +1,12 @@
 """Cheap HTTP cameras as they really behave, and web servers, on real loopback sockets."""
 
+import gc
 import hashlib
 import itertools
 import json
 import re
+import signal
+import threading
 import traceback
 
 import cv2
@@ -331,6 +334,22 @@ def test_a_download_seeks_to_its_index_and_names_a_broken_connection(tmp_path):
     answer = b"HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n%s" % (len(content), content[: len(content) // 2])
     with scripted_server(snapshots(lambda visit: hang_up(visit, answer))) as host:
         assert failure(f"http://{host}/b") == "the connection was closed early"
+
+
+def test_ctrl_c_in_a_download_is_not_taken_for_its_end(tmp_path, caplog):
+    content = write_video(tmp_path / "a.mkv", small(10)).read_bytes()
+    head = b"HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n" % len(content)
+    with (
+        scripted_server(snapshots(lambda visit: visit.send(head + content[:-1000]))) as host,
+        pytest.raises(KeyboardInterrupt),
+        open_source(StreamConfig(source=f"http://{host}/a", read_timeout=60)) as source,
+    ):
+        for frame in source.frames():
+            if frame.index == 8:
+                threading.Timer(0.2, signal.pthread_kill, (threading.get_ident(), signal.SIGINT)).start()
+    del source
+    gc.collect()
+    assert not caplog.messages
 
 
 @pytest.mark.parametrize(

@@ -69,26 +69,25 @@ class Client:
             async with asyncio.timeout_at(self.deadline):
                 return await work()
 
+        task = self._loop.create_task(in_time())
         try:
-            return self._loop.run_until_complete(in_time())
+            return self._loop.run_until_complete(task)
         except SourceError:
             raise
         except TimeoutError:
             fault: Exception = TimeoutError()
         except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError, ValueError) as error:
             fault = self._fault(error)
+        except BaseException:  # Ctrl-C. A task that is left behind would log a traceback.
+            task.cancel()
+            self._loop.run_until_complete(asyncio.gather(task, return_exceptions=True))
+            raise
         raise fault  # Outside the handler, as aiohttp's errors quote the URL.
 
     def close(self) -> None:
-        async def close() -> None:
-            for interrupted in asyncio.all_tasks() - {asyncio.current_task()}:
-                interrupted.cancel()
-            if self._session:
-                await self._session.close()
-
-        if not self.closed:
-            self._loop.run_until_complete(close())
-            self._loop.close()
+        if self._session and not self.closed:
+            self._loop.run_until_complete(self._session.close())
+        self._loop.close()
 
     async def _get(self, address: str, wanted: dict[str, str]) -> Answer:
         self._session = self._session or aiohttp.ClientSession(
