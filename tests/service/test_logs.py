@@ -1,7 +1,7 @@
 import logging
 import os
 
-from hogd.service.backoff import FIRST_DELAY, LONGEST_DELAY, Backoff
+from hogd.core.backoff import FIRST_DELAY, LONGEST_DELAY, Backoff
 from hogd.service.logs import ALWAYS, BURST, WINDOW, JournalFormatter, RepeatFilter, log_fatal
 
 

@@ -35,7 +35,7 @@ _OF_URLS: dict[type[av.FFmpegError], str] = {
 # By OpenSSL's X509_V_ERR numbers.
 _WRONG_NAME = (62, 64)
 _OF_CERTIFICATES = {
-    9: "is not valid yet; check the clocks of the camera and this machine",
+    9: "is not valid yet; check the clocks of the server and this machine",
     10: "has expired",
     18: "is self-signed, and is not the one in `tls_certificate`",
     **dict.fromkeys(

@@ -59,7 +59,7 @@ def client_context(config: StreamConfig) -> ssl.SSLContext:
         return _accepting_any()
     if config.tls_certificate and _uses_tls(config):
         return _examine(config).context
-    return _trusting(_given_certificates(config))
+    return trusting(_given_certificates(config))
 
 
 @contextmanager
@@ -101,7 +101,7 @@ def _accepting_any() -> ssl.SSLContext:
     return context
 
 
-def _trusting(certificates: list[bytes], *, any_name: bool = False) -> ssl.SSLContext:
+def trusting(certificates: list[bytes], *, any_name: bool = False) -> ssl.SSLContext:
     """With no certificates, the machine's. Not the default context, whose strictness varies with Python."""
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
@@ -118,15 +118,15 @@ def _examine(config: StreamConfig) -> _Server:
     given = _given_certificates(config)
     try:
         try:
-            context = _trusting(given)
+            context = trusting(given)
             return _Server(_handshake(config, context)[0], context, [urlsplit(config.source).hostname or ""])
         except ssl.SSLCertVerificationError as error:
             if not (given and wrong_name(error)):
                 raise
-            certificate, details = _handshake(config, _trusting(given, any_name=True))
+            certificate, details = _handshake(config, trusting(given, any_name=True))
             if certificate not in given:
                 raise
-            return _Server(certificate, _trusting([certificate], any_name=True), _names(details))
+            return _Server(certificate, trusting([certificate], any_name=True), _names(details))
     except TimeoutError:
         cause = no_answer(config.open_timeout)
     except (OSError, UnicodeError) as error:

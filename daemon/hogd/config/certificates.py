@@ -1,4 +1,4 @@
-"""Files of certificates that a stream trusts."""
+"""Files of certificates that a stream or an output trusts."""
 
 from __future__ import annotations
 
@@ -6,6 +6,11 @@ import binascii
 import re
 import ssl
 from pathlib import Path
+from typing import Annotated
+
+from pydantic import AfterValidator
+
+from hogd.config.fields import LocalPath
 
 _LARGEST_FILE = 4 * 2**20
 _PEM = re.compile(rb"-----BEGIN CERTIFICATE-----([^-]*)-----END CERTIFICATE-----")
@@ -26,3 +31,11 @@ def read_certificates(path: Path) -> list[bytes]:
     except (ssl.SSLError, ValueError):
         raise ValueError(f"{path} holds no certificate in PEM or DER, or a damaged one") from None
     return certificates
+
+
+def _check_certificates(path: Path) -> Path:
+    read_certificates(path)
+    return path
+
+
+CertificateFile = Annotated[LocalPath, AfterValidator(_check_certificates)]

@@ -1,4 +1,4 @@
-"""Camera URLs, and keeping the passwords in them out of sight."""
+"""URLs of cameras and servers, and keeping the passwords in them out of sight."""
 
 from __future__ import annotations
 
@@ -35,11 +35,11 @@ def resembles_url(source: str) -> bool:
     )
 
 
-def split_credentials(url: str) -> SplitUrl:
+def split_credentials(url: str, schemes: tuple[str, ...] = SCHEMES) -> SplitUrl:
     """Raises ValueError, whose text quotes nothing that could be a password."""
     scheme, _, rest = url.partition("://")
-    if scheme.lower() not in SCHEMES:
-        raise ValueError(f"{scheme}:// is not supported; a URL starts with {', '.join(SCHEMES)}")
+    if scheme.lower() not in schemes:
+        raise ValueError(f"{scheme}:// is not supported; a URL starts with {', '.join(schemes)}")
     if CONTROLS.search(url):
         raise ValueError("the URL holds a line break or another control character")
     credentials, location = _split_at_host(rest)

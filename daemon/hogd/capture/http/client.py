@@ -97,8 +97,8 @@ class Client:
             timeout=aiohttp.ClientTimeout(total=None),
         )
         for _ in range(_MOST_REQUESTS):
-            url = _as_typed(address)
-            login = self._login if _same_server(_as_typed(self._source), url) else None
+            url = as_typed(address)
+            login = self._login if _same_server(as_typed(self._source), url) else None
             headers = wanted | (login.headers(url.raw_path_qs) if login else {})
             response = await self._session.get(url, headers=headers, allow_redirects=False, proxy=_proxy(url))
             if response.status < 300:
@@ -188,7 +188,7 @@ class Answer:
         return b"" if content.exception() else content.read_nowait()
 
 
-def _as_typed(address: str) -> URL:
+def as_typed(address: str) -> URL:
     """Cameras tell %2F from / and sign their queries, so nothing is encoded anew."""
     url = URL(quote(address, safe=string.punctuation, errors="surrogateescape"), encoded=True)
     host = URL(address).raw_host

@@ -11,8 +11,8 @@ from functools import partial
 from hogd.capture.bursts import BurstPacer
 from hogd.capture.sources import Source, SourceError, open_source
 from hogd.capture.timeline import Timeline
+from hogd.core.backoff import Backoff
 from hogd.core.values import Frame, Size
-from hogd.service.backoff import Backoff
 from hogd.service.streams.camera_connections import CameraConnections
 from hogd.service.streams.device_runner import DeviceRunner
 from hogd.service.streams.resume import Resume

@@ -11,8 +11,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 
+from hogd.core.backoff import Backoff
 from hogd.core.errors import HogdError
-from hogd.service.backoff import Backoff
 from hogd.service.threads import start_thread
 from hogd.service.workers.supervised_stream import SupervisedStream
 from hogd.service.workers.worker import Ended, Failed, Launch, Reply, Report, SendReport, StopStream, Worker

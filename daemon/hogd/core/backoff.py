@@ -1,4 +1,4 @@
-"""How long to wait before a camera or a worker is tried again."""
+"""How long to wait before a camera, a worker or a server is tried again."""
 
 from __future__ import annotations
 
@@ -12,12 +12,13 @@ LONGEST_DELAY = 4.0
 class Backoff:
     """Doubling delays with jitter, so that cameras which failed together do not all return together."""
 
-    def __init__(self) -> None:
+    def __init__(self, longest: float = LONGEST_DELAY) -> None:
+        self._longest = longest
         self._ceiling = FIRST_DELAY
 
     def next_delay(self) -> float:
         delay = random.uniform(self._ceiling / 2, self._ceiling)
-        self._ceiling = min(2 * self._ceiling, LONGEST_DELAY)
+        self._ceiling = min(2 * self._ceiling, self._longest)
         return delay
 
     def reset(self) -> None:
