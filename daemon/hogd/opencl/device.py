@@ -108,7 +108,7 @@ class Device:
             require_memory(size, "a buffer", cure)
             buffer = cl.Buffer(self.context, cl.mem_flags.READ_WRITE, size)
             # Drivers and Linux both put off taking the memory, and the next check must count it.
-            cl.enqueue_fill_buffer(self.queue(), buffer, np.uint64(0), 0, size - size % 8).wait()
+            cl.enqueue_fill_buffer(self.queue(), buffer, np.zeros(1, np.uint64), 0, size - size % 8).wait()
         return buffer
 
     def pinned(self, queue: cl.CommandQueue, size: int) -> NDArray[np.uint8]:
