@@ -90,6 +90,49 @@ def test_a_visit_gives_its_dwell_time(rate):
     assert left.fields == {**entered.fields, "occupancy": 0, "dwell": dwell, "reason": "left"}
 
 
+def strip(pixels):
+    right = 0.5 + pixels / SIZE.width
+    return Scene(zones=[Zone("strip", ((0.5, 0), (right, 0), (right, 1), (0.5, 1)))])
+
+
+@pytest.mark.parametrize("rate", [1, 2, 5, 30])
+@pytest.mark.parametrize("pixels", [0.5, 5, 20])
+def test_each_pass_through_a_thin_zone_is_a_visit(pixels, rate):
+    scene = strip(pixels)
+    scene.play(walk((0, 250, 400), (5, 750, 400), (7, 750, 400), (12, 250, 400), rate=rate))
+    assert kinds(scene.events) == ["zone_entered", "zone_left"] * 2
+    assert [event.fields["reason"] for event in scene.events[1::2]] == ["left", "left"]
+
+
+@pytest.mark.parametrize(
+    ("path", "visits"),
+    [
+        pytest.param([(0, 495, 400), (2, 695, 400)], 1, id="through before it has an id"),
+        pytest.param([(0, 502, 400), (2, 702, 400)], 1, id="appears in it"),
+        pytest.param([(0, 306, 400), (2, 506, 400)], 1, id="vanishes in it"),
+        pytest.param([(0, 400, 400), (3, 496, 400), (6, 400, 400)], 0, id="turns back before it"),
+    ],
+)
+def test_the_ends_of_a_pass(path, visits):
+    scene = strip(8)
+    scene.play(walk(*path))
+    assert kinds(scene.end()) == ["zone_entered", "zone_left"] * visits
+
+
+def test_someone_who_lingers_on_a_thin_zone_visits_once():
+    scene = strip(2)
+    scene.play(lingering_at(501))
+    assert kinds(scene.events) == ["zone_entered", "zone_left"]
+
+
+@pytest.mark.parametrize("scene", [bay, lambda: strip(1)])
+def test_jitter_over_a_border_is_no_visit(scene):
+    scene, edge = scene(), 400 if scene is bay else 500
+    scene.play(walk((0, edge - 60, 400), (3, edge - 3, 400)))
+    scene.play((n / 10, [person(edge + (14 if n % 10 == 0 else -4))]) for n in range(31, 199))
+    assert scene.end() == []
+
+
 def test_loitering_is_raised_once():
     scene = bay(loitering_after=5)
     scene.play(walk((0, 300, 400), (2, 500, 400), (20, 500, 400)))

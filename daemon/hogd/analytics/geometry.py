@@ -16,6 +16,10 @@ def in_pixels(point: Point, size: Size) -> Point:
     return point[0] * size.width, point[1] * size.height
 
 
+def rescaled(point: Point, old: Size, new: Size) -> Point:
+    return point[0] * new.width / old.width, point[1] * new.height / old.height
+
+
 def within_frame(point: Point, size: Size) -> Point:
     """Feet that the frame cuts off count as just inside it, and so inside a region drawn up to its edge."""
     x, y = point
@@ -39,6 +43,15 @@ class Segment:
     def along(self, point: Point) -> float:
         return (point[0] - self._x) * self._dx + (point[1] - self._y) * self._dy
 
+    def met_at(self, before: Point, after: Point) -> float | None:
+        """The share of this step after which it passes between the segment's ends, if it does."""
+        first, last = self.across(before), self.across(after)
+        if (first > 0) == (last > 0):
+            return None
+        share = first / (first - last)
+        along = self.along(before) * (1 - share) + self.along(after) * share
+        return share if 0 <= along <= self.length else None
+
     def distance(self, point: Point) -> float:
         if not self.length:
             return math.dist(point, (self._x, self._y))
@@ -52,7 +65,7 @@ class Outline:
     def __init__(self, fractions: Sequence[Point], size: Size) -> None:
         corners = [in_pixels(corner, size) for corner in fractions]
         sides = list(zip(corners, corners[1:] + corners[:1], strict=True))
-        self._sides = [Segment(*side) for side in sides]
+        self._sides = [Segment(start, end) for start, end in sides if start != end]
         self._slopes = [(x0, y0, y1, (x1 - x0) / (y1 - y0)) for (x0, y0), (x1, y1) in sides if y0 != y1]
         xs, ys = zip(*corners, strict=True)
         self._left, self._right, self._top, self._bottom = min(xs), max(xs), min(ys), max(ys)
@@ -69,3 +82,15 @@ class Outline:
     def distance(self, point: Point) -> float:
         """To the nearest side."""
         return min(side.distance(point) for side in self._sides)
+
+    def nearest_side(self, point: Point) -> Segment:
+        return min(self._sides, key=lambda side: side.distance(point))
+
+    def first_side_met(self, before: Point, after: Point) -> Segment | None:
+        (x0, y0), (x1, y1) = before, after
+        if max(x0, x1) < self._left or min(x0, x1) > self._right:
+            return None
+        if max(y0, y1) < self._top or min(y0, y1) > self._bottom:
+            return None
+        met = {side: share for side in self._sides if (share := side.met_at(before, after)) is not None}
+        return min(met, key=met.__getitem__, default=None)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from hogd.analytics.geometry import Point, Segment, in_pixels
+from hogd.analytics.geometry import Point, Segment, in_pixels, rescaled
 from hogd.analytics.track import Track
 from hogd.core.values import Event, Size
 
@@ -18,7 +18,7 @@ class _Approach:
     on_right: bool
     """The side that the track was last known for sure to be on."""
     across: float
-    foot: Point
+    point: Point
     through: bool = False
     """Its last change of side was between the line's ends, and not round one."""
 
@@ -33,39 +33,32 @@ class Line:
     def resize(self, size: Size) -> None:
         self._segment = Segment(*(in_pixels(end, size) for end in self._ends))
         for approach in self._approaches.values():
-            x, y = approach.foot
-            approach.foot = in_pixels((x / self._size.width, y / self._size.height), size)
-            approach.across = self._segment.across(approach.foot)
+            approach.point = rescaled(approach.point, self._size, size)
+            approach.across = self._segment.across(approach.point)
         self._size = size
 
-    def observe(self, track: Track, foot: Point, pts: float) -> Event | None:
+    def observe(self, track: Track, point: Point, pts: float) -> list[Event]:
         approach = self._approaches.get(track.id)
         if approach is None:
             across = self._segment.across(track.origin)
             approach = self._approaches[track.id] = _Approach(across > 0, across, track.origin)
-        across = self._segment.across(foot)
+        across = self._segment.across(point)
         if (across > 0) != (approach.across > 0):
-            before, after = self._segment.along(approach.foot), self._segment.along(foot)
-            along = before + (after - before) * approach.across / (approach.across - across)
-            approach.through = 0 <= along <= self._segment.length
-        approach.across, approach.foot = across, foot
-        if (across > 0) == approach.on_right:
-            return None
+            approach.through = self._segment.met_at(approach.point, point) is not None
+        approach.across, approach.point = across, point
         return self._settle(approach, track, pts, _MARGIN)
 
-    def forget(self, track: Track, pts: float) -> Event | None:
+    def forget(self, track: Track, pts: float) -> list[Event]:
         """Someone who vanishes just past the line, as through a door, has crossed it."""
         approach = self._approaches.pop(track.id, None)
-        if approach is None or (approach.across > 0) == approach.on_right:
-            return None
-        return self._settle(approach, track, pts, _MARGIN_WHEN_LOST)
+        return self._settle(approach, track, pts, _MARGIN_WHEN_LOST) if approach else []
 
-    def _settle(self, approach: _Approach, track: Track, pts: float, margin: float) -> Event | None:
-        if abs(approach.across) < margin * track.height:
-            return None
+    def _settle(self, approach: _Approach, track: Track, pts: float, margin: float) -> list[Event]:
+        if (approach.across > 0) == approach.on_right or abs(approach.across) < margin * track.height:
+            return []
         approach.on_right = not approach.on_right
         if not approach.through:
-            return None
+            return []
         direction = "right" if approach.on_right else "left"
         fields = {"line": self._name, "direction": direction, "track": track.id, "label": track.label}
-        return Event("line_crossed", pts, fields)
+        return [Event("line_crossed", pts, fields)]

@@ -33,17 +33,18 @@ class Regions:
         for track in tracked.seen:
             foot = within_frame(track.foot, size)
             for region in self._all:
-                if event := region.observe(track, foot, pts):
-                    events.append(event)
+                events += region.observe(track, foot, pts)
         return events
 
     def close(self, tracks: Sequence[Track], pts: float, reason: str) -> list[Event]:
         """The last events of tracks that have ended."""
         events = []
         for track in tracks:
-            events += [line.forget(track, pts) for line in self._lines]
-            events += [zone.forget(track, pts, reason) for zone in self._zones]
-        return [event for event in events if event]
+            for line in self._lines:
+                events += line.forget(track, pts)
+            for zone in self._zones:
+                events += zone.forget(track, pts, reason)
+        return events
 
 
 class Masks:

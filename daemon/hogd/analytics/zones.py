@@ -5,12 +5,13 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
-from hogd.analytics.geometry import Outline, Point
+from hogd.analytics.geometry import Outline, Point, Segment, rescaled
 from hogd.analytics.track import Track
 from hogd.core.values import Event, Polygon, Size
 
 # A step over the border counts once it goes this far, in heights of the object, or lasts this many seconds.
 _MARGIN = 0.12
+_MARGIN_WHEN_LOST = 0.03
 _ENTER_AFTER = 0.3
 _LEAVE_AFTER = 3.0
 _ROUNDING = 1e-6
@@ -20,8 +21,17 @@ _ROUNDING = 1e-6
 class _Visit:
     since: float
     last_inside: float
+    entrance: Segment
+    """The side that it came in by."""
+    inwards: bool
+    """The zone is on the right of that side."""
     announced: bool = False
     loitering: bool = False
+
+    def depth(self, point: Point) -> float:
+        """How far past the entrance, which in a thin zone may be out on the other side."""
+        across = self.entrance.across(point)
+        return across if self.inwards else -across
 
 
 class Zone:
@@ -29,49 +39,83 @@ class Zone:
         self.name = name
         self.occupancy = 0
         self._polygon, self._loitering_after = polygon, loitering_after
-        self._outline = Outline(polygon, Size(1, 1))
+        self._size = Size(1, 1)
+        self._outline = Outline(polygon, self._size)
+        self._points: dict[int, Point] = {}
         self._visits: dict[int, _Visit] = {}
 
     def resize(self, size: Size) -> None:
         self._outline = Outline(self._polygon, size)
+        self._points = {track: rescaled(point, self._size, size) for track, point in self._points.items()}
+        self._visits = {track: visit for track, visit in self._visits.items() if visit.announced}
+        self._size = size
 
-    def observe(self, track: Track, foot: Point, pts: float) -> Event | None:
-        visit = self._visits.get(track.id)
-        if self._outline.contains(foot):
-            if visit is None:
-                visit = self._visits[track.id] = _Visit(pts, pts)
-            visit.last_inside = pts
-            return self._stay(visit, track, pts) if visit.announced else self._enter(visit, track, foot, pts)
+    def observe(self, track: Track, point: Point, pts: float) -> list[Event]:
+        before, self._points[track.id] = self._points.get(track.id, track.origin), point
+        visit = self._visits.get(track.id) or self._begin(track, before, point, pts)
         if visit is None:
-            return None
-        if visit.announced and pts - visit.last_inside < _LEAVE_AFTER and self._near_border(track, foot):
-            return None
-        return self.forget(track, pts, "left")
+            return []
+        inside = self._outline.contains(point)
+        if inside or (not self._outline.contains(before) and self._outline.first_side_met(before, point)):
+            visit.last_inside = pts
+        events = []
+        margin = _MARGIN * track.height
+        if not visit.announced and self._has_entered(visit, point, inside, margin):
+            events.append(self._enter(visit, track, pts))
+        if inside:
+            return events + self._loiter(visit, track, pts)
+        distance = self._outline.distance(point)
+        if visit.announced:
+            over = distance >= margin or pts - visit.last_inside >= _LEAVE_AFTER
+        else:  # it has turned back, or only grazed a corner
+            over = visit.depth(point) <= 0 or distance >= 2 * margin
+        return events + self._end(track, pts, "left") if over else events
 
-    def forget(self, track: Track, pts: float, reason: str) -> Event | None:
-        visit = self._visits.pop(track.id, None)
-        if visit is None or not visit.announced:
-            return None
-        self.occupancy -= 1
-        # Only time for which the object was seen counts, so a jump in the timestamps adds nothing.
-        return self._event("zone_left", track, pts, dwell=_dwell(visit), reason=reason)
+    def forget(self, track: Track, pts: float, reason: str) -> list[Event]:
+        """Someone who vanishes just past the border, as through a door, has entered."""
+        point, visit = self._points.pop(track.id, track.origin), self._visits.get(track.id)
+        if visit and not visit.announced and visit.depth(point) >= _MARGIN_WHEN_LOST * track.height:
+            return [self._enter(visit, track, pts), *self._end(track, pts, reason)]
+        return self._end(track, pts, reason)
 
-    def _enter(self, visit: _Visit, track: Track, foot: Point, pts: float) -> Event | None:
-        if pts - visit.since < _ENTER_AFTER - _ROUNDING and self._near_border(track, foot):
+    def _begin(self, track: Track, before: Point, point: Point, pts: float) -> _Visit | None:
+        if self._outline.contains(before):  # it appeared inside
+            entrance = self._outline.nearest_side(before)
+            inwards = entrance.across(before) > 0
+        elif met := self._outline.first_side_met(before, point):
+            entrance, inwards = met, met.across(point) > 0
+        elif self._outline.contains(point):  # rounding let it slip through a corner
+            return self._begin(track, point, point, pts)
+        else:
             return None
+        visit = self._visits[track.id] = _Visit(pts, pts, entrance, inwards)
+        return visit
+
+    def _has_entered(self, visit: _Visit, point: Point, inside: bool, margin: float) -> bool:
+        if visit.depth(point) >= margin:
+            return True
+        lasted = visit.last_inside - visit.since >= _ENTER_AFTER - _ROUNDING
+        return inside and (lasted or self._outline.distance(point) >= margin)
+
+    def _enter(self, visit: _Visit, track: Track, pts: float) -> Event:
         visit.announced = True
         self.occupancy += 1
         return self._event("zone_entered", track, pts)
 
-    def _stay(self, visit: _Visit, track: Track, pts: float) -> Event | None:
+    def _loiter(self, visit: _Visit, track: Track, pts: float) -> list[Event]:
         limit = self._loitering_after
-        if limit is None or visit.loitering or pts - visit.since < limit - _ROUNDING:
-            return None
+        if limit is None or visit.loitering or not visit.announced or pts - visit.since < limit - _ROUNDING:
+            return []
         visit.loitering = True
-        return self._event("loitering", track, pts, dwell=_dwell(visit))
+        return [self._event("loitering", track, pts, dwell=_dwell(visit))]
 
-    def _near_border(self, track: Track, foot: Point) -> bool:
-        return self._outline.distance(foot) < _MARGIN * track.height
+    def _end(self, track: Track, pts: float, reason: str) -> list[Event]:
+        visit = self._visits.pop(track.id, None)
+        if visit is None or not visit.announced:
+            return []
+        self.occupancy -= 1
+        # Only time for which the object was seen counts, so a jump in the timestamps adds nothing.
+        return [self._event("zone_left", track, pts, dwell=_dwell(visit), reason=reason)]
 
     def _event(self, kind: str, track: Track, pts: float, **more: Any) -> Event:
         fields = {"zone": self.name, "track": track.id, "label": track.label, "occupancy": self.occupancy}
