@@ -10,6 +10,9 @@ import numpy as np
 import psutil
 import pytest
 
+from hogd.core.errors import InputError
+from hogd.core.memory_limits import Limit
+from hogd.opencl import device
 from tests.support.daemon import stream
 
 ROOM = 700 << 20
@@ -44,6 +47,12 @@ def refusal(limit, *arguments):
 @pytest.mark.parametrize(("limit", "name"), [(("AS", "vms"), "ulimit -v"), (("DATA", "data"), "ulimit -d")])
 def test_detect_states_the_limit(picture, limit, name):
     assert name in refusal(limit, "detect", picture, "--device", "cpu", "--min-height", TOO_MUCH)
+
+
+def test_the_compiler_is_not_started_without_room(monkeypatch):
+    monkeypatch.setattr(device, "process_limits", lambda: [Limit("the limit", 900 << 20, 850 << 20)])
+    with pytest.raises(InputError, match=r"compiling needs .* the limit is 900 MiB"):
+        device.all_devices()[0].build("never", "KERNEL void never(int unused) {}")
 
 
 def test_check_names_the_stream_that_no_longer_fits(picture, tmp_path):

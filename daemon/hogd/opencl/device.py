@@ -30,6 +30,7 @@ Define = bool | int | float | str | Sequence[float]
 _INCLUDE = re.compile(r'^#include "(.+)"$', re.MULTILINE)
 _LARGEST_GROUP = 256
 _SMALL_BUFFER = 1 << 20
+_COMPILER_BYTES = 128 << 20
 _CURE = "use smaller frames, or raise the limit"
 
 _taking_memory = threading.Lock()
@@ -145,6 +146,11 @@ class Device:
 
     def _compile(self, name: str, source: str) -> cl.Program:
         require_linker(self.handle)
+        for limit in process_limits():
+            if limit.free < _COMPILER_BYTES:  # PoCL deadlocks if its compiler runs out.
+                raise InputError(
+                    f"compiling needs {_COMPILER_BYTES >> 20} MiB of memory, but {limit}; raise it"
+                )
         # Without denormal numbers, a GPU's root or quotient is one instruction.
         options = ["-cl-std=CL1.2", "-w", *([] if self.is_cpu else ["-cl-denorms-are-zero"])]
         try:
