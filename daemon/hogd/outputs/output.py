@@ -5,7 +5,8 @@ from __future__ import annotations
 import logging
 import threading
 from collections import deque
-from typing import ClassVar
+from collections.abc import Collection
+from typing import ClassVar, Protocol
 
 from hogd.config.daemon import Config
 from hogd.core.messages import Envelope, Message
@@ -16,11 +17,27 @@ _QUEUE_LIMIT = 10_000
 _PICTURES_QUEUED = 16
 
 
+class Cursor(Protocol):
+    """An output's place in the store, which outlives the daemon."""
+
+    def unsent(self, types: Collection[str] | None, limit: int) -> list[Envelope]:
+        """What an earlier run stored beyond it, oldest first: the last `limit` of each kind of topic."""
+
+    def move_past(self, envelope: Envelope) -> None:
+        """Never waits."""
+
+
 class Output:
     """Any thread may call it, and only `wait_closed` may wait."""
 
     frames: ClassVar[bool] = False
     """Whether it takes a message for each frame, as well as events and heartbeats."""
+
+    gives_up: ClassVar[bool] = False
+    """Whether its closing always comes to an end, so that a finished replay can wait for that."""
+
+    def resume(self, cursor: Cursor) -> None:
+        """Called before anything is put, if there is a store."""
 
     def put(self, envelope: Envelope) -> None:
         """Takes a numbered message. Those of one topic come in order."""

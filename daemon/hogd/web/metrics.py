@@ -43,6 +43,7 @@ class _StatusCollector(Collector):
             yield from _stream_numbers(status["streams"])
             yield from _stream_conditions(status["streams"])
             yield from _daemon_numbers(status)
+            yield from _output_numbers(status.get("outputs", {}))
 
 
 def _stream_numbers(streams: dict[str, Message]) -> Iterator[Metric]:
@@ -88,3 +89,14 @@ def _daemon_numbers(status: Message) -> Iterator[Metric]:
             "hogd_store_unstored_events", "Events that wait to be stored.", store["unstored"]
         )
         yield CounterMetricFamily("hogd_store_dropped_events", "Events never to be stored.", store["dropped"])
+
+
+def _output_numbers(outputs: dict[str, Message]) -> Iterator[Metric]:
+    working = GaugeMetricFamily("hogd_output_ok", "1 while the output delivers.", labels=["output"])
+    queued = GaugeMetricFamily("hogd_output_queued_messages", "Messages that wait.", labels=["output"])
+    dropped = CounterMetricFamily("hogd_output_dropped_messages", "Messages given up.", labels=["output"])
+    for name, health in outputs.items():
+        working.add_metric([name], health.get("state") == "ok")
+        queued.add_metric([name], health.get("queued", 0))
+        dropped.add_metric([name], health.get("dropped", 0))
+    yield from (working, queued, dropped) if outputs else ()
