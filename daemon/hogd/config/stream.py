@@ -173,6 +173,11 @@ class StreamConfig(Section):
     zones: dict[Name, ZoneConfig] = Field({}, max_length=256, description="Visits to these are reported.")
     masks: dict[Name, MaskConfig] = Field({}, max_length=256, description="Objects in these are ignored.")
     health: bool = Field(True, description="Report a covered, blurred, moved or frozen camera.")
+    pictures: Annotated[Literal["full", "blurred", "none"], _ANY_CASE] = Field(
+        "full",
+        description="What may leave hogd as an image: everything, pictures with people and masks hidden and "
+        "no clips, or nothing.",
+    )
     motion_gate: bool = Field(False, description="Scan only what changed or holds a track.")
     perspective: Perspective = Field(
         "off",

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from hogd.core.messages import encode, frame_message
 from hogd.core.values import Analysed
-from hogd.outputs.jpeg import jpeg
+from hogd.outputs.pictures.jpeg import picture
 from hogd.web.board import Board
 
 WIDTHS = (320, 480, 640, 960, 1280, 1920)
@@ -26,7 +26,7 @@ class LivePictures:
         self._made: dict[tuple[str, int], tuple[str, bytes]] = {}
 
     async def newer(self, stream: str, width: int, seen: str | None) -> bytes | None:
-        """A line of JSON with the frame's message and its `stamp`, then its JPEG. None if that was `seen`."""
+        """A line of JSON with the frame's message and `stamp`, then any JPEG. None if that was `seen`."""
         if self._stamp(stream) in (None, seen):
             if stream in self._board.config.streams:
                 self._board.awaited[stream] = True
@@ -46,17 +46,18 @@ class LivePictures:
 
     def _stamp(self, stream: str) -> str | None:
         analysed = self._board.frames.get(stream)
-        return _stamp_of(analysed) if analysed else None
+        return self._stamp_of(stream, analysed) if analysed else None
+
+    def _stamp_of(self, stream: str, analysed: Analysed) -> str:
+        """A stricter setting makes a new picture even of a camera that is down."""
+        config = self._board.config.streams.get(stream)
+        return f"{analysed.frame.index}-{analysed.frame.time}-{config and config.pictures}"
 
     def _make(self, stream: str, width: int) -> tuple[str, bytes] | None:
         if (analysed := self._board.frames.get(stream)) is None:
             return None
-        started, stamp = time.thread_time(), _stamp_of(analysed)
+        started, stamp = time.thread_time(), self._stamp_of(stream, analysed)
         head = encode({**frame_message(stream, analysed), "stamp": stamp})
-        body = head + b"\n" + jpeg(analysed.frame.image, width)
+        body = head + b"\n" + (picture(analysed, self._board.config.streams.get(stream), width) or b"")
         self._rested_at = time.monotonic() + _REST_PER_WORK * (time.thread_time() - started)
         return stamp, body
-
-
-def _stamp_of(analysed: Analysed) -> str:
-    return f"{analysed.frame.index}-{analysed.frame.time}"

@@ -42,6 +42,7 @@ _NOT_IN_RESULTS = {
     "tls_certificate",
     "camera_format",
     "camera_size",
+    "pictures",
 }
 
 

@@ -22,7 +22,8 @@ export class LiveView {
     const bytes = new Uint8Array(await response.arrayBuffer());
     const endOfLine = bytes.indexOf(10);
     const frame = JSON.parse(new TextDecoder().decode(bytes.subarray(0, endOfLine)));
-    const picture = await createImageBitmap(new Blob([bytes.subarray(endOfLine + 1)], { type: "image/jpeg" }));
+    const jpeg = new Blob([bytes.subarray(endOfLine + 1)], { type: "image/jpeg" });
+    const picture = jpeg.size ? await createImageBitmap(jpeg) : null; // The stream's `pictures` may forbid one.
     if (this.frame && frame.pts < this.frame.pts) this.trails.clear();
     this.picture?.close();
     Object.assign(this, { frame, picture });

@@ -22,7 +22,7 @@ export class Painter {
     const scale = Math.min(clientWidth / frame.width, clientHeight / frame.height);
     const [width, height] = [frame.width * scale, frame.height * scale];
     this.area = { x: (clientWidth - width) / 2, y: (clientHeight - height) / 2, width, height };
-    pen.drawImage(picture, this.area.x, this.area.y, width, height);
+    if (picture) pen.drawImage(picture, this.area.x, this.area.y, width, height);
     Object.assign(pen, { lineJoin: "round", lineCap: "round", font: "600 12px system-ui, sans-serif" });
   }
 
