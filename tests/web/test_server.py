@@ -30,8 +30,8 @@ PATHS = ["/", "/static/page.js", "/metrics", "/api/state", "/api/counts", "/api/
 @pytest.fixture
 def encoded(monkeypatch):
     """The width of each picture that is made."""
-    widths, real = [], live.jpeg
-    monkeypatch.setattr(live, "jpeg", lambda image, width: widths.append(width) or real(image, width))
+    widths, real = [], live.picture
+    monkeypatch.setattr(live, "picture", lambda *asked: widths.append(asked[-1]) or real(*asked))
     return widths
 
 
