@@ -1,5 +1,6 @@
 import math
 import pickle
+from unittest.mock import ANY
 
 import numpy as np
 import pytest
@@ -60,7 +61,39 @@ def test_a_crossing_names_the_line_and_the_track():
     scene.play(walk((0, 300, 400), (4, 700, 400)))
     (event,) = scene.events
     assert (event.type, event.pts) == ("line_crossed", pytest.approx(2.15, abs=0.1))
-    assert event.fields == {"line": "gate", "direction": "right", "track": 1, "label": "person"}
+    seen = {"box_frame": round(event.pts * 10), "box": pytest.approx([280 + 100 * event.pts, 300, 40, 100])}
+    assert event.fields == {"line": "gate", "direction": "right", "track": 1, "label": "person", **seen}
+
+
+def test_events_at_a_tracks_end_point_at_the_last_frame_that_showed_it():
+    scene = Scene([Line("gate", *DOWNWARDS)], [Zone("bay", BAY)])
+    scene.play(walk((0, 400, 400), (2, 508, 400)))
+    scene.play((n / 10, [person(900)]) for n in range(21, 80))
+    assert kinds(scene.events) == ["zone_entered", "line_crossed", "zone_left"]
+    for event in scene.events[1:]:
+        assert event.pts > 3
+        assert (event.fields["box_frame"], event.fields["box"]) == (20, [488, 300, 40, 100])
+
+
+@pytest.mark.parametrize(("anchor", "feet_at"), [("feet", 250), ("centre", 300), ("head", 350)])
+def test_lines_and_zones_go_by_their_anchor(anchor, feet_at):
+    scene = Scene([Line("gate", (0, 0.5), (1, 0.5), anchor)], [Zone("bay", BAY, anchor=anchor)])
+    scene.play(walk((0, 500, 150), (6, 500, 450)))
+    assert sorted(kinds(scene.events)) == ["line_crossed", "zone_entered"]
+    assert [150 + 50 * event.pts for event in scene.events] == pytest.approx([feet_at + 12] * 2, abs=6)
+
+
+def test_lines_and_zones_count_only_their_labels():
+    scene = Scene([Line("gate", *DOWNWARDS, labels=["dog"])], [Zone("bay", BAY, labels=["dog"])])
+    scene.play((n / 10, [person(10 * n, 280), person(10 * n, 450, label="dog")]) for n in range(30, 70))
+    assert kinds(scene.end()) == ["zone_entered", "line_crossed", "zone_left"]
+    assert {event.fields["label"] for event in scene.events} == {"dog"}
+
+
+def test_a_visit_ends_under_the_class_with_which_it_began():
+    scene = bay(labels=["car"])
+    scene.play((n / 10, [person(10 * n, label="car" if n < 44 else "truck")]) for n in range(38, 70))
+    assert [event.fields["label"] for event in scene.events] == ["car", "car"]
 
 
 def lingering_at(x):
@@ -85,9 +118,10 @@ def test_a_visit_gives_its_dwell_time(rate):
     scene = bay()
     scene.play(walk((0, 300, 400), (8, 700, 400), rate=rate))
     entered, left = scene.events
-    assert entered.fields == {"zone": "bay", "track": 1, "label": "person", "occupancy": 1}
+    visitor = {"zone": "bay", "track": 1, "label": "person", "box": ANY, "box_frame": ANY}
+    assert entered.fields == {**visitor, "occupancy": 1}
     dwell = pytest.approx(4, abs=1.1 / rate)
-    assert left.fields == {**entered.fields, "occupancy": 0, "dwell": dwell, "reason": "left"}
+    assert left.fields == {**visitor, "occupancy": 0, "dwell": dwell, "reason": "left"}
 
 
 def strip(pixels):

@@ -84,8 +84,22 @@ def test_the_tail_of_the_ranked_list_is_shown_but_starts_no_track():
     assert frames[-1] == [1, -1]
 
 
-def test_labels_never_mix():
-    frames = settled().play((n / 10, [person(100 + 10 * n, label="dog")]) for n in range(11, 20))
+def test_a_track_outlasts_a_flickering_class_and_reports_the_commonest():
+    scene, labels = Scene(), ["truck"] * 3 + ["car", "car", "truck"] * 6
+    frames = scene.play((n / 10, [person(100 + 10 * n, label=label)]) for n, label in enumerate(labels))
+    assert frames[2:] == [[1]] * 19
+    assert [found.labels[0] for found in scene.frames] == ["truck"] * 10 + ["car"] * 11
+
+
+def test_an_object_with_two_names_at_once_has_one_track():
+    frames = [
+        (n / 10, [person(10 * n, label="car"), person(10 * n + 1, label="truck")]) for n in range(5, 30)
+    ]
+    assert ids_of(Scene().play(frames)) == {1}
+
+
+def test_another_kind_of_object_nearby_does_not_take_a_track():
+    frames = settled().play((n / 10, [person(120 + 10 * n, label="dog")]) for n in range(11, 20))
     assert ids_of(frames) == {2}
 
 

@@ -109,3 +109,9 @@ def test_a_mask_removes_those_whose_feet_are_in_it(engine):
     (masked,) = analyse(frames, stream(masks={"west": mask}), engine)
     assert 0 < len(masked.detections) < len(plain.detections)
     np.testing.assert_array_equal(masked.detections.boxes, plain.detections.boxes[feet > feet.min() + 2])
+
+
+def test_a_zone_that_waits_for_a_class_which_never_comes_is_refused(engine):
+    config = stream(zones={"all": {**WHOLE, "labels": "Person", "anchor": "Center"}})
+    with pytest.raises(InputError, match=r"zones\.all\.labels has 'Person'.*did you mean 'person'"):
+        StreamAnalysis(config, engine.device)

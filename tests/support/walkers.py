@@ -31,15 +31,17 @@ def walk(*waypoints, rate=10):
 
 class Scene:
     def __init__(self, lines=(), zones=(), min_score=0.5):
-        self.tracker = Tracker({"person": min_score, "dog": min_score})
+        self.tracker = Tracker(dict.fromkeys(("person", "dog", "car", "truck"), min_score))
         self.regions = Regions(lines, zones)
         self.events = []
         self.pts = 0
+        self.frames = []
 
     def show(self, pts, people, size=SIZE):
         """Gives the track of each published box."""
         self.pts = pts
-        tracked = self.tracker.update(found(*people), pts, size)
+        tracked = self.tracker.update(found(*people), pts, size, len(self.frames))
+        self.frames.append(tracked.detections)
         self.events += self.regions.update(tracked, pts, size)
         return tracked.detections.tracks.tolist()
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,16 @@ def overlaps(first: Array, second: Array) -> Array:
     """(N, M) intersection over union."""
     shared = _shared_areas(first, second)
     return shared / np.maximum(_areas(first)[:, None] + _areas(second) - shared, _TINY)
+
+
+def overlap(first: Sequence[float], second: Sequence[float]) -> float:
+    """Intersection over union of one pair, for which NumPy is slow."""
+    (x0, y0, width0, height0), (x1, y1, width1, height1) = first, second
+    across = min(x0 + width0, x1 + width1) - max(x0, x1)
+    down = min(y0 + height0, y1 + height1) - max(y0, y1)
+    if across <= 0 or down <= 0:
+        return 0.0
+    return across * down / (width0 * height0 + width1 * height1 - across * down)
 
 
 def covered_shares(first: Array, second: Array) -> Array:

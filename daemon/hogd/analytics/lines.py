@@ -1,12 +1,13 @@
-"""Counts the tracks whose feet cross a line."""
+"""Counts the tracks that cross a line."""
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from hogd.analytics.geometry import Point, Segment, in_pixels, rescaled
 from hogd.analytics.track import Track
-from hogd.core.values import Event, Size
+from hogd.core.values import Anchor, Event, Size
 
 # In heights of the object. Swaying within the margin is not a crossing.
 _MARGIN = 0.12
@@ -24,7 +25,15 @@ class _Approach:
 
 
 class Line:
-    def __init__(self, name: str, start: Point, end: Point) -> None:
+    def __init__(
+        self,
+        name: str,
+        start: Point,
+        end: Point,
+        anchor: Anchor = "feet",
+        labels: Collection[str] | None = None,
+    ) -> None:
+        self.anchor, self._labels = anchor, labels
         self._name, self._ends = name, (start, end)
         self._size = Size(1, 1)
         self._segment = Segment(start, end)
@@ -40,8 +49,9 @@ class Line:
     def observe(self, track: Track, point: Point, pts: float) -> list[Event]:
         approach = self._approaches.get(track.id)
         if approach is None:
-            across = self._segment.across(track.origin)
-            approach = self._approaches[track.id] = _Approach(across > 0, across, track.origin)
+            origin = track.first_point(self.anchor)
+            across = self._segment.across(origin)
+            approach = self._approaches[track.id] = _Approach(across > 0, across, origin)
         across = self._segment.across(point)
         if (across > 0) != (approach.across > 0):
             approach.through = self._segment.met_at(approach.point, point) is not None
@@ -57,8 +67,8 @@ class Line:
         if (approach.across > 0) == approach.on_right or abs(approach.across) < margin * track.height:
             return []
         approach.on_right = not approach.on_right
-        if not approach.through:
+        if not approach.through or (self._labels and track.label not in self._labels):
             return []
         direction = "right" if approach.on_right else "left"
-        fields = {"line": self._name, "direction": direction, "track": track.id, "label": track.label}
+        fields = {"line": self._name, "direction": direction, **track.described()}
         return [Event("line_crossed", pts, fields)]

@@ -31,9 +31,8 @@ class Regions:
                 region.resize(size)
         events = self.close(tracked.lost, pts, "track_lost")
         for track in tracked.seen:
-            foot = within_frame(track.foot, size)
             for region in self._all:
-                events += region.observe(track, foot, pts)
+                events += region.observe(track, within_frame(track.point(region.anchor), size), pts)
         return events
 
     def close(self, tracks: Sequence[Track], pts: float, reason: str) -> list[Event]:

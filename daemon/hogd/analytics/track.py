@@ -7,6 +7,9 @@ Noise is measured in object sizes, so that one set of constants serves near and 
 from __future__ import annotations
 
 import math
+from typing import Any
+
+from hogd.core.values import Anchor
 
 Box = tuple[float, float, float, float]
 
@@ -17,6 +20,7 @@ _Y_NOISE, _Y_SPEED, _Y_DRIFT = 0.07, 0.6, 0.1
 _SCALE_NOISE, _SCALE_DRIFT = 0.09, 0.1
 # A weak box is less well placed: its variance is this many times a strong one's.
 _WEAK_VARIANCE = 2.0
+_BELOW_CENTRE = {"feet": 0.5, "centre": 0.0, "head": -0.5}  # in heights
 
 
 class _Axis:
@@ -50,28 +54,32 @@ class _Axis:
 
 class Track:
     __slots__ = (
+        "_first",
         "_scale_variance",
+        "_votes",
         "_x",
         "_y",
         "aspect",
         "born",
         "box",
         "evidence",
+        "frame",
         "height",
         "id",
         "label",
-        "origin",
         "score",
         "seen",
         "seen_clearly",
     )
 
-    def __init__(self, box: Box, score: float, label: str, pts: float) -> None:
+    def __init__(self, box: Box, score: float, label: str, pts: float, frame: int) -> None:
         x, y, width, height = box
         self.id = -1
         """Given when the track is confirmed."""
         self.label = label
-        self.box, self.score = box, score
+        """The class that it has had most."""
+        self._votes = {label: 1}
+        self.box, self.score, self.frame = box, score, frame
         """Of its latest detection."""
         self.evidence = 0.0
         """Towards being confirmed."""
@@ -80,8 +88,29 @@ class Track:
         self._x = _Axis(x + width / 2, _X_NOISE, _X_SPEED, _X_DRIFT)
         self._y = _Axis(y + height / 2, _Y_NOISE, _Y_SPEED, _Y_DRIFT)
         self._scale_variance = _SCALE_NOISE**2
-        self.origin = self.foot
+        self._first = (*self.centre, height)
+
+    def point(self, anchor: Anchor) -> tuple[float, float]:
+        return self._x.position, self._y.position + _BELOW_CENTRE[anchor] * self.height
+
+    def first_point(self, anchor: Anchor) -> tuple[float, float]:
+        x, y, height = self._first
+        return x, y + _BELOW_CENTRE[anchor] * height
+
+    def described(self) -> dict[str, Any]:
+        """An event's fields. None is named `frame`, by which programs tell frames from events."""
+        box = [round(side, 2) for side in self.box]
+        return {"track": self.id, "label": self.label, "box": box, "box_frame": self.frame}
+
+    def vote(self, label: str) -> None:
+        votes = self._votes[label] = self._votes.get(label, 0) + 1
+        if votes > self._votes[self.label]:
+            self.label = label
+
+    @property
+    def origin(self) -> tuple[float, float]:
         """Where the feet were first seen."""
+        return self.first_point("feet")
 
     @property
     def foot(self) -> tuple[float, float]:
@@ -137,4 +166,4 @@ class Track:
             axis.position *= factor
             axis.speed *= factor
         self.height *= down
-        self.origin = (self.origin[0] * across, self.origin[1] * down)
+        self._first = (self._first[0] * across, self._first[1] * down, self._first[2] * down)

@@ -10,12 +10,16 @@ from typing import NamedTuple
 import numpy as np
 
 from hogd.analytics.assignment import Candidate, best_pairs
+from hogd.analytics.boxes import overlap
 from hogd.analytics.track import Box, Track
 from hogd.core.values import Detections, Size
 
 MAX_TRACKS = 1000
 WEAK_SHARE = 0.5
 """A box that reaches this share of the threshold is weak: it sustains a track, but never starts one."""
+
+LONGEST_UNSEEN = 2.0
+"""Seconds after which a track has ended at the latest."""
 
 _LEAST_STRONG = 0.15  # a threshold below this asks for the whole ranked list, not for tracks on all of it
 # A track is confirmed after this many seconds of perfect scores. Lower ones count for steeply less,
@@ -24,12 +28,14 @@ _CONFIRM_AFTER = 0.1
 _STEEPNESS = 6
 _LEAST_EVIDENCE = 0.05
 _GRACE = 0.25
-_LOST_AFTER = 2.0
 _WEAK_FOR = 8.0  # or a post that someone walked past would keep their track for ever
 _WEAK_WITHIN = 0.3
 # Costs are twice the negative log-likelihood of a box under a track's prediction.
 _STRONG_GATE = 18.0
 _WEAK_GATE = 7.0
+# A box of another class is the same object, named differently, only if it lies where that was expected.
+_OTHER_CLASS_OVERLAP, _OTHER_CLASS_COST = 0.5, 4.0
+_SECOND_NAME_OVERLAP = 0.8
 _ROUNDING = 1e-6
 
 
@@ -68,25 +74,32 @@ class Tracker:
         self._size: Size | None = None
         self._last_id = last_id
 
-    def update(self, found: Detections, pts: float, size: Size | None = None) -> Tracked:
+    def update(self, found: Detections, pts: float, size: Size | None = None, frame: int = 0) -> Tracked:
         self._follow_size(size)
         lost = self._retire(pts)
         boxes, scores, labels = found.boxes.tolist(), found.scores.tolist(), found.labels
         rows, strong, weak = self._sort_by_strength(boxes, scores, labels)
         owners = self._associate(boxes, labels, strong, weak, pts)
         for row, track in owners.items():
-            track.correct(boxes[row], scores[row], pts, scores[row] >= self._thresholds[track.label].strong)
+            track.correct(boxes[row], scores[row], pts, scores[row] >= self._thresholds[labels[row]].strong)
+            track.frame = frame
+            track.vote(labels[row])
             if track.id < 0 and track.seen_clearly == pts:
                 self._gather_evidence(track, pts - self._pts)
+        taken = list(owners)
         for row in strong:
             if row not in owners and len(self.tracks) < MAX_TRACKS:
-                self.tracks.append(Track(boxes[row], scores[row], labels[row], pts))
+                others = (boxes[other] for other in taken if labels[other] != labels[row])
+                if all(overlap(boxes[row], box) < _SECOND_NAME_OVERLAP for box in others):
+                    self.tracks.append(Track(boxes[row], scores[row], labels[row], pts, frame))
+                    taken.append(row)
         self._pts = pts
         rows = sorted({*rows, *(row for row, track in owners.items() if track.id >= 0)})
         ids = np.array([owners[row].id if row in owners else -1 for row in rows], np.int64)
         shown = found if len(rows) == len(boxes) else found.take(rows)
         seen = [track for track in owners.values() if track.id >= 0]
-        return Tracked(replace(shown, tracks=ids), seen, lost)
+        names = tuple(owners[row].label if row in owners else labels[row] for row in rows)
+        return Tracked(replace(shown, labels=names, tracks=ids), seen, lost)
 
     def without_weak(self, found: Detections) -> Detections:
         """What would have been found without tracking."""
@@ -114,7 +127,7 @@ class Tracker:
 
     def _has_ended(self, track: Track, pts: float) -> bool:
         unseen = pts - track.seen - _ROUNDING
-        if unseen > _LOST_AFTER or pts - track.seen_clearly - _ROUNDING > _WEAK_FOR:
+        if unseen > LONGEST_UNSEEN or pts - track.seen_clearly - _ROUNDING > _WEAK_FOR:
             return True
         if track.seen == self._pts:  # not missed yet, however slowly the frames come
             return False
@@ -151,7 +164,12 @@ class Tracker:
         for place, column, cost in _plausible_pairs(expected, [boxes[row] for row in rows]):
             track = self.tracks[place]
             if track.label != labels[rows[column]]:
-                continue
+                cost += _OTHER_CLASS_COST
+                if (
+                    cost >= _STRONG_GATE
+                    or overlap(track.box_in(0), boxes[rows[column]]) < _OTHER_CLASS_OVERLAP
+                ):
+                    continue
             if column < len(strong):
                 candidates.append((place, column, _STRONG_GATE - cost))
             elif cost < _WEAK_GATE and self._pts - track.seen <= _WEAK_WITHIN:
@@ -161,6 +179,7 @@ class Tracker:
     def _gather_evidence(self, track: Track, seconds: float) -> None:
         threshold = self._thresholds[track.label].strong
         sureness = (track.score - threshold) / (1 - threshold) if track.score < 1 else 1
+        sureness = max(sureness, 0)
         track.evidence += seconds * max(sureness**_STEEPNESS, _LEAST_EVIDENCE)
         if track.evidence >= _CONFIRM_AFTER - _ROUNDING:
             track.id = self._last_id = self._last_id + 1

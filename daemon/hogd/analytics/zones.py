@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
 from hogd.analytics.geometry import Outline, Point, Segment, rescaled
 from hogd.analytics.track import Track
-from hogd.core.values import Event, Polygon, Size
+from hogd.core.values import Anchor, Event, Polygon, Size
 
 # A step over the border counts once it goes this far, in heights of the object, or lasts this many seconds.
 _MARGIN = 0.12
@@ -25,6 +26,8 @@ class _Visit:
     """The side that it came in by."""
     inwards: bool
     """The zone is on the right of that side."""
+    label: str = ""
+    """As it was announced, so that each class has as many exits as entries."""
     announced: bool = False
     loitering: bool = False
 
@@ -35,8 +38,15 @@ class _Visit:
 
 
 class Zone:
-    def __init__(self, name: str, polygon: Polygon, loitering_after: float | None = None) -> None:
-        self.name = name
+    def __init__(
+        self,
+        name: str,
+        polygon: Polygon,
+        loitering_after: float | None = None,
+        anchor: Anchor = "feet",
+        labels: Collection[str] | None = None,
+    ) -> None:
+        self.name, self.anchor, self._labels = name, anchor, labels
         self.occupancy = 0
         self._polygon, self._loitering_after = polygon, loitering_after
         self._size = Size(1, 1)
@@ -51,7 +61,8 @@ class Zone:
         self._size = size
 
     def observe(self, track: Track, point: Point, pts: float) -> list[Event]:
-        before, self._points[track.id] = self._points.get(track.id, track.origin), point
+        before = self._points.get(track.id) or track.first_point(self.anchor)
+        self._points[track.id] = point
         visit = self._visits.get(track.id) or self._begin(track, before, point, pts)
         if visit is None:
             return []
@@ -60,7 +71,7 @@ class Zone:
             visit.last_inside = pts
         events = []
         margin = _MARGIN * track.height
-        if not visit.announced and self._has_entered(visit, point, inside, margin):
+        if self._awaits(visit, track) and self._has_entered(visit, point, inside, margin):
             events.append(self._enter(visit, track, pts))
         if inside:
             return events + self._loiter(visit, track, pts)
@@ -73,8 +84,8 @@ class Zone:
 
     def forget(self, track: Track, pts: float, reason: str) -> list[Event]:
         """Someone who vanishes just past the border, as through a door, has entered."""
-        point, visit = self._points.pop(track.id, track.origin), self._visits.get(track.id)
-        if visit and not visit.announced and visit.depth(point) >= _MARGIN_WHEN_LOST * track.height:
+        point, visit = self._points.pop(track.id, (0.0, 0.0)), self._visits.get(track.id)
+        if visit and self._awaits(visit, track) and visit.depth(point) >= _MARGIN_WHEN_LOST * track.height:
             return [self._enter(visit, track, pts), *self._end(track, pts, reason)]
         return self._end(track, pts, reason)
 
@@ -91,6 +102,9 @@ class Zone:
         visit = self._visits[track.id] = _Visit(pts, pts, entrance, inwards)
         return visit
 
+    def _awaits(self, visit: _Visit, track: Track) -> bool:
+        return not visit.announced and (not self._labels or track.label in self._labels)
+
     def _has_entered(self, visit: _Visit, point: Point, inside: bool, margin: float) -> bool:
         if visit.depth(point) >= margin:
             return True
@@ -98,16 +112,16 @@ class Zone:
         return inside and (lasted or self._outline.distance(point) >= margin)
 
     def _enter(self, visit: _Visit, track: Track, pts: float) -> Event:
-        visit.announced = True
+        visit.announced, visit.label = True, track.label
         self.occupancy += 1
-        return self._event("zone_entered", track, pts)
+        return self._event("zone_entered", visit, track, pts)
 
     def _loiter(self, visit: _Visit, track: Track, pts: float) -> list[Event]:
         limit = self._loitering_after
         if limit is None or visit.loitering or not visit.announced or pts - visit.since < limit - _ROUNDING:
             return []
         visit.loitering = True
-        return [self._event("loitering", track, pts, dwell=_dwell(visit))]
+        return [self._event("loitering", visit, track, pts, dwell=_dwell(visit))]
 
     def _end(self, track: Track, pts: float, reason: str) -> list[Event]:
         visit = self._visits.pop(track.id, None)
@@ -115,10 +129,10 @@ class Zone:
             return []
         self.occupancy -= 1
         # Only time for which the object was seen counts, so a jump in the timestamps adds nothing.
-        return [self._event("zone_left", track, pts, dwell=_dwell(visit), reason=reason)]
+        return [self._event("zone_left", visit, track, pts, dwell=_dwell(visit), reason=reason)]
 
-    def _event(self, kind: str, track: Track, pts: float, **more: Any) -> Event:
-        fields = {"zone": self.name, "track": track.id, "label": track.label, "occupancy": self.occupancy}
+    def _event(self, kind: str, visit: _Visit, track: Track, pts: float, **more: Any) -> Event:
+        fields = {"zone": self.name, **track.described(), "label": visit.label, "occupancy": self.occupancy}
         return Event(kind, pts, fields | more)
 
 

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, TypeAdapter, WrapValidator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter, WrapValidator, model_validator
 
 from hogd.config.fields import Seconds, Section, refusal
-from hogd.core.values import Polygon
+from hogd.core.onnx_options import Labels
+from hogd.core.values import Anchor, Polygon
 
 
 def _check_fraction(value: float) -> float:
@@ -49,7 +50,19 @@ Perspective = Annotated[
 ]
 
 
-class LineConfig(Section):
+def _read_anchor(word: Any) -> Any:
+    return word.lower().replace("center", "centre") if type(word) is str else word
+
+
+class RegionConfig(Section):
+    anchor: Annotated[Anchor, BeforeValidator(_read_anchor)] = Field(
+        "feet",
+        description="The point of a box that counts. Take `centre` or `head` where feet are out of view.",
+    )
+    labels: Labels | None = Field(None, description="Count only these classes. Left out, all.")
+
+
+class LineConfig(RegionConfig):
     start: Point = Field(
         alias="from", description="One end, [x, y], in fractions of the frame from its top left."
     )
@@ -62,7 +75,7 @@ class LineConfig(Section):
         return self
 
 
-class ZoneConfig(Section):
+class ZoneConfig(RegionConfig):
     polygon: Corners = Field(description="Corners, each [x, y]. It may be concave, and zones may overlap.")
     loitering_after: Seconds | None = Field(None, description="Seconds inside before `loitering` is raised.")
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -157,6 +157,9 @@ class Band:
 
 Polygon = tuple[tuple[float, float], ...]
 """Corners as fractions of the frame's width and height."""
+
+Anchor = Literal["feet", "centre", "head"]
+"""The point of a box that lines and zones go by: the middle of its bottom, of itself, or of its top."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)

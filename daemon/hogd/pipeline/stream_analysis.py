@@ -67,7 +67,7 @@ class StreamAnalysis:
         found = self._masks.apply(self._attention.complete(detections), size)
         events: list[Event] = []
         if self._follows:
-            tracked = self._tracker.update(found, frame.pts, size)
+            tracked = self._tracker.update(found, frame.pts, size, frame.index)
             self._attention.observe(frame.pts, size, still=bool(self._gate and self._gate.closed))
             events = self._regions.update(tracked, frame.pts, size)
             found = tracked.detections if self._publishes_tracks else self._tracker.without_weak(found)
@@ -116,8 +116,11 @@ def min_scores(settings: DetectorSettings) -> dict[str, float]:
 
 def regions_of(config: StreamConfig) -> Regions:
     return Regions(
-        [Line(name, line.start, line.end) for name, line in config.lines.items()],
-        [Zone(name, zone.polygon, zone.loitering_after) for name, zone in config.zones.items()],
+        [Line(name, line.start, line.end, line.anchor, line.labels) for name, line in config.lines.items()],
+        [
+            Zone(name, zone.polygon, zone.loitering_after, zone.anchor, zone.labels)
+            for name, zone in config.zones.items()
+        ],
     )
 
 

@@ -15,7 +15,7 @@ from hogd.outputs.store.local_time import local
 EVENT_COLUMNS = ("time", "stream", "type", "line", "zone", "direction", "track", "label", "dwell", "details")
 ORIGIN_COLUMNS = ("pts", "run", "seq")
 
-_NOT_DETAILS = {*EVENT_COLUMNS, *ORIGIN_COLUMNS, "v", "snapshot"}
+_NOT_DETAILS = {*EVENT_COLUMNS, *ORIGIN_COLUMNS, "v", "snapshot", "box", "box_frame"}
 _FORMULA_SIGNS = ("=", "+", "-", "@")
 _ROWS_MEASURED = 2000
 
