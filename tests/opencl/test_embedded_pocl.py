@@ -3,6 +3,7 @@ import platform
 import subprocess
 import sys
 from importlib.metadata import version
+from pathlib import Path
 
 import pytest
 
@@ -33,7 +34,6 @@ try:
 except DeviceError:
     print("refused")
 
-pocl._DOUBTFUL = (handle.version,)
 device = Device(handle)
 queue, squares = device.queue(), device.upload(np.full(16, 9, np.float32))
 Launch(device.build("root", source), "root", squares, items=(1,), group=(1,)).enqueue(queue)
@@ -46,7 +46,10 @@ def test_the_build_that_is_patched_is_pinned():
     assert pin in (ROOT / "pyproject.toml").read_text()
 
 
-def test_it_compiles_for_an_unknown_processor_only_with_the_patch(tmp_path):
-    environment = os.environ | {"OCL_ICD_VENDORS": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path)}
+def test_the_patch_makes_an_unknown_processor_compile_with_built_in_functions_inlined(tmp_path):
+    environment = os.environ | dict.fromkeys(["OCL_ICD_VENDORS", "POCL_CACHE_DIR"], str(tmp_path))
     output = subprocess.check_output([sys.executable, "-c", UNKNOWN_PROCESSOR], env=environment, text=True)
     assert output.split() == ["refused", "3.0"]
+    if "avx2" in Path("/proc/cpuinfo").read_text():
+        (library,) = tmp_path.rglob("root.so")
+        assert b"_cl_sqrt" not in library.read_bytes()

@@ -20,7 +20,7 @@ from numpy.typing import NDArray
 
 from hogd.core.errors import DeviceError, InputError
 from hogd.core.memory_limits import process_limits, require_memory
-from hogd.opencl.embedded_pocl import name_unknown_processor, require_linker
+from hogd.opencl.embedded_pocl import require_linker, set_compiler_target
 from hogd.opencl.platforms import device_handles
 
 log = logging.getLogger(__name__)
@@ -50,7 +50,7 @@ class Device:
         max_group: int | None = None,
         local_memory: int | None = None,
     ) -> None:
-        name_unknown_processor(handle)
+        set_compiler_target(handle)
         self.handle = handle
         self.process = os.getpid()
         self.name = handle.name.strip()
