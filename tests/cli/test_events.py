@@ -14,8 +14,7 @@ from hogd.cli.events import command
 from hogd.core.errors import InputError
 from hogd.core.messages import event_message
 from hogd.core.values import Event
-from hogd.outputs.store.writer import StoreWriter
-from tests.support.outputs import crossing, entry
+from tests.support.outputs import crossing, entry, write_store
 
 SAMPLE = Path(__file__).parents[1] / "outputs" / "store" / "version-1.db"
 
@@ -27,11 +26,8 @@ def unix(text):
 @pytest.fixture
 def store_of(tmp_path):
     def store(*happenings):
-        writer = StoreWriter(tmp_path / "events.db", "7f3a")
         messages = [event_message(stream, event, at) for stream, event, at in happenings]
-        writer.add([{"run": "7f3a", "seq": seq, **message} for seq, message in enumerate(messages)])
-        writer.close()
-        return tmp_path / "events.db"
+        return write_store(tmp_path / "events.db", messages)
 
     return store
 

@@ -15,10 +15,9 @@ import pytest
 
 from hogd.core.messages import event_message
 from hogd.models.files import load_model, save_model
-from hogd.outputs.store.writer import StoreWriter
 from hogd.service.logs import configure_logging
 from tests.support.commands import run_hogd
-from tests.support.outputs import analysed, beating, config_for, crossing, tcp_endpoint
+from tests.support.outputs import analysed, beating, config_for, crossing, tcp_endpoint, write_store
 
 STEERING = "a\x1b]0;title\x07\x9b2J\r\u202eb"
 ESCAPED = r"a\u001b]0;title\u0007\u009b2J\u000d\u202eb"
@@ -33,11 +32,8 @@ def harmless(text):
 
 
 def store_with(path, *lines):
-    writer = StoreWriter(path, "7f3a")
     messages = [event_message("入口", crossing(line=line), 1e9) for line in lines]
-    writer.add([{"run": "7f3a", "seq": seq, **message} for seq, message in enumerate(messages)])
-    writer.close()
-    return path
+    return write_store(path, messages)
 
 
 def picture(path):

@@ -51,7 +51,7 @@ def test_a_fault_is_given_with_its_line_and_key(refuse, line, message):
             DOOR + "    min_height: 90\n    max_height: 80",
             "5: streams.door.max_height: is 80, below min_height",
         ),
-        ("streams:\n  a/b: {source: a}", "2: streams.a/b: a stream's name is part of topics"),
+        ("streams:\n  a/b: {source: a}", "2: streams.a/b: this name is part of topics"),
         ('streams:\n  "a\\nb": {source: a}', "2: streams.'a\\nb': a name must be"),
         ('streams:\n  "": {source: a}', "2: streams.: a name must be"),
         (DOOR + "publish:\n  bind: tcp://0.0.0.0:5555", "5: publish.bind: is open to the network"),

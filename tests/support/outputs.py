@@ -11,9 +11,11 @@ import orjson
 import zmq
 
 from hogd.config.daemon import Config
+from hogd.core.messages import Envelope, topic_of
 from hogd.core.values import Analysed, Detections, Event, Frame
 from hogd.outputs.dispatcher import Dispatcher
 from hogd.outputs.store.reader import Selection, StoreReader
+from hogd.outputs.store.writer import Entry, StoreWriter
 
 DEADLINE = 30
 CAMERA = {"source": "rtsp://127.0.0.1:1/never-opened"}
@@ -149,3 +151,11 @@ def stored_events(path):
 def stored_total(path):
     with StoreReader(path) as reader:
         return reader.totals(Selection()).total()
+
+
+def write_store(path, messages):
+    """Without a daemon, as the run 7f3a."""
+    numbered = [{"run": "7f3a", "seq": seq, **message} for seq, message in enumerate(messages)]
+    with contextlib.closing(StoreWriter(path, "7f3a")) as writer:
+        writer.add([Entry([Envelope(topic_of(message), message) for message in numbered])])
+    return path

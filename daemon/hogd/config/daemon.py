@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, ValidationInfo, field_validator
+from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
-from hogd.config.fields import Name, Section, StreamName
+from hogd.config.fields import Name, Section, TopicName
 from hogd.config.footage import TimeZoneName
 from hogd.config.outputs import PublishConfig, StoreConfig, WebConfig
+from hogd.config.rules import AreaConfig, RuleConfig, check_area, check_rule
 from hogd.config.stream import StreamConfig
 
 MAX_STREAMS = 1024
@@ -28,7 +29,9 @@ class Config(Section):
         "`hogd devices`.",
     )
     timezone: TimeZoneName | None = Field(
-        None, description="Of times that name no zone, such as Europe/Berlin. Left out, the machine's."
+        None,
+        description="Of schedules, resets and other times that name no zone, such as Europe/Berlin. "
+        "Left out, the machine's.",
     )
     camera_processes: Literal["auto"] | Annotated[int, Field(ge=0, le=MAX_CAMERA_PROCESSES)] = Field(
         "auto",
@@ -43,9 +46,21 @@ class Config(Section):
     plugins: dict[Name, PluginSettings] = Field(
         {}, max_length=64, description="Outputs and rules of other packages, by name, with their settings."
     )
-    streams: dict[StreamName, StreamConfig] = Field(
+    streams: dict[TopicName, StreamConfig] = Field(
         min_length=1, max_length=MAX_STREAMS, description="The cameras and recordings, by name."
     )
+    areas: dict[TopicName, AreaConfig] = Field(
+        {}, max_length=256, description="Places whose occupancy is counted at their doors, by name."
+    )
+    rules: dict[TopicName, RuleConfig] = Field({}, max_length=1024, description="What to alert to, by name.")
+
+    @model_validator(mode="after")
+    def _check_references(self) -> Self:
+        for name, area in self.areas.items():
+            check_area(name, area, self.streams)
+        for name, rule in self.rules.items():
+            check_rule(name, rule, self.streams, self.areas, plugins=bool(self.plugins))
+        return self
 
     @field_validator("streams")
     @classmethod

@@ -31,9 +31,10 @@ class Expanded(str):
     """Text that came from the environment, and may therefore be a secret."""
 
 
-def refusal(key: str, reason: str) -> PydanticCustomError:
-    """For a check on a whole section to raise, so that the message gives the line of `key`."""
-    return PydanticCustomError("key_refused", "{reason}", {"key": key, "reason": reason})
+def refusal(key: str | tuple[str | int, ...], reason: str) -> PydanticCustomError:
+    """For a check on a whole section to raise, so that the message gives the line of a key, however deep."""
+    keys = (key,) if isinstance(key, str) else key
+    return PydanticCustomError("key_refused", "{reason}", {"keys": keys, "reason": reason})
 
 
 def resolve_path(path: Path | str, info: ValidationInfo) -> Path:
@@ -84,9 +85,9 @@ def _check_lookalikes(key: str, names: Iterable[Any]) -> None:
         log.warning("%s: %s", key, reason)  # Such pairs were always accepted, so they still are.
 
 
-def _check_stream_name(name: str) -> str:
+def _check_topic_name(name: str) -> str:
     if "/" in name or name in (".", ".."):
-        raise ValueError("a stream's name is part of topics and URLs, so it cannot hold / or be . or ..")
+        raise ValueError("this name is part of topics and URLs, so it cannot hold / or be . or ..")
     return name
 
 
@@ -97,7 +98,7 @@ def _check_secret(secret: SecretStr) -> SecretStr:
 
 
 Name = Annotated[str, AfterValidator(_check_name)]
-StreamName = Annotated[Name, AfterValidator(_check_stream_name)]
+TopicName = Annotated[Name, AfterValidator(_check_topic_name)]
 LocalPath = Annotated[Path, AfterValidator(resolve_path)]
 Secret = Annotated[SecretStr, AfterValidator(_check_secret)]
 Seconds = Annotated[float, Field(gt=0, le=7 * 86400)]

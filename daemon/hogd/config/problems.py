@@ -6,7 +6,7 @@ import difflib
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, get_args
+from typing import Any, get_args, get_origin
 
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
@@ -37,6 +37,7 @@ _RULES = {
     "too_long": "has too many entries; the limit is {max_length}",
     "missing": "is required",
 }
+_ENTRIES: dict[Any, Keys] = {dict: ("NAME",), tuple: (0,)}
 _SHOWS_VALUE = ("greater_", "less_", "finite_", "float_parsing", "int_parsing", "bool_parsing", "literal_")
 
 
@@ -71,7 +72,7 @@ def first_problem(error: ValidationError, root: type[Section]) -> Problem:
     if details["type"] == "extra_forbidden":
         return Problem(keys, _unknown_key(keys, root))
     if details["type"] == "key_refused":
-        return Problem((*keys, context["key"]), context["reason"])
+        return Problem((*keys, *context["keys"]), context["reason"])
     if details["type"] == "value_error":
         return Problem(keys, str(context["error"]))
     if details["type"] == "missing" and isinstance(keys[-1], int):
@@ -97,14 +98,14 @@ def _unknown_key(keys: Keys, root: type[Section]) -> str:
     sections = dict(all_sections(root))
     here = next(keys_of(found) for place, found in sections.items() if _matches(place, keys[:-1]))
     homes = [dotted(place) or "the top level" for place, found in sections.items() if key in keys_of(found)]
-    if homes:
+    if homes and f"{key}s" not in here:
         return f"unknown key here; it belongs in {' or '.join(homes)}"
     spelling = nearest(key, here)
     return f"unknown key; did you mean {spelling}?" if spelling else f"unknown key; valid: {', '.join(here)}"
 
 
 def _matches(place: Keys, keys: Keys) -> bool:
-    return len(place) == len(keys) and all(a in ("NAME", b) for a, b in zip(place, keys, strict=True))
+    return len(place) == len(keys) and all(a in ("NAME", 0, b) for a, b in zip(place, keys, strict=True))
 
 
 def keys_of(section: type[Section]) -> list[str]:
@@ -112,11 +113,11 @@ def keys_of(section: type[Section]) -> list[str]:
 
 
 def all_sections(section: type[Section], place: Keys = ()) -> Iterator[tuple[Keys, type[Section]]]:
-    """Each section with the keys that lead to it. NAME stands for a name that the user chooses."""
+    """Each section with the keys that lead to it. NAME stands for any name, and 0 for any index."""
     yield place, section
     for key, field in section.model_fields.items():
         kind: Any = field.annotation
-        named = ("NAME",) if getattr(kind, "__origin__", None) is dict else ()
+        named = _ENTRIES.get(get_origin(kind), ())
         for inner in (kind, *get_args(kind)):
             if type(inner) is type(Section) and issubclass(inner, Section):
                 yield from all_sections(inner, (*place, key, *named))

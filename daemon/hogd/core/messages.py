@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections import Counter
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import orjson
@@ -14,8 +16,9 @@ VERSION = 1
 
 STATUS = "status/"
 
-STORED_KINDS = {"events": "stream"}
-"""The kinds of topic that outlive their run in the store, each with the field that names the topic."""
+STORED_KINDS = ("events", "areas", "alerts")
+"""The kinds of topic that outlive their run in the store."""
+AREA_CHANGED, ALERT_RAISED, ALERT_CLEARED = "area_changed", "alert_raised", "alert_cleared"
 FIRST_RUN = "first"
 """Stands for the oldest run that the store has."""
 
@@ -27,6 +30,14 @@ class Position(NamedTuple):
 
     run: str
     seq: int
+
+
+class Stretch(NamedTuple):
+    """A part of a topic's time. `after` is left out, and `until` is included."""
+
+    topic: str
+    after: float
+    until: float
 
 
 class Envelope(NamedTuple):
@@ -69,6 +80,32 @@ def frames_topic(stream: str) -> str:
 
 def events_topic(stream: str) -> str:
     return f"events/{stream}/"
+
+
+def areas_topic(area: str) -> str:
+    return f"areas/{area}/"
+
+
+def alerts_topic(rule: str) -> str:
+    return f"alerts/{rule}/"
+
+
+def topic_of(message: Mapping[str, Any]) -> str | None:
+    """None for a heartbeat or a notice."""
+    match message:
+        case {"type": type, "rule": rule} if type in (ALERT_RAISED, ALERT_CLEARED):
+            return alerts_topic(rule)
+        case {"type": type, "area": area} if type == AREA_CHANGED:
+            return areas_topic(area)
+        case {"stream": stream}:
+            return events_topic(stream) if "type" in message else frames_topic(stream)
+    return None
+
+
+def message_id(message: Message) -> str:
+    """Of a numbered message. It is the same wherever and whenever that is read, and safe in a header."""
+    topic = hashlib.blake2s((topic_of(message) or STATUS).encode(), digest_size=6).hexdigest()
+    return f"{message['run']}-{topic}-{message['seq']}"
 
 
 def kind_of(topic: str) -> str:

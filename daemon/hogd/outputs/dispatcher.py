@@ -29,6 +29,7 @@ from hogd.outputs.registry import wanted_outputs
 from hogd.outputs.store.counting import CountKey, count_rows
 from hogd.outputs.store.output import StoreOutput
 from hogd.outputs.store.store_file import StoreFile
+from hogd.outputs.store.writer import Entry
 from hogd.outputs.zeromq.output import ZeroMQOutput
 from hogd.outputs.zeromq.protocol import FINISHED, STOPPED
 from hogd.rules.step import RuleStep
@@ -142,7 +143,7 @@ class Dispatcher:
                 else:
                     self._deliver(self._number(envelope))
             if self._store and to_store:
-                self._store.put_together(to_store)
+                self._store.put_together(Entry(to_store), {})
 
     def _number(self, envelope: Envelope) -> Envelope:
         with self._in_order:
@@ -152,7 +153,7 @@ class Dispatcher:
         kind = envelope.kind
         with self._in_order:
             if kind == "events" and not self._store:
-                self._counts[CountKey.of(envelope.message)] += 1
+                self._counts[CountKey.of(envelope)] += 1
             for output in self._outputs.values():
                 if output.frames or kind != "frames":
                     output.put(envelope)

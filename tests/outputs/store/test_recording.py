@@ -247,7 +247,7 @@ def test_snapshots_show_the_track_and_the_oldest_give_way(with_store, path):
 
 @pytest.mark.parametrize(
     ("statement", "cause"),
-    [("PRAGMA user_version = 2", "version 2.*upgrade hogd"), ("PRAGMA application_id = 0", "not a hogd")],
+    [("PRAGMA user_version = 3", "version 3.*upgrade hogd"), ("PRAGMA application_id = 0", "not a hogd")],
 )
 def test_a_database_that_is_not_ours_is_refused_untouched(with_store, path, statement, cause):
     run_with(with_store(), [1])

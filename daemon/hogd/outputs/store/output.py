@@ -8,21 +8,21 @@ import shutil
 import sqlite3
 import threading
 import time
-from collections import Counter
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections import Counter, deque
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
 
 from hogd.config.daemon import Config
 from hogd.config.outputs import StoreConfig
 from hogd.core.errors import InputError
-from hogd.core.messages import Envelope, Message, events_topic
+from hogd.core.messages import Envelope, Message
 from hogd.core.values import Analysed
 from hogd.outputs.jpeg import snapshot
 from hogd.outputs.output import Output
-from hogd.outputs.store.counting import CountKey
+from hogd.outputs.store.counting import CountKey, topic_in
 from hogd.outputs.store.reader import Selection, StoreReader
 from hogd.outputs.store.store_file import StoreFile
-from hogd.outputs.store.writer import StoreWriter
+from hogd.outputs.store.writer import Entry, StoreWriter
 
 log = logging.getLogger(__name__)
 
@@ -37,8 +37,8 @@ _DAY = 86_400
 _PASSING_FAULTS = ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_BUSY")
 
 
-class _FrameEvents(NamedTuple):
-    events: Sequence[Envelope]
+class _Waiting(NamedTuple):
+    entry: Entry
     pictured: Analysed | None
 
 
@@ -58,35 +58,51 @@ class StoreOutput(Output):
         self._config, self._file = config, file
         self._number, self._deliver = number, deliver
         self._changed = threading.Condition()
-        self._queue: list[_FrameEvents] = []
+        self._queue: list[_Waiting] = []
+        self._changes: deque[Callable[[StoreWriter], None]] = deque(maxlen=_UNSTORED_LIMIT)
         self._queued = self._frames_waiting = self._dropped = 0
-        self._unstored: list[Message] = []
+        self._unstored: list[Entry] = []
+        self._unstored_count = 0
         self._not_in_file: Counter[CountKey] = Counter()
         self._fault: str | None = None
         self._retry_at = self._prune_at = 0.0
-        self._closing = self._warned_of_expiry = False
+        self._closing = False
+        self.states: dict[str, Any] = {}
+        """What the file had at the start, and all that was put since. Replaced whole, never changed."""
         self._open_at_start()
         self.totals = file.totals
         """The file's, and the events that were published without it. Replaced whole, never changed."""
         self._thread = threading.Thread(target=self._record, name="store", daemon=True)
         self._thread.start()
 
-    def put(self, envelope: Envelope) -> None:
-        self.put_together([envelope])
-
-    def put_together(self, events: Sequence[Envelope]) -> None:
-        """The events of one frame, which share a snapshot."""
+    def put_together(self, entry: Entry, states: Mapping[str, Any]) -> None:
+        """A frame's messages, which share a snapshot, and the states that are committed along with them."""
+        events = entry.messages
         with self._changed:
+            if states:
+                self.states = {**self.states, **states}
             if self._queued >= _QUEUE_LIMIT:
                 if not self._dropped:
                     log.error("the event store %s hangs; events are being dropped", self._file.path)
                 self._dropped += len(events)
                 return
             wanted = self._config.snapshots and self._frames_waiting < _FRAMES_WAITING
-            pictured = events[0].analysed if wanted else None
-            self._queue.append(_FrameEvents([event._replace(analysed=None) for event in events], pictured))
+            pictured = next((event.analysed for event in events if event.analysed), None) if wanted else None
+            if events or entry.replaces:
+                bare = entry._replace(messages=[event._replace(analysed=None) for event in events])
+                self._queue.append(_Waiting(bare, pictured))
             self._queued += len(events)
             self._frames_waiting += pictured is not None
+            self._changed.notify_all()
+
+    def keep(self, key: str, value: Any) -> None:
+        """Puts a value in JSON's types among `states`. It is committed within moments."""
+        self.put_together(Entry([]), {key: value})
+
+    def submit(self, change: Callable[[StoreWriter], None]) -> None:
+        """For the store's own thread to make, after a fault if need be. Making it twice must do no harm."""
+        with self._changed:
+            self._changes.append(change)
             self._changed.notify_all()
 
     def has_room(self) -> bool:
@@ -96,9 +112,9 @@ class StoreOutput(Output):
         health = {
             "state": "failing" if self._fault else "ok",
             "cause": self._fault,
-            "unstored": len(self._unstored),
+            "unstored": self._unstored_count,
             "dropped": self._dropped,
-            "topics": sorted({events_topic(key.stream) for key in self.totals}),
+            "topics": sorted({topic_in(key.stream) for key in self.totals}),
         }
         return health | {"incident": self._file.incident} if self._file.incident else health
 
@@ -122,7 +138,7 @@ class StoreOutput(Output):
         """A wrong path is the user's to fix now. A full disk must not keep detection from starting."""
         path = self._file.path
         try:
-            self._file.write(lambda writer: None)
+            self._file.write(lambda writer: self.states.update(writer.states))
         except OSError as error:
             raise InputError(
                 f"cannot write in the folder of {path}: {error.strerror}. Change store.path"
@@ -135,7 +151,7 @@ class StoreOutput(Output):
                 ) from None
             self._report(error)
             with contextlib.suppress(InputError), StoreReader(path) as reader:
-                self._file.totals = reader.totals(Selection())
+                self._file.totals, self.states = reader.totals(Selection()), reader.states()
 
     def _record(self) -> None:
         closing = False
@@ -143,64 +159,71 @@ class StoreOutput(Output):
             with self._changed:
                 if not self._queue and not self._closing and (self._fault or self._prune_at):
                     self._changed.wait(_WATCH_EVERY)
-                frames, self._queue, closing = self._queue, [], self._closing
+                waiting, self._queue, states, closing = self._queue, [], self.states, self._closing
             if closing:
                 self._retry_at = 0.0
-            self._handle(frames)
-        if self._unstored:
-            log.error("%d events were published but never stored: %s", len(self._unstored), self._fault)
+            self._handle(waiting, states)
+        if self._unstored_count:
+            log.error("%d events were published but never stored: %s", self._unstored_count, self._fault)
         self._file.close()
 
-    def _handle(self, frames: list[_FrameEvents]) -> None:
-        frames = [_FrameEvents(list(map(self._number, events)), pictured) for events, pictured in frames]
-        events = [event for frame in frames for event in frame.events]
-        stored = self._commit([event.message for event in events])
+    def _handle(self, waiting: list[_Waiting], states: Mapping[str, Any]) -> None:
+        waiting = [
+            _Waiting(entry._replace(messages=list(map(self._number, entry.messages))), pictured)
+            for entry, pictured in waiting
+        ]
+        events = [event for entry, _ in waiting for event in entry.messages]
+        stored = self._commit([entry for entry, _ in waiting], states)
         for event in events:
             self._deliver(event if stored else event._replace(message={**event.message, "stored": False}))
-        self._attempt(lambda: self._file.write(lambda writer: self._add_snapshots_and_prune(writer, frames)))
+        self._attempt(lambda: self._file.write(lambda writer: self._add_snapshots_and_prune(writer, waiting)))
+        self._attempt(self._make_changes)
         self._attempt(self._file.checkpoint)
         with self._changed:
             self._queued -= len(events)
-            self._frames_waiting -= sum(frame.pictured is not None for frame in frames)
+            self._frames_waiting -= sum(pictured is not None for _, pictured in waiting)
 
-    def _commit(self, events: list[Message]) -> bool:
-        self._warn_if_expired(events)
-        stored = self._attempt(lambda: self._file.write(lambda writer: writer.add(self._unstored + events)))
+    def _commit(self, entries: list[Entry], states: Mapping[str, Any]) -> bool:
+        due = self._unstored + entries
+        stored = self._attempt(lambda: self._file.write(lambda writer: writer.add(due, states)))
         if stored:
-            self._not_in_file -= Counter(map(CountKey.of, self._unstored))
-            self._unstored.clear()
+            self._not_in_file -= _counts(self._unstored)
+            self._unstored, self._unstored_count = [], 0
         else:
-            room = _UNSTORED_LIMIT - len(self._unstored)
-            self._unstored += events[:room]
-            self._not_in_file.update(map(CountKey.of, events))
-            with self._changed:
-                self._dropped += len(events[room:])
+            self._not_in_file += _counts(entries)
+            self._hold(entries)
         self.totals = self._file.totals + self._not_in_file if self._not_in_file else self._file.totals
         if stored and self._fault and not self._disk_is_full():
             log.warning("the event store works again")
             self._fault = None
         return stored
 
-    def _add_snapshots_and_prune(self, writer: StoreWriter, frames: list[_FrameEvents]) -> None:
+    def _hold(self, entries: list[Entry]) -> None:
+        for entry in entries:
+            room = _UNSTORED_LIMIT - self._unstored_count if len(self._unstored) < _UNSTORED_LIMIT else 0
+            if room:
+                self._unstored.append(entry._replace(messages=entry.messages[:room]))
+                self._unstored_count += len(entry.messages[:room])
+            with self._changed:
+                self._dropped += len(entry.messages[room:])
+
+    def _make_changes(self) -> None:
+        while self._changes:
+            self._file.write(self._changes[0])
+            self._changes.popleft()
+
+    def _add_snapshots_and_prune(self, writer: StoreWriter, waiting: list[_Waiting]) -> None:
         cap = round(self._config.snapshots_mb * 2**20)
-        for envelopes, pictured in frames:
+        for entry, pictured in waiting:
             if pictured is not None:
-                events = [envelope.message for envelope in envelopes]
-                writer.add_snapshot(events, snapshot(pictured, {event.get("track") for event in events}), cap)
+                events = entry.messages
+                picture = snapshot(pictured, {event.message.get("track") for event in events})
+                taken = entry.analysed_at(events[0].topic) or events[0].message["time"]
+                writer.add_snapshot(events, picture, cap, taken)
         if time.monotonic() >= self._prune_at:
             self._prune_at = time.monotonic() + _PRUNE_EVERY
-            if writer.prune(self._kept_since, cap):
+            if writer.prune(time.time() - self._config.retention_days * _DAY, cap):
                 self._prune_at = 0.0
-
-    @property
-    def _kept_since(self) -> float:
-        return time.time() - self._config.retention_days * _DAY
-
-    def _warn_if_expired(self, events: list[Message]) -> None:
-        """As those of an old recording can be."""
-        if not self._warned_of_expiry and any(event["time"] < self._kept_since for event in events):
-            self._warned_of_expiry = True
-            log.warning("new events are older than store.retention_days, and only their totals will be kept")
 
     def _attempt(self, step: Callable[[], None]) -> bool:
         if time.monotonic() < self._retry_at:
@@ -225,3 +248,7 @@ class StoreOutput(Output):
             return shutil.disk_usage(self._file.path.parent).free < 2**16
         except OSError:
             return False
+
+
+def _counts(entries: list[Entry]) -> Counter[CountKey]:
+    return Counter(CountKey.of(event) for entry in entries for event in entry.messages)

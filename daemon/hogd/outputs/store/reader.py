@@ -15,9 +15,9 @@ from typing import Any, Self
 import orjson
 
 from hogd.core.errors import InputError
-from hogd.core.messages import FIRST_RUN, Message, Position, kind_of, stream_of
-from hogd.outputs.store import schema
-from hogd.outputs.store.counting import CountKey
+from hogd.core.messages import FIRST_RUN, Message, Position
+from hogd.outputs.store import quarters, schema
+from hogd.outputs.store.counting import CountKey, stream_column
 
 _PAGE = 2000
 _STEPS_AT_ONCE = 96
@@ -65,7 +65,9 @@ class StoreReader:
         with self._explained():
             self._database = sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)
             try:
-                schema.check_schema(self._database, path)
+                self.version = schema.checked_version(self._database, path)
+                if self.version == 1:
+                    schema.stand_in_for_version_2(self._database)
             except BaseException:
                 self._database.close()
                 raise
@@ -119,13 +121,29 @@ class StoreReader:
         query = f"SELECT {_KEY}, count FROM totals WHERE {condition}"
         return Counter({CountKey(*key): count for *key, count in self._rows(query, *arguments)})
 
+    def quarters(self, columns: str, selection: Selection) -> list[Any]:
+        """Columns of the roll-up, oldest first. Version 1 has none, so it is worked out from the events."""
+        if self.version == 1 and not self._rows("SELECT 1 FROM quarters LIMIT 1"):
+            with self._database:
+                self._rows(quarters.ADD_VERSION_1)
+        condition, arguments = selection.key_condition()
+        query = (
+            f"SELECT {columns} FROM quarters WHERE start >= ? AND start < ? AND {condition} ORDER BY start"
+        )
+        return self._rows(query, selection.since, selection.until, *arguments)
+
+    def states(self) -> dict[str, Any]:
+        return {key: orjson.loads(value) for key, value in self._rows("SELECT * FROM state")}
+
     def complete_since(self) -> float:
         """The time before which retention may have deleted events."""
-        query = "SELECT (SELECT total(count) FROM totals) > count(*), min(time) FROM events"
+        age = "time" if self.version == 1 else "coalesce(analysed_at, time)"
+        query = f"SELECT (SELECT total(count) FROM totals) > count(*), min({age}) FROM events"
         [(pruned, oldest)] = self._rows(query)
         return (math.inf if oldest is None else oldest) if pruned else -math.inf
 
     def snapshot(self, stream: str, run: str, seq: int) -> bytes | None:
+        """For an alert, `stream` is its topic."""
         query = """
             SELECT jpeg FROM events JOIN snapshots ON snapshots.id = snapshot_id
             WHERE stream = ? AND run_id = (SELECT id FROM runs WHERE run = ?) AND seq = ?"""
@@ -139,9 +157,7 @@ class StoreReader:
 
         If the store does not know the first run, they begin after `after_time`, or else with the last run.
         """
-        if kind_of(topic) != "events":
-            return [], False
-        stream = stream_of(topic)
+        stream = stream_column(topic)
         run_ids = dict(self._rows("SELECT run, id FROM runs WHERE run IN (?, ?)", start.run, end.run))
         # A run that is only starting, or cannot write, is not in the store yet. It follows all that are.
         last = (run_ids.get(end.run, math.inf), end.seq)

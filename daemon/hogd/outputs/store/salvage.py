@@ -14,8 +14,10 @@ _WITHOUT_LOG = "immutable=1"
 _BALANCE = """
     WITH newest AS (SELECT id, run_id FROM events ORDER BY id DESC LIMIT 1)
     SELECT (SELECT total(count) FROM totals) - (SELECT total(id) FROM newest),
-        (SELECT count(*) FROM newest WHERE run_id NOT IN (SELECT id FROM runs))"""
+        (SELECT count(*) FROM newest WHERE run_id NOT IN (SELECT id FROM runs))
+    WHERE EXISTS (SELECT 1 FROM newest) OR NOT EXISTS (SELECT 1 FROM totals)"""
 """Adding events changes neither: the totals less the newest id, and whether that event's run is listed."""
+_OUTLASTING = ("totals", "state", "quarters", "watched", "heat")
 
 
 def is_damage(error: BaseException | None) -> bool:
@@ -36,10 +38,13 @@ def is_sound(path: Path, how: str = _WITH_LOG) -> bool:
 
 def log_fits(path: Path) -> bool:
     """Another store's log can leave every table well formed, and yet mix the two."""
+    with suppress(sqlite3.Error), _reading(path, _WITH_LOG) as database:
+        if database.execute("SELECT 1 FROM quarters WHERE footage").fetchone():
+            return True  # Footage that is analysed again takes ids and adds nothing, so there is no balance.
     balances = []
     for how in (_WITH_LOG, _WITHOUT_LOG):
         with suppress(sqlite3.Error), _reading(path, how) as database:
-            balances.append(database.execute(_BALANCE).fetchone())
+            balances += database.execute(_BALANCE).fetchall()
     return len(set(balances)) < 2
 
 
@@ -67,16 +72,25 @@ def set_aside(path: Path) -> Path:
 
 
 def copy_readable(damaged: Path, path: Path) -> None:
-    """Makes a new store of the whole file if only its log did not fit it, or else of its totals."""
+    """Makes a new store of the whole file if only its log did not fit it, or else of its sums and states."""
     with suppress(sqlite3.Error), closing(sqlite3.connect(path)) as new:
         if was_a_store(damaged) and is_sound(damaged, _WITHOUT_LOG):
             with _reading(damaged, _WITHOUT_LOG) as old:
                 old.backup(new)
         elif was_a_store(damaged):
-            new.executescript(schema.CREATE)
-            with _reading(damaged, _WITH_LOG) as old, new:
-                old.execute("PRAGMA writable_schema = ON")
-                new.executemany("INSERT INTO totals VALUES (?, ?, ?, ?, ?, ?)", old.execute(schema.TOTALS))
+            new.executescript(schema.CREATE_VERSION_1)
+            with new:
+                new.execute("BEGIN")
+                schema.upgrade(new, path)
+            for table in _OUTLASTING:
+                with suppress(sqlite3.Error), _reading(damaged, _WITH_LOG) as old, new:
+                    old.execute("PRAGMA writable_schema = ON")
+                    rows = old.execute(f"SELECT * FROM {table}")
+                    new.executemany(
+                        f"INSERT INTO {table} VALUES ({','.join('?' * len(rows.description))})", rows
+                    )
+            with new:
+                new.execute("UPDATE quarters SET sealed = footage")
 
 
 def _reading(path: Path, how: str) -> closing[sqlite3.Connection]:

@@ -57,6 +57,7 @@ class StoreFile:
         """The last time in this run that the file was replaced or damaged."""
         self._run = run
         self._writer: StoreWriter | None = None
+        self._last_id = 0
         self._ever_opened = self._suspect = False
         self._checkpoint_at = 0.0
         self._file = _Stat()
@@ -80,7 +81,7 @@ class StoreFile:
             else:
                 if writer.take_rewound() and self.incident is earlier_incident:
                     self._note_incident("replaced", "now holds other events, as after a restore")
-                self.totals = writer.totals
+                self.totals, self._last_id = writer.totals, writer.last_id
                 if _Stat.of(self.path) == self._file:
                     return
 
@@ -135,7 +136,8 @@ class StoreFile:
             self._examine()
         if self._writer is None:
             self.path.parent.mkdir(parents=True, exist_ok=True)
-            self._writer = StoreWriter(self.path, self._run, self.totals if self._ever_opened else None)
+            expected = self.totals if self._ever_opened else None
+            self._writer = StoreWriter(self.path, self._run, expected, self._last_id)
             self._ever_opened = True
             self._remember_files()
         return self._writer

@@ -5,23 +5,34 @@ from __future__ import annotations
 import contextlib
 import sqlite3
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal, NamedTuple
 
-from hogd.core.messages import Message, encode
-from hogd.outputs.store import schema
-from hogd.outputs.store.counting import CountKey
+import orjson
+
+from hogd.core.messages import Envelope, Message, Stretch, encode, kind_of
+from hogd.outputs.store import quarters, schema
+from hogd.outputs.store.counting import CountKey, stream_column
+from hogd.outputs.store.quarters import Quarter
 
 _LOCK_WAIT = 1.0
 _DELETED_AT_ONCE = 2000
+_LAST_ID = "last_id"
 
 _INSERT = """
-    INSERT INTO events (stream, type, name, direction, label, run_id, seq, time, message)
-    VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (stream, run_id, seq) DO NOTHING"""
+    INSERT INTO events (stream, type, name, direction, label, id, run_id, seq, time, analysed_at, message)
+    VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (stream, run_id, seq) DO NOTHING"""
 _COUNT = """
     INSERT INTO totals VALUES (?, ?, ?, ?, ?, ?)
     ON CONFLICT (stream, type, name, direction, label) DO UPDATE SET count = count + excluded.count"""
+_KEEP = "INSERT OR REPLACE INTO state VALUES (?, ?)"
+_OLD = f"""
+    SELECT id, analysed_at, {quarters.START}, stream FROM events
+    WHERE coalesce(analysed_at, time) < ? LIMIT {_DELETED_AT_ONCE}"""
+_FOOTAGE = f"""
+    SELECT id, {quarters.START} FROM events
+    WHERE time > ? AND time <= ? AND +stream = ? AND analysed_at IS NOT NULL AND +run_id IS NOT ?"""
 # The first release, if restored under, stored events without their run. Its id must not be given out again.
 _LIST_UNLISTED_RUNS = """
     INSERT OR IGNORE INTO runs SELECT run_id, json_extract(message, '$.run') FROM events WHERE id IN (
@@ -29,10 +40,30 @@ _LIST_UNLISTED_RUNS = """
     )"""
 
 
+class Entry(NamedTuple):
+    """What one frame or heartbeat adds to the store."""
+
+    messages: Sequence[Envelope]
+    replaces: Sequence[Stretch] = ()
+    """Footage that has just been analysed. What an earlier analysis stored for it goes first."""
+    footage: Collection[str] = ()
+    """The topics that come from recordings with a start_time."""
+    now: float = 0.0
+
+    def analysed_at(self, topic: str) -> float | None:
+        """Footage is as old as its analysis, or retention would delete an archive's events as they came."""
+        return self.now if topic in self.footage else None
+
+
 class StoreWriter:
     """One run's connection, for one thread at a time. Each method is one transaction."""
 
-    def __init__(self, path: Path, run: str, expected_totals: Counter[CountKey] | None = None) -> None:
+    def __init__(
+        self, path: Path, run: str, expected_totals: Counter[CountKey] | None = None, last_id: int = 0
+    ) -> None:
+        self.last_id = last_id
+        """Ids only rise, whatever is deleted or restored, so one can serve as a cursor."""
+        self.states: dict[str, Any] = {}
         self.totals = expected_totals or Counter()
         """Replaced whole, never changed."""
         self._path, self._run = path, run
@@ -41,8 +72,8 @@ class StoreWriter:
         self._database = database = sqlite3.connect(path, timeout=_LOCK_WAIT, check_same_thread=False)
         try:
             if schema.is_blank(database):
-                database.executescript(schema.CREATE)
-            schema.check_schema(database, path)
+                database.executescript(schema.CREATE_VERSION_1)
+            schema.checked_version(database, path)
             database.execute("PRAGMA journal_mode = WAL")
             database.execute("PRAGMA synchronous = FULL")
             database.execute("PRAGMA wal_autocheckpoint = 0")
@@ -61,43 +92,58 @@ class StoreWriter:
         rewound, self._rewound = self._rewound, False
         return rewound
 
-    def add(self, events: Sequence[Message]) -> None:
-        """Skips those that it has, so a commit whose outcome is unknown can be repeated."""
-        if not events and not self.written_by_others():
-            return
-        added: Counter[CountKey] = Counter()
-        with self._transaction() as database:
-            for event in events:
-                key = CountKey.of(event)
-                row = (*key, self._run_id, event["seq"], event["time"], encode(event).decode())
-                added[key] += database.execute(_INSERT, row).rowcount
-            database.executemany(_COUNT, [(*key, count) for key, count in added.items()])
-        totals = self.totals.copy()
-        totals.update(added)
-        self.totals = totals
+    def add(self, entries: Sequence[Entry], states: Mapping[str, Any] | None = None) -> None:
+        """Skips the messages that it has, so a commit whose outcome is unknown can be repeated.
 
-    def add_snapshot(self, events: Sequence[Message], jpeg: bytes, cap: int) -> None:
-        """The oldest snapshots give way so that all of them take at most `cap` bytes."""
+        `states` is all that the caller keeps. Only what differs from the file is written.
+        """
+        if not (entries or self._differing(states or {}) or self.written_by_others()):
+            return
+        with self.transaction() as database:
+            before, footage = self.last_id, set[Quarter]()
+            added: Counter[CountKey] = Counter()
+            for entry in entries:
+                for stretch in entry.replaces:
+                    footage |= self._delete_footage(stretch)
+                for envelope in entry.messages:
+                    key, analysed_at = CountKey.of(envelope), entry.analysed_at(envelope.topic)
+                    is_new = self._insert(key, envelope.message, analysed_at)
+                    if analysed_at is None:
+                        added[key] += is_new
+                    else:
+                        footage.add((quarters.start_of(envelope.message["time"]), key.stream))
+            database.execute(quarters.ADD_AFTER_ID, (before,))
+            added.update(quarters.count_footage_anew(database, footage))
+            database.executemany(_COUNT, [(*key, count) for key, count in added.items() if count])
+            database.execute("DELETE FROM totals WHERE count <= 0")
+            changed = self._differing({**(states or {}), _LAST_ID: self.last_id})
+            database.executemany(_KEEP, [(key, encode(value).decode()) for key, value in changed.items()])
+        self.states |= changed
+        self.totals = self.totals + added
+
+    def add_snapshot(self, events: Sequence[Envelope], jpeg: bytes, cap: int, time: float) -> None:
+        """Its age counts from `time`. The oldest give way so that all of them take at most `cap` bytes."""
         if len(jpeg) > cap:
             return
-        with self._transaction() as database:
+        with self.transaction() as database:
             kept = self._trim_snapshots(cap - len(jpeg))
             insert = "INSERT INTO snapshots (time, jpeg) VALUES (?, ?)"
-            snapshot_id = database.execute(insert, (events[0]["time"], jpeg)).lastrowid
+            snapshot_id = database.execute(insert, (time, jpeg)).lastrowid
             database.executemany(
                 "UPDATE events SET snapshot_id = ? WHERE stream = ? AND run_id = ? AND seq = ?",
-                [(snapshot_id, event["stream"], self._run_id, event["seq"]) for event in events],
+                [(snapshot_id, stream_column(e.topic), self._run_id, e.message["seq"]) for e in events],
             )
         self._snapshot_bytes = kept + len(jpeg)
 
     def prune(self, before: float, snapshot_cap: int) -> bool:
         """Deletes some of what is older than `before`. Returns whether there is more to delete."""
-        old = f"SELECT id FROM events WHERE time < ? LIMIT {_DELETED_AT_ONCE}"
-        with self._transaction() as database:
-            deleted = database.execute(f"DELETE FROM events WHERE id IN ({old})", (before,)).rowcount
+        with self.transaction() as database:
+            old = database.execute(_OLD, (before,)).fetchall()
+            database.executemany("DELETE FROM events WHERE id = ?", [row[:1] for row in old])
+            database.executemany(quarters.SEAL, {row[2:] for row in old if row[1]})
             kept = self._trim_snapshots(snapshot_cap, before)
         self._snapshot_bytes = kept
-        return deleted == _DELETED_AT_ONCE
+        return len(old) == _DELETED_AT_ONCE
 
     def checkpoint(self, mode: Literal["PASSIVE", "TRUNCATE"]) -> bool:
         """Whether all of the log is now in the file. Readers can prevent that, and are not waited for."""
@@ -122,7 +168,7 @@ class StoreWriter:
         self._database.close()
 
     @contextlib.contextmanager
-    def _transaction(self) -> Iterator[sqlite3.Connection]:
+    def transaction(self) -> Iterator[sqlite3.Connection]:
         with self._database as database:
             database.execute("BEGIN IMMEDIATE")
             version = self._value("PRAGMA data_version")
@@ -135,7 +181,7 @@ class StoreWriter:
     def _load(self) -> None:
         """What is kept in memory, all of which a restore can change."""
         database = self._database
-        schema.check_schema(database, self._path)
+        schema.upgrade(database, self._path)
         database.execute(_LIST_UNLISTED_RUNS)
         unlisted = database.execute("INSERT OR IGNORE INTO runs (run) VALUES (?)", (self._run,)).rowcount
         self._run_id = self._value("SELECT id FROM runs WHERE run = ?", self._run)
@@ -143,6 +189,26 @@ class StoreWriter:
         totals = Counter({CountKey(*key): count for *key, count in database.execute(schema.TOTALS)})
         self._rewound |= bool(unlisted or self.totals - totals)
         self.totals = totals
+        self.states = {key: orjson.loads(value) for key, value in database.execute("SELECT * FROM state")}
+        newest = self._value("SELECT coalesce(max(id), 0) FROM events")
+        self.last_id = max(newest, self.states.get(_LAST_ID, 0), self.last_id)
+
+    def _differing(self, states: Mapping[str, Any]) -> dict[str, Any]:
+        return {key: value for key, value in states.items() if self.states.get(key) != value}
+
+    def _insert(self, key: CountKey, message: Message, analysed_at: float | None) -> int:
+        place = (self.last_id + 1, self._run_id, message["seq"], message["time"], analysed_at)
+        is_new = self._database.execute(_INSERT, (*key, *place, encode(message).decode())).rowcount
+        self.last_id += is_new
+        return is_new
+
+    def _delete_footage(self, stretch: Stretch) -> set[Quarter]:
+        stream = stream_column(stretch.topic)
+        # A stream that a reload restarts tells its events again. Areas and rules do not, within a run.
+        spared_run = None if kind_of(stretch.topic) == "events" else self._run_id
+        rows = self._database.execute(_FOOTAGE, (stretch.after, stretch.until, stream, spared_run)).fetchall()
+        self._database.executemany("DELETE FROM events WHERE id = ?", [row[:1] for row in rows])
+        return {(start, stream) for _, start in rows}
 
     def _trim_snapshots(self, cap: int, before: float = 0.0) -> int:
         """Returns the bytes that are left."""

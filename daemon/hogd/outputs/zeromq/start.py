@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from hogd.core.errors import InputError
-from hogd.core.messages import STORED_KINDS, Position, frames_topic
+from hogd.core.messages import Position, topic_of
 
 Handled = Mapping[str, Any] | Iterable[Mapping[str, Any]]
 
@@ -23,7 +23,7 @@ class Start:
         self.firsts: dict[str, tuple[str, float | None]] = {}
         """The run and the time of each topic's first message, oldest first."""
         for message in [handled] if isinstance(handled, Mapping) else handled:
-            topic = _topic_of(message) if isinstance(message, Mapping) else None
+            topic = topic_of(message) if isinstance(message, Mapping) else None
             match message:
                 case {"run": str(run), "seq": int(seq)} if topic:
                     time = message["time"] if type(message.get("time")) in (int, float) else None
@@ -33,11 +33,3 @@ class Start:
                     raise InputError(
                         f"after holds {message!r:.80}; it must hold dicts with stream, run and seq"
                     )
-
-
-def _topic_of(message: Mapping[str, Any]) -> str | None:
-    """None for a heartbeat or a notice."""
-    if "type" in message:
-        topics = (f"{kind}/{message[field]}/" for kind, field in STORED_KINDS.items() if field in message)
-        return next(topics, None)
-    return frames_topic(message["stream"]) if "stream" in message else None
