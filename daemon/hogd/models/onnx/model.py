@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 import re
 import time
 from pathlib import Path
@@ -59,7 +60,7 @@ class OnnxModel(Model):
         if self.follows_shape and not options.size:
             self.size = _DETR_SIZE
 
-    @property
+    @functools.cached_property
     def labels(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(filter(None, self.names)))
 

@@ -38,8 +38,10 @@ class Session:
         options = runtime.SessionOptions()
         options.log_severity_level = _FATAL  # Its errors come as exceptions too.
         options.intra_op_num_threads = threads or min(_cores(), _MOST_THREADS)
-        # Spinning threads take the cores that decode and scan. On a busy machine they double a frame's cost.
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        # Spinning threads take the cores that decode and scan: on a busy machine, they double a frame's cost.
+        # Not spinning at all is slower on an idle one.
+        options.add_session_config_entry("session.intra_op.spin_duration_us", "50")
+        options.add_session_config_entry("session.force_spinning_stop", "1")
         try:
             self._session = runtime.InferenceSession(str(path), options, providers, enable_fallback=False)
         except Exception as error:  # Its errors have no common base.
