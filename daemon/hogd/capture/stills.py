@@ -19,7 +19,7 @@ from hogd.capture.source import DEFAULT_RATE, Decoded, Source
 from hogd.capture.start_time import start_time
 from hogd.capture.timeline import Timeline
 from hogd.config.stream import StreamConfig
-from hogd.core.values import Pixels, Size
+from hogd.core.values import Frame, Pixels, Size
 
 log = logging.getLogger(__name__)
 
@@ -50,10 +50,14 @@ def list_images(folder: Path) -> list[Path]:
     return sorted(files, key=lambda path: (natural_key(path.stem), path.suffix))
 
 
-def read_image(path: Path) -> Pixels:
-    """The upright grey picture that `hogd detect` would analyse."""
+def read_frame(path: Path, index: int = 0) -> Frame:
+    """The upright picture that `hogd detect` would analyse."""
     picture = _decode_image(path)
-    return View(picture).frame(picture).image
+    return View(picture).frame(picture, index, float(index))
+
+
+def read_image(path: Path) -> Pixels:
+    return read_frame(path).image
 
 
 def _decode_image(path: Path) -> av.VideoFrame:

@@ -6,7 +6,7 @@ import logging
 from collections.abc import Iterator
 
 from hogd.capture.sources import open_source
-from hogd.capture.stills import read_image
+from hogd.capture.stills import read_frame
 from hogd.config.loading import make_stream
 from hogd.core.errors import InputError
 from hogd.core.values import Frame
@@ -16,7 +16,7 @@ log = logging.getLogger(__name__)
 
 
 def labelled_frames(labelled: LabelledSet) -> Iterator[tuple[Frame, FrameLabels]]:
-    """Every picture in order, as upright luma, with its labels."""
+    """Every picture in order, upright, with its labels."""
     require_pictures(labelled)
     frames = _sequence(labelled) if labelled.sequence else _stills(labelled)
     return _with_labels(frames, labelled)
@@ -49,7 +49,7 @@ def _with_labels(frames: Iterator[Frame], labelled: LabelledSet) -> Iterator[tup
 
 def _stills(labelled: LabelledSet) -> Iterator[Frame]:
     for index, path in enumerate(labelled.images):
-        frame = Frame(read_image(path), index, float(index), 0.0)
+        frame = read_frame(path, index)
         stated = labelled.image_sizes[index] if labelled.image_sizes else None
         if stated and stated != frame.size:
             raise InputError(
