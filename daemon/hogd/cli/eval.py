@@ -122,5 +122,6 @@ def _run_model(
     with tqdm(
         total=len(labelled.frames), unit=" frames", leave=False, disable=not sys.stderr.isatty()
     ) as bar:
-        found = run_model(labelled, make_stream(config, min_score=0.0), engine, bar.update)
+        wanted = (label,) if label in thresholds else None
+        found = run_model(labelled, make_stream(config, min_score=0.0, labels=wanted), engine, bar.update)
     return found, label, thresholds.get(label, min(thresholds.values()))
