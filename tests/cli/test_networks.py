@@ -46,7 +46,8 @@ def test_eval(folder):
 
 
 def test_check(folder):
-    config = "streams:\n  shelf:\n    source: 1.png\n    model: [people, net.onnx]\n    onnx:\n      names: [cup, plate]\n"
+    config = "streams:\n  shelf:\n    source: 1.png\n    model: [people, net.onnx]\n"
+    config += "    onnx:\n      names: [cup, plate]\n"
     (folder / "hogd.yaml").write_text(config)
     output = run_hogd("check", "hogd.yaml").output
     assert "cup, plate (" in output and "as yolox on 128x96 BGR (0 to 255), provider CPU" in output
