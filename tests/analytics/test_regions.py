@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from hogd.analytics.geometry import Outline
 from hogd.analytics.lines import Line
-from hogd.analytics.regions import Masks
+from hogd.analytics.regions import Masks, Regions
 from hogd.analytics.zones import Zone
 from hogd.core.values import Size
 from tests.support.walkers import SIZE, Scene, found, person, walk
@@ -234,3 +234,30 @@ def test_a_concave_outline(point, inside, distance):
 def test_a_mask_goes_by_the_feet():
     people = found(person(500, 260, score=0.9), person(500, 240, score=0.8), person(500, 500, score=0.7))
     assert Masks([BAY]).apply(people, SIZE).scores.tolist() == pytest.approx([0.8])
+
+
+def replace_regions(scene, lines=(), zones=()):
+    old, scene.regions = scene.regions, Regions(lines, zones)
+    scene.events += scene.regions.take_over(old, scene.tracker.tracks, scene.pts, SIZE)
+
+
+def test_a_new_or_moved_shape_does_not_count_the_way_already_walked():
+    scene = Scene([Line("gate", (0.2, 0), (0.2, 1))])
+    scene.play(walk((0, 100, 400), (4, 500, 400)))
+    behind, ahead = Line("gate", (0.3, 0), (0.3, 1)), Line("ahead", (0.6, 0), (0.6, 1))
+    replace_regions(scene, [behind, ahead], [Zone("behind", ((0.2, 0), (0.3, 0), (0.3, 1), (0.2, 1)))])
+    scene.play(walk((4.1, 510, 400), (6, 700, 400)))
+    assert [event.fields.get("line") for event in scene.end()] == ["gate", "ahead"]
+
+
+def test_a_visit_outlasts_a_change_of_its_zone_but_not_its_removal():
+    wide, narrow = (((0, 0), (right, 0), (right, 1), (0, 1)) for right in (0.9, 0.6))
+    scene = Scene(zones=[Zone(name, wide) for name in ("moved", "removed", "dogs")])
+    scene.play(walk((0, 300, 400), (2, 500, 400)))
+    replace_regions(scene, zones=[Zone("moved", narrow), Zone("dogs", wide, labels=["dog"])])
+    assert scene.regions.occupancy == {"moved": 1, "dogs": 0}
+    scene.play(walk((2.1, 510, 400), (4, 700, 400)))
+    left = {event.fields["zone"]: event.fields for event in scene.events if event.type == "zone_left"}
+    assert len(scene.events) == 6
+    assert (left["removed"]["reason"], left["moved"]["reason"]) == ("stream_ended", "left")
+    assert left["moved"]["dwell"] > 2.5

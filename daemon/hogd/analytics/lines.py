@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from hogd.analytics.geometry import Point, Segment, in_pixels, rescaled
+from hogd.analytics.geometry import Point, Segment, in_pixels, rescaled, within_frame
 from hogd.analytics.track import Track
 from hogd.core.values import Anchor, Event, Size
 
@@ -34,7 +34,7 @@ class Line:
         labels: Collection[str] | None = None,
     ) -> None:
         self.anchor, self._labels = anchor, labels
-        self._name, self._ends = name, (start, end)
+        self.name, self._ends = name, (start, end)
         self._size = Size(1, 1)
         self._segment = Segment(start, end)
         self._approaches: dict[int, _Approach] = {}
@@ -45,6 +45,16 @@ class Line:
             approach.point = rescaled(approach.point, self._size, size)
             approach.across = self._segment.across(approach.point)
         self._size = size
+
+    def take_over(self, old: Line | None, tracks: Collection[Track]) -> None:
+        """A new or moved line counts from where everyone is now, and not from where they first appeared."""
+        if old and (old._ends, old.anchor) == (self._ends, self.anchor):
+            self._approaches = old._approaches
+            return
+        for track in tracks:
+            point = within_frame(track.point(self.anchor), self._size)
+            across = self._segment.across(point)
+            self._approaches[track.id] = _Approach(across > 0, across, point)
 
     def observe(self, track: Track, point: Point, pts: float) -> list[Event]:
         approach = self._approaches.get(track.id)
@@ -70,5 +80,5 @@ class Line:
         if not approach.through or (self._labels and track.label not in self._labels):
             return []
         direction = "right" if approach.on_right else "left"
-        fields = {"line": self._name, "direction": direction, **track.described()}
+        fields = {"line": self.name, "direction": direction, **track.described()}
         return [Event("line_crossed", pts, fields)]

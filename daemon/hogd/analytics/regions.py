@@ -25,15 +25,35 @@ class Regions:
     def update(self, tracked: Tracked, pts: float, size: Size) -> list[Event]:
         if not self._all:
             return []
-        if size != self._size:
-            self._size = size
-            for region in self._all:
-                region.resize(size)
+        self._fit(size)
         events = self.close(tracked.lost, pts, "track_lost")
         for track in tracked.seen:
             for region in self._all:
                 events += region.observe(track, within_frame(track.point(region.anchor), size), pts)
         return events
+
+    def take_over(self, old: Regions, tracks: Sequence[Track], pts: float, size: Size) -> list[Event]:
+        """Replaces `old` under these confirmed tracks. Gives the ends of visits to zones that have gone."""
+        self._fit(size)
+        old_lines, old_zones = (
+            {line.name: line for line in old._lines},
+            {zone.name: zone for zone in old._zones},
+        )
+        events = []
+        for line in self._lines:
+            line.take_over(old_lines.get(line.name), tracks)
+        for zone in self._zones:
+            zone.take_over(old_zones.pop(zone.name, None), tracks)
+            events += zone.dismiss(tracks, pts, all_labels=False)
+        for zone in old_zones.values():
+            events += zone.dismiss(tracks, pts, all_labels=True)
+        return events
+
+    def _fit(self, size: Size) -> None:
+        if size != self._size:
+            self._size = size
+            for region in self._all:
+                region.resize(size)
 
     def close(self, tracks: Sequence[Track], pts: float, reason: str) -> list[Event]:
         """The last events of tracks that have ended."""

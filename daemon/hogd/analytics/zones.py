@@ -6,7 +6,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
-from hogd.analytics.geometry import Outline, Point, Segment, rescaled
+from hogd.analytics.geometry import Outline, Point, Segment, rescaled, within_frame
 from hogd.analytics.track import Track
 from hogd.core.values import Anchor, Event, Polygon, Size
 
@@ -59,6 +59,28 @@ class Zone:
         self._points = {track: rescaled(point, self._size, size) for track, point in self._points.items()}
         self._visits = {track: visit for track, visit in self._visits.items() if visit.announced}
         self._size = size
+
+    def take_over(self, old: Zone | None, tracks: Collection[Track]) -> None:
+        """Visits carry on, and end in the usual way if the border has moved past them."""
+        if old and (old._polygon, old.anchor, old._labels) == (self._polygon, self.anchor, self._labels):
+            self._points, self._visits = old._points, old._visits
+        else:
+            self._points = {track.id: within_frame(track.point(self.anchor), self._size) for track in tracks}
+            self._visits = {id: visit for id, visit in old._visits.items() if visit.announced} if old else {}
+        self.occupancy = old.occupancy if old else 0
+
+    def dismiss(self, tracks: Collection[Track], pts: float, *, all_labels: bool) -> list[Event]:
+        """Ends the visits that it no longer follows."""
+        events = []
+        for track in tracks:
+            visit = self._visits.get(track.id)
+            if (
+                visit
+                and visit.announced
+                and (all_labels or visit.label not in (self._labels or [visit.label]))
+            ):
+                events += self._end(track, pts, "stream_ended")
+        return events
 
     def observe(self, track: Track, point: Point, pts: float) -> list[Event]:
         before = self._points.get(track.id) or track.first_point(self.anchor)
