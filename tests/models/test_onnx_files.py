@@ -74,6 +74,17 @@ def test_a_missing_extra_is_named(tmp_path, monkeypatch):
         hogd.Detector(path)
 
 
+def test_telemetry_is_off_before_the_runtime_is_imported(tmp_path, monkeypatch):
+    (tmp_path / "onnxruntime.py").write_text(
+        "import os; raise ImportError(os.getenv('ORT_DISABLE_TELEMETRY'))"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.delitem(sys.modules, "onnxruntime", raising=False)
+    monkeypatch.delenv("ORT_DISABLE_TELEMETRY")
+    with pytest.raises(hogd.InputError, match=r"\(1\)$"):
+        hogd.Detector(network(tmp_path / "net.onnx"))
+
+
 def test_providers(tmp_path):
     path = network(tmp_path / "net.onnx")
     for name in ("cpu", "CPUExecutionProvider"):

@@ -1,24 +1,14 @@
 """A network on a live camera, in the real daemon."""
 
-import av
-
 from tests.support.cameras import PASSWORD, USER, RtspServer
 from tests.support.daemon import stream
-from tests.support.networks import network, scene
+from tests.support.networks import network, scene, write_video
 
 
 def write_traffic(path):
     """In five seconds, a red box goes right and a blue one left. Then the road is empty for one."""
-    options = {"preset": "veryfast", "bf": "0", "g": "10"}
-    with av.open(path, "w") as video:
-        track = video.add_stream("libx264", 10, options, width=256, height=192)
-        for index in range(60):
-            boxes = [(10 + 4 * index, 20, 40, 60), (206 - 4 * index, 110, 40, 60)] if index < 50 else []
-            picture = av.VideoFrame.from_ndarray(scene((256, 192), *boxes), "bgr24")
-            picture.pts = index
-            video.mux(track.encode(picture))
-        video.mux(track.encode())
-    return path
+    places = [((10 + 4 * index, 20, 40, 60), (206 - 4 * index, 110, 40, 60)) for index in range(50)]
+    return write_video(path, [scene((256, 192), *boxes) for boxes in places + [()] * 10])
 
 
 def test_two_classes_are_counted_over_one_line_beside_people(start, find_program, tmp_path, clip):

@@ -5,6 +5,7 @@ They undo the preparation that the layout's maker prescribes, so a wrong input g
 
 import os
 
+import av
 import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
@@ -25,6 +26,19 @@ def scene(size, red=None, blue=None):
         if box:
             image[box[1] : box[1] + box[3], box[0] : box[0] + box[2]] = colour
     return image
+
+
+def write_video(path, images, rate=10):
+    height, width = images[0].shape[:2]
+    options = {"preset": "veryfast", "bf": "0", "g": "10"}
+    with av.open(path, "w") as video:
+        track = video.add_stream("libx264", rate, options, width=width, height=height)
+        for index, image in enumerate(images):
+            picture = av.VideoFrame.from_ndarray(image, "bgr24")
+            picture.pts = index
+            video.mux(track.encode(picture))
+        video.mux(track.encode())
+    return path
 
 
 class Graph:

@@ -26,7 +26,8 @@ _HUB_NAME = re.compile(r"hf://(?P<repo>[^/@]+/[^/@]+)(?:@(?P<revision>[^/]+))?/(
 
 
 def extra_module(name: str) -> ModuleType:
-    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # Or ONNX Runtime reports its use to its maker.
+    # Each is read when its library is imported. Without them, both report their use to their makers.
+    os.environ.update(ORT_DISABLE_TELEMETRY="1", HF_HUB_DISABLE_TELEMETRY="1")
     try:
         return importlib.import_module(name)
     except ImportError as error:

@@ -33,6 +33,7 @@ _FATAL = 4
 class Session:
     def __init__(self, path: Path, provider: str | None, threads: int | None) -> None:
         runtime = extra_module("onnxruntime")
+        runtime.disable_telemetry_events()  # A program that uses hogd may have imported it earlier.
         self.files = checked_files(path)
         providers = _providers(runtime.get_available_providers(), provider)
         options = runtime.SessionOptions()
