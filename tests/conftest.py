@@ -8,6 +8,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from hogd.opencl.device import Device, all_devices
+from tests.support.certificates import write_certificates
 
 settings.register_profile(
     "seeded",
@@ -17,6 +18,7 @@ settings.register_profile(
     max_examples=25,
     suppress_health_check=[HealthCheck.too_slow, HealthCheck.function_scoped_fixture],
 )
+settings.register_profile("emulated", settings.get_profile("seeded"), max_examples=3)
 settings.load_profile("seeded")
 
 ROOT = Path(__file__).parent.parent
@@ -57,10 +59,20 @@ def find_program():
     """Gives the path of a program that a test needs, or skips the test."""
 
     def find(name):
-        path = shutil.which(name) or shutil.which(name, path=ROOT / ".tools" / "bin")
+        path = shutil.which(name) or shutil.which(name, path=f"{ROOT}/.tools/bin:/usr/sbin")
         return path or skip_outside_ci(f"needs the program {name}: see docs/development.md")
 
     return find
+
+
+@pytest.fixture(scope="session")
+def keys(tmp_path_factory, find_program):
+    return write_certificates(find_program("openssl"), tmp_path_factory.mktemp("keys"))
+
+
+@pytest.fixture(scope="session")
+def mosquitto(find_program):
+    return find_program("mosquitto")
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -2,7 +2,6 @@
 
 import json
 import ssl
-import subprocess
 import warnings
 from contextlib import contextmanager
 
@@ -16,38 +15,6 @@ from tests.support.commands import run_hogd
 from tests.support.footage import read_frames, small, write_video
 from tests.support.hls import serve_files, write_hls
 from tests.support.slow_servers import accept_rtsp_viewer, scripted_server, send_mjpeg, send_rtp
-
-SIGNED = {
-    "signed": ("IP:127.0.0.1", 9),
-    "signed-for-another": ("DNS:other.example", 9),
-    "expired": ("IP:127.0.0.1", 0),
-}
-SELF_SIGNED = {
-    "issuer": "/CN=issuer",
-    "own": "/CN=camera",
-    "named-by-address": "/CN=192.0.2.64",
-    "nameless": "/O=x",
-}
-
-
-@pytest.fixture(scope="module")
-def keys(tmp_path_factory, find_program):
-    """A folder with NAME.pem and NAME.key."""
-    folder = tmp_path_factory.mktemp("keys")
-
-    def openssl(words):
-        subprocess.run([find_program("openssl"), *words.split()], cwd=folder, check=True, capture_output=True)
-
-    issuer = "-CA issuer.pem -CAkey issuer.key"
-    new_key = "req -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes"
-    for name, subject in SELF_SIGNED.items():
-        openssl(f"{new_key} -x509 -subj {subject} -keyout {name}.key -out {name}.pem")
-    for name, (host, days) in SIGNED.items():
-        (folder / "names").write_text(f"subjectAltName={host}")
-        openssl(f"{new_key} -subj /CN=x -keyout {name}.key -out request")
-        openssl(f"x509 -req -in request {issuer} -days {days} -extfile names -out {name}.pem")
-    openssl("req -newkey rsa:1024 -nodes -x509 -subj /CN=old -keyout old.key -out old.pem")
-    return folder
 
 
 @pytest.fixture(scope="module")
