@@ -17,19 +17,28 @@ typedef struct {
 
 // One group a frame. A radix selection finds the lowest hit that fits; hit_counts is left cleared.
 KERNEL __attribute__((reqd_work_group_size(GROUP, 1, 1))) void choose_hits(
-    __global Hit *hits, int hits_per_frame, __global int *restrict hit_counts,
+    __global Hit *hits, int hits_per_frame, __global int *restrict hit_counts, int usual,
     __global ulong *chosen, BOX_LIST_PARAMETERS(best))
 {
     __local int histogram[DIGITS];
-    __local int room, taken;
+    __local int room, taken, strong;
     __local Hit cutoff;
     const int frame = get_global_id(1), item = get_local_id(0);
     const BoxList best = BOX_LIST(best, frame);
     const int count = hit_counts[frame];
     hits += (size_t)frame * hits_per_frame;
     chosen += frame * best.capacity;
+    if (item == 0)
+        strong = 0;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    int own = 0;
+    for (int index = item; index < (usual < min(count, best.capacity) ? count : 0); index += GROUP)
+        own += hits[index] > hit_of(0.0f, 0);
+    atomic_add(&strong, own);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    const int limit = min(max(min(strong, best.capacity) * ROOM_PER_STRONG_HIT, usual), best.capacity);
     if (item == 0) {
-        room = count > best.capacity ? best.capacity : 0;
+        room = count > limit ? limit : 0;
         taken = 0;
         cutoff = 0;
     }
@@ -67,8 +76,8 @@ KERNEL __attribute__((reqd_work_group_size(GROUP, 1, 1))) void choose_hits(
         chosen[index] = sorted[index];
 #endif
     if (item == 0) {
-        best.tally->count = min(count, best.capacity);
-        best.tally->overflowed = count > best.capacity;
+        best.tally->count = min(count, limit);
+        best.tally->overflowed = count > limit;
         hit_counts[frame] = 0;
     }
 }

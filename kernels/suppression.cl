@@ -194,7 +194,7 @@ static float4 vote(float4 box, BoxList source, int count, float overlap, float g
 
 KERNEL void suppress(BOX_LIST_PARAMETERS(source), BOX_LIST_PARAMETERS(target), __global ulong *all_keys,
                      __global Boxes *all_kept, float max_overlap, float max_covered, float min_distance,
-                     float vote_overlap, float gain, float offset, float min_score, int report_full)
+                     float vote_overlap, float gain, float offset, float min_score, int report_full, int usual)
 {
     __local Chunk chunk;
     int frame = get_global_id(1), item = get_local_id(0);
@@ -203,9 +203,10 @@ KERNEL void suppress(BOX_LIST_PARAMETERS(source), BOX_LIST_PARAMETERS(target), _
     Rule rule = {max_overlap, max_covered, min_distance};
     bool competing = max_overlap < 1.0f || max_covered < 1.0f || min_distance > 0.0f;
     int count = min(source.tally->count, source.capacity), found = 0;
+    const int room = max(usual, (int)((long)target.capacity * count / source.capacity));
     __global const ulong *keys = best_first(source, count, all_keys + (size_t)frame * 2 * source.capacity, &chunk);
 
-    for (int first = 0; first < count && found < target.capacity + report_full; first += GROUP) {
+    for (int first = 0; first < count && found < room + report_full; first += GROUP) {
         if (!(calibrated(score_of_demerit(keys[first] >> 32), gain, offset) >= min_score))
             break;
         int position = position_of_key(keys[min(first + item, count - 1)]);
@@ -213,7 +214,7 @@ KERNEL void suppress(BOX_LIST_PARAMETERS(source), BOX_LIST_PARAMETERS(target), _
         float score = calibrated(source.scores[position], gain, offset);
         bool stays = first + item < count && score >= min_score && has_area(box);
         if (stays && competing)
-            stays = !suppressed_by_kept(box, kept, min(found, target.capacity), rule);
+            stays = !suppressed_by_kept(box, kept, min(found, room), rule);
 
         int2 survivors = count_flags(stays, &chunk);
         if (stays)
@@ -223,7 +224,7 @@ KERNEL void suppress(BOX_LIST_PARAMETERS(source), BOX_LIST_PARAMETERS(target), _
 
         int2 winners = count_flags(stays, &chunk);
         int slot = found + winners.x;
-        if (stays && slot < target.capacity) {
+        if (stays && slot < room) {
             remember(kept, slot, chunk.boxes[item]);
             target.boxes[slot] = chunk.boxes[item];
             target.scores[slot] = chunk.scores[item];
@@ -232,7 +233,7 @@ KERNEL void suppress(BOX_LIST_PARAMETERS(source), BOX_LIST_PARAMETERS(target), _
         synchronise();
     }
 
-    int written = min(found, target.capacity);
+    int written = min(found, room);
     if (vote_overlap < 1.0f)
         FOR_SHARE(slot, written)
             target.boxes[slot] = vote(target.boxes[slot], source, count, vote_overlap, gain, offset);

@@ -37,7 +37,7 @@ static int find_taps(__local Taps *table, int samples, float start, float step, 
 
 // Blends whole rows with vectors first, so that only the horizontal taps are scalar.
 static void resample(__global const uchar *frame, int width, __local const Taps *columns, int column_taps,
-                     __local const Taps *rows, int row_taps, float *crop, int pitch)
+                     __local const Taps *rows, int row_taps, SCRATCH float *crop, int pitch)
 {
     float blended[ROWS_AT_ONCE][MAX_FRAME_SIDE + LANES];
     int left = columns[0].position[0], right = columns[CROP_WIDTH - 1].position[column_taps - 1];
@@ -88,10 +88,10 @@ static void resample(__global const uchar *frame, int width, __local const Taps 
 
 #endif
 
-// Sums go column by column, in a fixed order. `moments` holds CROP_WIDTH pairs.
-static void normalise(SCRATCH float *crop, int pitch, __local float2 *moments)
+// The means of the crop's differences from `origin`, and of their squares. Sums go column by column, in a fixed
+// order. `moments` holds CROP_WIDTH pairs.
+static float2 crop_moments(SCRATCH const float *crop, int pitch, float origin, __local float2 *moments)
 {
-    float origin = crop[CROP_HEIGHT / 2 * pitch + CROP_WIDTH / 2];  // Keeps a flat crop's sums small.
     for (int x = get_local_id(0); x < CROP_WIDTH; x += GROUP) {
         float2 sums = 0.0f;
         for (int y = 0; y < CROP_HEIGHT; y++) {
@@ -104,8 +104,19 @@ static void normalise(SCRATCH float *crop, int pitch, __local float2 *moments)
     float2 means = 0.0f;
     for (int x = 0; x < CROP_WIDTH; x++)
         means += moments[x] * (1.0f / (CROP_WIDTH * CROP_HEIGHT));
+    return means;
+}
+
+static void rescale(SCRATCH float *crop, int pitch, float origin, float2 means)
+{
     float gain = rsqrt(means.y - means.x * means.x + CONTRAST_FLOOR * CONTRAST_FLOOR);
     for (int y = get_local_id(0); y < CROP_HEIGHT; y += GROUP)
         for (int x = 0; x < CROP_WIDTH; x++)
             crop[y * pitch + x] = (crop[y * pitch + x] - origin - means.x) * gain;
+}
+
+static void normalise(SCRATCH float *crop, int pitch, __local float2 *moments)
+{
+    float origin = crop[CROP_HEIGHT / 2 * pitch + CROP_WIDTH / 2];  // Keeps a flat crop's sums small.
+    rescale(crop, pitch, origin, crop_moments(crop, pitch, origin, moments));
 }

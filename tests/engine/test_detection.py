@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from hogd.core.values import Size
-from hogd.engine.hog.kind import MAX_WINDOWS
+from hogd.engine.hog.objects import MAX_WINDOWS
 from hogd.engine.hog.scales import scales_for
 from hogd.engine.settings import DetectorSettings
 from hogd.engine.slot_pool import SlotPool
@@ -14,6 +14,7 @@ from hogd.models.descriptors import CellHog
 from hogd.models.files import load_model
 from hogd.models.hog import HogModel
 from tests.reference import detection as reference
+from tests.reference.appearance import appearance
 from tests.reference.pyramid import gaussian_pyramid
 from tests.support.detections import detect, exactly, rows
 from tests.support.footage import grey, plaza
@@ -34,11 +35,13 @@ def test_boxes_are_those_of_the_reference(device, name):
     model = cell_model((32, 48), "thing") if name == "cell" else load_model(name)
     settings = {"min_height": 70, "scale_step": 1.25, "min_score": 0.05}
     scales = scales_for(DetectorSettings((model,), **settings), Size.of(IMAGE))[model]
-    boxes, scores = reference.detect(IMAGE, model, [scale.size for scale in scales], min_score=0.05)
+    sizes = [scale.size for scale in scales]
+    boxes, scores = reference.detect(IMAGE, model, sizes, (70 / 1.2, np.inf), min_score=0.05)
     found = detect(device, IMAGE, model, **settings)
     assert len(found) >= 2
     np.testing.assert_allclose(found.boxes, boxes, atol=0.05)
     np.testing.assert_allclose(found.scores, scores, atol=1e-3)
+    np.testing.assert_allclose(found.appearance, appearance(IMAGE, found.boxes), atol=2e-3)
 
 
 @pytest.mark.parametrize("kind", ["orb", "half"])
@@ -81,8 +84,18 @@ def test_overflow_keeps_the_same_best_windows_and_is_reported(device):
     assert rows(usual) == rows(first.take(range(len(usual))))
 
 
+def test_a_crowd_gets_more_candidates(device):
+    crowd = np.tile(grey(plaza()[0])[140:260, 480:550], (6, 18))
+    found, fixed = (
+        detect(device, crowd, load_model(name), min_height=64) for name in ("people", "people-v1")
+    )
+    tiles = {(x // 70, y // 120) for x, y in found.boxes[:, :2] + found.boxes[:, 2:] / 2}
+    assert len(tiles) == len(found) == 6 * 18 and not found.overflow
+    assert len(fixed) <= 96 and fixed.overflow
+
+
 def test_a_head_overflows_in_a_crowd_and_not_at_a_low_threshold(device):
-    refined, frame = load_model("people"), grey(plaza()[0])
+    refined, frame = load_model("people-v1"), grey(plaza()[0])
     ranked = detect(device, frame, refined, min_height=48, min_score=0)
     crowd = detect(device, np.tile(frame[140:260, 480:550], (6, 10)), refined, min_height=48)
     assert len(ranked) >= 24 and not ranked.overflow

@@ -110,7 +110,7 @@ def test_the_bundled_models_hold_the_weights_of_cv2():
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"edit": lambda file: file.update(version=2)}, "version 2.*upgrade hogd"),
+        ({"edit": lambda file: file.update(version=3)}, "version 3.*upgrade hogd"),
         ({"edit": lambda file: file.update(format="other")}, "not a hogd model"),
         ({"edit": lambda file: file.pop("model")}, "describes no model"),
         ({"edit": lambda file: file["model"].update(bias=float("nan"))}, "bias: .*finite"),

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from tests.reference import hog
+from hogd.core.values import Size
+from tests.reference import hog, near
 from tests.reference.boxes import suppress
 from tests.reference.refine import refine
 
@@ -28,15 +29,21 @@ def windows(image, model, level_sizes):
     return np.concatenate(corners)[order], np.concatenate(scores)[order]
 
 
-def detect(image, model, level_sizes, **suppression):
-    """Boxes as x, y, width and height, and calibrated scores."""
+def candidates(corners, scores, head):
+    """The windows that the head sees. Many hits above 0 make room for more."""
+    room = np.clip(8 * np.sum(scores > 0), 16 * head.candidates, 16 * head.most_candidates)
+    corners, scores = corners[:room], scores[:room]
+    count = max(head.candidates, len(scores) // 16)
+    return (values[:count] for values in suppress(corners, scores, max_overlap=head.thinning)[:2])
+
+
+def detect(image, model, level_sizes, heights=(0, np.inf), **suppression):
+    """Boxes as x, y, width and height, and calibrated scores. `heights` limits the near stage's boxes."""
     corners, scores = windows(image, model, level_sizes)
     x, y, width, height = model.object_box
     deltas = np.array([[x + width / 2 - 0.5, y + height / 2 - 0.5, np.log(width), np.log(height)]])
     if head := model.head:
-        best = slice(16 * head.candidates)
-        thinned = suppress(corners[best], scores[best], max_overlap=head.thinning)
-        corners, scores = (values[: head.candidates] for values in thinned[:2])
+        corners, scores = candidates(corners, scores, head)
         scores, deltas = refine(head, image, corners, scores)
     sizes = corners[:, 2:] - corners[:, :2]
     centres, sizes = corners[:, :2] + sizes * (0.5 + deltas[:, :2]), sizes * np.exp(deltas[:, 2:])
@@ -44,5 +51,10 @@ def detect(image, model, level_sizes, **suppression):
     rules = {
         name: getattr(model, name) for name in ("max_overlap", "max_covered", "vote_overlap", "min_score")
     }
-    corners, scores = suppress(corners, scores, calibration=model.calibration, **rules | suppression)[:2]
+    calibration = model.calibration
+    if stage := model.near:
+        cells, scanned = near.cell_boxes(stage, image), (corners, scores)
+        corners, scores = near.blend(stage, cells, scanned, calibration, Size.of(image), heights)
+        calibration = 1, 0
+    corners, scores = suppress(corners, scores, calibration=calibration, **rules | suppression)[:2]
     return np.hstack([corners[:, :2], corners[:, 2:] - corners[:, :2]]), scores

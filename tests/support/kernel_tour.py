@@ -19,10 +19,14 @@ from hogd.engine.motion_gate import MotionGate
 from hogd.engine.settings import DetectorSettings
 from hogd.models.descriptors import CellHog, OpenCvHog
 from hogd.models.hog import HogModel
+from hogd.models.onnx.layouts import LAYOUTS
 from hogd.opencl.device import Device, all_devices
 from hogd.opencl.launch import Launch
+from hogd.ops.images import Images
+from hogd.ops.letterbox import Colours, Letterbox
 from hogd.ops.view_comparison import ViewComparison
 from tests.support.heads import random_head
+from tests.support.near_stages import random_stage
 
 RANDOM = np.random.default_rng(0)
 WINDOW = Size(16, 24)
@@ -60,13 +64,21 @@ def operators(device):
         comparison.finish()
         comparison.learn(1)
 
+    frame, chroma = (device.upload(picture(*shape)) for shape in ((9, 13, 3), (2, 5, 7)))
+    for kind in "grey", "bgr", "yuv":
+        tensor, queue = device.allocate(12 * 11 * 10), device.queue()
+        letterbox = Letterbox(device, kind, LAYOUTS["detr"].preparation, tensor, Size(11, 10))
+        colours = Colours(kind, Images(frame, Size(13, 9), 0), chroma if kind == "yuv" else None)
+        letterbox.aim(colours, (0, 0, 13, 9), (0, 1, 11, 8), Size(11, 10))
+        letterbox.enqueue(queue)
+        queue.finish()
+
 
 def detector(device):
-    """A refined model on a batch of colour frames, then gated and banded grey ones."""
-    head = random_head(Size(8, 12), [(4, 3, 2, 1), (8, 3, 1, 1)], candidates=4)
-    settings = DetectorSettings(
-        (model(OpenCvHog(WINDOW), padding=8, head=head, vote_overlap=0.5),), max_height=40
-    )
+    """A model of both stages on a batch of colour frames, then gated and banded grey ones."""
+    head = random_head(Size(8, 12), [(4, 3, 2, 1), (8, 3, 1, 1)], candidates=2, crowd_candidates=4)
+    both = model(OpenCvHog(WINDOW), padding=8, head=head, near=random_stage(), vote_overlap=0.5)
+    settings = DetectorSettings((both,), max_height=40)
     engine, gate = Engine(device, slots=1, batch=2), MotionGate()
     assert all(map(len, engine.stream(settings, [Job(picture(27, 37, 3)) for _ in range(2)])))
     focus = Focus(changed_only=True, band=Band(0, 24, 0.8, 1.2))

@@ -115,6 +115,8 @@ class Detections:
     """More windows were hits than the detector holds; the best ones were kept."""
     gated: bool = False
     """Only part of the frame was scanned."""
+    appearance: Floats | None = None
+    """(N, 48): the product of two rows is near 1 for boxes that look alike. A row of zeros says nothing."""
 
     @classmethod
     def empty(cls) -> Detections:
@@ -133,6 +135,7 @@ class Detections:
             None if self.tracks is None else self.tracks[rows],
             self.overflow,
             self.gated,
+            None if self.appearance is None else self.appearance[rows],
         )
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
@@ -14,6 +15,7 @@ from hogd.engine.settings import DetectorSettings
 from hogd.engine.slot import Slot, Upload
 from hogd.models.model import Model
 from hogd.opencl.launch import Operator
+from hogd.ops.appearance import APPEARANCE_BYTES
 from hogd.ops.box_list import BoxList, BoxRows
 
 if TYPE_CHECKING:
@@ -94,4 +96,7 @@ def joined(parts: Sequence[Detections]) -> Detections:
         tuple(label for part in parts for label in part.labels),
         overflow=any(part.overflow for part in parts),
     )
+    if any(part.appearance is not None for part in parts):
+        rows = [np.zeros((len(p), APPEARANCE_BYTES)) if p.appearance is None else p.appearance for p in parts]
+        found = replace(found, appearance=np.concatenate(rows, dtype=np.float32))
     return found.take(np.argsort(-found.scores, kind="stable"))

@@ -22,7 +22,8 @@ from hogd.core.values import Floats
 from hogd.models.descriptors import CellHog, Geometry, OpenCvHog
 from hogd.models.hog import HogModel
 
-VERSION = 1
+VERSION = 2
+"""Version 1 lacks the near stage, a head's `crowd_candidates` and arrays of float16."""
 MAX_BYTES = 64 << 20
 MAGIC = b"PK"
 
@@ -94,11 +95,17 @@ def _plain(value: Any, name: str, arrays: dict[str, Floats]) -> Any:
             names.insert(0, "kind")
         return {key: _plain(getattr(value, key), f"{name}.{key}", arrays) for key in names}
     if isinstance(value, np.ndarray):
-        arrays[name] = np.ascontiguousarray(value, "<f4")
+        arrays[name] = _narrowest(np.ascontiguousarray(value, "<f4"))
         return {"array": name}
     if isinstance(value, tuple | list):
         return [_plain(item, f"{name}.{index}", arrays) for index, item in enumerate(value)]
     return value.item() if isinstance(value, np.generic) else value
+
+
+def _narrowest(array: Floats) -> Any:
+    with np.errstate(over="ignore"):
+        halved = array.astype("<f2")
+    return halved if np.array_equal(halved, array) else array
 
 
 def _read_fields(archive: zipfile.ZipFile) -> dict[str, Any]:
@@ -110,9 +117,9 @@ def _read_fields(archive: zipfile.ZipFile) -> dict[str, Any]:
     metadata = json.loads(text)
     if not isinstance(metadata, dict) or metadata.get("format") != "hogd-model":
         raise InputError(f"it is not a hogd model: {_METADATA} does not name the format")
-    if metadata.get("version") != VERSION:
+    if metadata.get("version") not in range(1, VERSION + 1):
         raise InputError(
-            f"its format is version {metadata.get('version')}, and this hogd reads version {VERSION}; "
+            f"its format is version {metadata.get('version')}, and this hogd reads up to {VERSION}; "
             "upgrade hogd"
         )
     arrays = {name.removesuffix(".npy") for name in archive.namelist() if name.endswith(".npy")}

@@ -46,8 +46,8 @@ class Layer:
             )
         if not (np.isfinite(self.weights).all() and np.isfinite(self.bias).all()):
             raise InputError("a layer's weights hold NaN or infinity")
-        _require_between("a layer's stride", self.stride, 1, MAX_CROP_SIDE)
-        _require_between("a layer's padding", self.padding, 0, min(self.weights.shape[2:]) - 1)
+        require_between("a layer's stride", self.stride, 1, MAX_CROP_SIDE)
+        require_between("a layer's padding", self.padding, 0, min(self.weights.shape[2:]) - 1)
 
     def output_shape(self, source: Shape) -> Shape:
         outputs, inputs, *kernel = self.weights.shape
@@ -75,16 +75,21 @@ class Head:
 
     Adapting to a camera rehearses these, so that it needs no objects of its own. Detection ignores them.
     """
+    crowd_candidates: int = 0
+    """Up to this many windows are refined in a frame where many score above 0."""
 
     def __post_init__(self) -> None:
         for side in self.crop:
-            _require_between("a side of the head's crop", side, 1, MAX_CROP_SIDE)
-        _require_between("the head's number of layers", len(self.layers), 1, MAX_LAYERS)
-        _require_between("the head's number of candidates", self.candidates, 1, MAX_CANDIDATES)
-        _require_between("the head's thinning", self.thinning, 0, 1)
-        _require_between("the head's linear gain", self.linear_gain, -100, 100)
+            require_between("a side of the head's crop", side, 1, MAX_CROP_SIDE)
+        require_between("the head's number of layers", len(self.layers), 1, MAX_LAYERS)
+        require_between("the head's number of candidates", self.candidates, 1, MAX_CANDIDATES)
+        require_between(
+            "the head's number of candidates in a crowd", self.crowd_candidates, 0, MAX_CANDIDATES
+        )
+        require_between("the head's thinning", self.thinning, 0, 1)
+        require_between("the head's linear gain", self.linear_gain, -100, 100)
         for shape in self.shapes:
-            _require_between("the number of values that a layer gives", math.prod(shape), 1, MAX_ACTIVATIONS)
+            require_between("the number of values that a layer gives", math.prod(shape), 1, MAX_ACTIVATIONS)
         if self.shapes[-1] != (OUTPUTS, 1, 1):
             raise InputError(f"the head gives {tuple(self.shapes[-1])}; it must give ({OUTPUTS}, 1, 1)")
         if self.memory is not None and not self._fits_last_two_layers(self.memory):
@@ -99,6 +104,10 @@ class Head:
         return rows.shape[1:] == (math.prod(self.shapes[-3]),) and len(rows) > 0
 
     @property
+    def most_candidates(self) -> int:
+        return max(self.candidates, self.crowd_candidates)
+
+    @property
     def shapes(self) -> list[Shape]:
         """Of the crop, then of each layer's output."""
         shapes = [Shape(1, self.crop.height, self.crop.width)]
@@ -107,6 +116,6 @@ class Head:
         return shapes
 
 
-def _require_between(name: str, value: float, low: float, high: float) -> None:
+def require_between(name: str, value: float, low: float, high: float) -> None:
     if not low <= value <= high:
         raise InputError(f"{name} is {value}; it must be between {low} and {high}")

@@ -11,6 +11,7 @@ from hogd.core.values import Floats
 from hogd.models.descriptors import Descriptor
 from hogd.models.head import Head
 from hogd.models.model import Model
+from hogd.models.near import NearStage
 
 _RANGES = {
     "padding": (0, 512),
@@ -49,6 +50,7 @@ class HogModel(Model):
     vote_overlap: float = 1.0
     """A kept box becomes the score-weighted mean of those that overlap it by more than this."""
     head: Head | None = None
+    near: NearStage | None = None
 
     yields_labels = False
 

@@ -11,16 +11,24 @@ from hogd.ops.window_scores import WindowScores
 
 _PLACEMENT = np.dtype([("window", np.float32, 2), ("numbers", np.int32, 4)])
 _MOST_TO_COUNT = 8192
+_ROOM_PER_STRONG_HIT = 8
 
 
 class BestWindows(Operator):
     """Fills `target` best first, ties in scan order, and marks it as overflowed if hits were left out.
 
-    `whole_pixels` rounds each window's corner and size, as OpenCV does.
+    `whole_pixels` rounds each window's corner and size, as OpenCV does. With `usual`, only that many are
+    kept, unless there are so many hits above 0 that they need more room, as in a crowd.
     """
 
     def __init__(
-        self, device: Device, scores: WindowScores, target: BoxList, *, whole_pixels: bool = False
+        self,
+        device: Device,
+        scores: WindowScores,
+        target: BoxList,
+        *,
+        whole_pixels: bool = False,
+        usual: int | None = None,
     ) -> None:
         descriptor, levels = scores.descriptor, scores.blocks.levels
         place = np.rint if whole_pixels else np.asarray
@@ -33,7 +41,12 @@ class BestWindows(Operator):
             edges += [lefts, tops]
             edge_count += len(lefts) + len(tops)
 
-        program = device.program("best_windows", SORTED=device.lanes > 1 or target.capacity > _MOST_TO_COUNT)
+        usual = usual or target.capacity
+        program = device.program(
+            "best_windows",
+            SORTED=device.lanes > 1 or usual > _MOST_TO_COUNT,
+            ROOM_PER_STRONG_HIT=_ROOM_PER_STRONG_HIT,
+        )
         chosen = device.allocate(8 * target.capacity * target.batch)
         self.launches = [
             Launch(
@@ -42,6 +55,7 @@ class BestWindows(Operator):
                 scores.hits,
                 scores.window_count,
                 scores.hit_counts,
+                usual,
                 chosen,
                 *target.arguments,
                 items=(device.group,),

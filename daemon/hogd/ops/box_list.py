@@ -18,6 +18,7 @@ class BoxRows(NamedTuple):
     scores: Floats
     counts: NDArray[np.int32]
     overflowed: NDArray[np.int32]
+    appearance: NDArray[np.uint8]
 
 
 class BoxList:
@@ -26,10 +27,10 @@ class BoxList:
     The boxes come first, so the buffer is also a plain array of `batch * capacity` rows of four floats.
     """
 
-    def __init__(self, device: Device, capacity: int, batch: int = 1) -> None:
+    def __init__(self, device: Device, capacity: int, batch: int = 1, appearance_bytes: int = 0) -> None:
         self.capacity = capacity
         self.batch = batch
-        self.size_in_bytes = batch * (capacity * 20 + 8)
+        self.size_in_bytes = batch * (capacity * (20 + appearance_bytes) + 8)
         self.buffer = device.upload(np.zeros(self.size_in_bytes, np.uint8))
 
     @property
@@ -40,11 +41,13 @@ class BoxList:
     def view(self, memory: NDArray[np.uint8]) -> BoxRows:
         """Lays the fields over a host copy of the buffer."""
         rows = self.batch * self.capacity
-        boxes, scores, tallies = np.split(memory[: self.size_in_bytes], [rows * 16, rows * 20])
+        ends = [rows * 16, rows * 20, rows * 20 + self.batch * 8]
+        boxes, scores, tallies, appearance = np.split(memory[: self.size_in_bytes], ends)
         counts, overflowed = tallies.view(np.int32).reshape(self.batch, 2).T
         return BoxRows(
             boxes.view(np.float32).reshape(self.batch, self.capacity, 4),
             scores.view(np.float32).reshape(self.batch, self.capacity),
             counts,
             overflowed,
+            appearance.reshape(self.batch, self.capacity, len(appearance) // max(rows, 1)),
         )

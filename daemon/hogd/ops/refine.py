@@ -3,44 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 import pyopencl as cl
 
 from hogd.core.values import MAX_FRAME_SIDE, Floats
-from hogd.models.head import CONTRAST_FLOOR, Head, Layer
+from hogd.models.head import CONTRAST_FLOOR, Head
 from hogd.opencl.device import Device
 from hogd.opencl.launch import Launch, Operator, round_up
 from hogd.ops.box_list import BoxList
+from hogd.ops.convolution import ALIGNMENT, LayerPlan, packed, vector_channels
 from hogd.ops.images import Images
 
-_GPU_CHANNELS = 4
 _GPU_TILE_PIXELS = 8
-_ALIGNMENT = 16  # Floats in the widest vector.
-
-
-class _Plan(NamedTuple):
-    """The kernel's Layer, field by field."""
-
-    number: int
-    parameters_at: int
-    inputs: int
-    input_pitch: int
-    kernel_width: int
-    kernel_height: int
-    stride: int
-    outputs: int
-    width: int
-    height: int
-    border: int
-    tile_pixels: int
-    tile_vectors: int
-    rectified: int
-
-    @property
-    def floats(self) -> int:
-        return (self.width + 2 * self.border) * (self.height + 2 * self.border) * self.outputs
 
 
 class Refine(Operator):
@@ -57,7 +32,11 @@ class Refine(Operator):
         border = head.layers[0].padding
         areas = [(head.crop.width + 2 * border) * (head.crop.height + 2 * border)]
         areas += [plan.floats for plan in plans]
-        even, odd = (round_up(max(areas[parity::2]), _ALIGNMENT) for parity in (0, 1))
+        even, odd = (round_up(max(areas[parity::2]), ALIGNMENT) for parity in (0, 1))
+        placed = [
+            plan._replace(input_at=even * (number % 2), output_at=even * (1 - number % 2))
+            for number, plan in enumerate(plans)
+        ]
         program = device.program(
             "refine",
             CROP_WIDTH=head.crop.width,
@@ -72,9 +51,9 @@ class Refine(Operator):
             MAX_TILE_PIXELS=max(plan.tile_pixels for plan in plans),
             MAX_TILE_VECTORS=max(plan.tile_vectors for plan in plans),
             LAYER_COUNT=len(plans),
-            LAYERS=" ".join(f"RUN(((Layer){{{', '.join(map(str, plan))}}}))" for plan in plans),
+            LAYERS=" ".join(f"RUN(((Layer){{{', '.join(map(str, plan))}}}))" for plan in placed),
         )
-        windows_in_scratch = candidates.batch * candidates.capacity if device.lanes == 1 else 0
+        windows_in_scratch = candidates.batch * head.candidates if device.lanes == 1 else 0
         self.launches = [
             Launch(
                 program,
@@ -88,24 +67,24 @@ class Refine(Operator):
                 float(head.linear_gain),
                 device.allocate(windows_in_scratch * (even + odd) * 4),
                 deltas,
-                items=(candidates.capacity * device.group,),
+                items=(head.candidates * device.group,),
                 group=(device.group,),
             )
         ]
 
 
-def _plan_layers(device: Device, head: Head) -> Iterator[tuple[_Plan, Floats]]:
-    channels = device.lanes if device.lanes > 1 else _GPU_CHANNELS
-    shapes = head.shapes
+def _plan_layers(device: Device, head: Head) -> Iterator[tuple[LayerPlan, Floats]]:
+    channels, shapes = vector_channels(device), head.shapes
     inputs, parameters_at = 1, 0
     for number, layer in enumerate(head.layers):
         source, shape = shapes[number : number + 2]
         last = number == len(head.layers) - 1
         outputs = round_up(shape.channels, channels)
         tile_pixels, tile_vectors = _tile(device, shape.width * shape.height, outputs // channels)
-        plan = _Plan(
-            number=number,
+        plan = LayerPlan(
             parameters_at=parameters_at,
+            input_at=0,
+            output_at=0,
             inputs=inputs,
             input_pitch=source.width + 2 * layer.padding,
             kernel_width=layer.weights.shape[3],
@@ -119,7 +98,7 @@ def _plan_layers(device: Device, head: Head) -> Iterator[tuple[_Plan, Floats]]:
             tile_vectors=tile_vectors,
             rectified=int(not last),
         )
-        parameters = _packed(layer, inputs, outputs)
+        parameters = packed(device, layer, plan)
         yield plan, parameters
         inputs, parameters_at = outputs, parameters_at + parameters.size
 
@@ -131,11 +110,3 @@ def _tile(device: Device, pixels: int, vectors: int) -> tuple[int, int]:
     registers = 16 if device.lanes == 16 else 8  # Half of those that the processor has.
     tile_vectors = next(n for n in (4, 2, 1) if vectors % n == 0 and (n < 4 or pixels * n <= registers))
     return min(pixels, 8, registers // tile_vectors), tile_vectors
-
-
-def _packed(layer: Layer, inputs: int, outputs: int) -> Floats:
-    """Biases, then weights, with zeros for the channels that only fill a vector."""
-    real_outputs, real_inputs = layer.weights.shape[:2]
-    spare = (0, outputs - real_outputs)
-    weights = np.pad(layer.weights.transpose(2, 3, 1, 0), ((0, 0), (0, 0), (0, inputs - real_inputs), spare))
-    return np.concatenate([np.pad(layer.bias, spare), weights.ravel()], dtype=np.float32)

@@ -22,7 +22,8 @@ class Suppression(Operator):
     A kept box then becomes the mean of the source's boxes that overlap it by more than `vote_overlap`,
     weighted by their calibrated scores. Boxes below `min_score` vote too, so that a threshold moves no box.
 
-    `target` has overflowed if `source` has or, with `report_full`, if a kept box did not fit.
+    `target` has overflowed if `source` has or, with `report_full`, if a kept box did not fit. With `usual`,
+    it is full at that many, or at the share of its capacity that `source` fills of its own, if that is more.
     """
 
     def __init__(
@@ -38,6 +39,7 @@ class Suppression(Operator):
         calibration: tuple[float, float] | None = None,
         min_score: float = -math.inf,
         report_full: bool = False,
+        usual: int | None = None,
     ) -> None:
         limits = {
             "max_overlap": max_overlap,
@@ -61,6 +63,7 @@ class Suppression(Operator):
                 device.allocate(target.batch * round_up(target.capacity, device.lanes) * 16),
                 *map(float, (*limits.values(), gain, offset, min_score)),
                 int(report_full),
+                usual or target.capacity,
                 items=(device.group,),
                 group=(device.group,),
             )

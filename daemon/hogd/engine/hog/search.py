@@ -39,6 +39,8 @@ class Search:
             grey = ConvertColour(upload.device, upload.frames, 1, upload.batch)
             self.operators.append(grey)
             self.frames = grey.images
+        self.frames_ready = len(self.operators)
+        """How many operators it takes to make `frames`."""
 
         self._scales = scales_for(settings, self.frames.size)
         self._sources = [self.frames]
@@ -58,7 +60,14 @@ class Search:
         for family in families.values():
             self._blocks |= dict.fromkeys(family, self._add_blocks(family))
 
-    def best_windows(self, model: HogModel, capacity: int, threshold: float = -math.inf) -> BoxList:
+    def scans(self, model: HogModel) -> bool:
+        """False if the frame is too small for the model and the settings."""
+        return model in self._blocks
+
+    def best_windows(
+        self, model: HogModel, capacity: int, threshold: float = -math.inf, usual: int | None = None
+    ) -> BoxList:
+        """With `usual`, more than that many are kept only in a crowd."""
         device = self._upload.device
         windows = BoxList(device, capacity, self._upload.batch)
         if model in self._blocks:
@@ -73,15 +82,16 @@ class Search:
                 levels={scales.index(scale) for scale in self._scales[model]},
                 probe=probe_of(model.descriptor, model.object_box),
             )
-            self.operators += [scores, BestWindows(device, scores, windows)]
+            self.operators += [scores, BestWindows(device, scores, windows, usual=usual)]
         return windows
 
-    def candidates(self, model: HogModel, count: int, thinning: float) -> BoxList:
-        """The best windows that are not near copies of a better one."""
-        windows = self.best_windows(model, WINDOWS_PER_CANDIDATE * count)
-        thinned = BoxList(self._upload.device, count, self._upload.batch)
+    def candidates(self, model: HogModel, count: int, thinning: float, most: int = 0) -> BoxList:
+        """The best windows that are not near copies of a better one: `count`, or in a crowd up to `most`."""
+        device, most = self._upload.device, max(most, count)
+        windows = self.best_windows(model, WINDOWS_PER_CANDIDATE * most, usual=WINDOWS_PER_CANDIDATE * count)
+        thinned = BoxList(device, most, self._upload.batch)
         self.operators.append(
-            Suppression(self._upload.device, windows, thinned, max_overlap=thinning, report_full=True)
+            Suppression(device, windows, thinned, max_overlap=thinning, report_full=True, usual=count)
         )
         return thinned
 

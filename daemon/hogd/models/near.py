@@ -1,0 +1,127 @@
+"""The near stage: a network that looks at the whole frame, shrunk, for large objects in any pose."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+from hogd.core.errors import InputError
+from hogd.core.values import Floats, Size
+from hogd.models.head import OUTPUTS, Layer, Shape, require_between
+
+WINDOW_CELLS = 4
+"""A cell's box deltas are relative to a square window round it, this many cells wide."""
+GRAIN = 32
+"""The level's sides are multiples of this."""
+
+HEIGHTS = (32.0, 128.0)
+"""From the first to the second, in pixels of the level, a box's nearness rises from 0 to 1 with its log."""
+OVERLAPS = (0.2, 0.5)
+"""From the first to the second, the agreement of two stages' boxes rises from 0 to 1."""
+SURE_LOGIT = 2.0
+LOWEST_LOGIT = -6.0
+"""Cells below this give no box."""
+
+MAX_LAYERS = 128
+MAX_PIXELS = 1 << 19
+MAX_CELLS = 4096
+MAX_ACTIVATIONS = 1 << 25
+
+
+@dataclass(frozen=True, eq=False)
+class NearLayer(Layer):
+    depthwise: bool = False
+    """Each channel has a kernel of its own, and the weights are (channels, 1, height, width)."""
+    rectified: bool = True
+    enlarged: bool = False
+    """The input is first doubled in width and height, by repeating its pixels."""
+    adds: int | None = None
+    """The number of an earlier layer whose output is added to this one's, last of all."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.weights.shape[2:] != (2 * self.padding + 1,) * 2 or self.stride > 2:
+            raise InputError(
+                "a near layer needs an odd, square kernel, padding of half that, and stride 1 or 2"
+            )
+        if self.enlarged and (self.padding, self.stride) != (0, 1):
+            raise InputError("an enlarged layer needs a kernel of 1x1 and a stride of 1")
+
+    def output_shape(self, source: Shape) -> Shape:
+        outputs, inputs = self.weights.shape[:2]
+        fits = (outputs, inputs) == (source.channels, 1) if self.depthwise else inputs == source.channels
+        if not fits or source.height % self.stride:
+            raise InputError(f"a layer of shape {self.weights.shape} does not fit its input, {tuple(source)}")
+        return Shape(outputs, *(side * (1 + self.enlarged) // self.stride for side in source[1:]))
+
+
+@dataclass(frozen=True, eq=False)
+class NearStage:
+    """Turns a level into a grid of cells, each with a logit and four box deltas.
+
+    Each stage then has a say in the other's calibrated logits, by the four amounts below.
+    """
+
+    layers: tuple[NearLayer, ...]
+    pixels: int = 50000
+    """The frame is resampled to about this many."""
+    calibration: tuple[float, float] = (1.0, 0.0)
+    """Gain and offset of a cell's logit."""
+    veto: float = 3.0
+    """A near box of the scan loses this much if no cell agrees with it..."""
+    support: float = 1.0
+    """...and gains this much if a sure one does."""
+    distance: float = 3.0
+    """A cell's box loses this much if it is far."""
+    deference: float = 6.0
+    """It loses this much if a sure box of the scan agrees, as the head draws upright objects more exactly."""
+    memory: Floats | None = None
+    """As a head's: what some training objects gave as input to the last two layers."""
+
+    def __post_init__(self) -> None:
+        require_between("the near stage's number of layers", len(self.layers), 2, MAX_LAYERS)
+        require_between("the near stage's number of pixels", self.pixels, GRAIN**2, MAX_PIXELS)
+        require_between("the near stage's gain", self.calibration[0], 1e-3, 1e3)
+        for name in ("veto", "support", "distance", "deference"):
+            require_between(f"the near stage's {name}", getattr(self, name), 0, 100)
+        shapes, grains = self.shapes(Size(GRAIN, GRAIN))[1:], self.pixels / GRAIN**2
+        for number, layer in enumerate(self.layers):
+            if layer.adds is not None and not (
+                0 <= layer.adds < number and shapes[layer.adds] == shapes[number]
+            ):
+                raise InputError(
+                    f"near layer {number} adds layer {layer.adds}, not an earlier one of its shape"
+                )
+        if shapes[-1].channels != OUTPUTS:
+            raise InputError(
+                f"the near stage gives {shapes[-1].channels} values a cell; it must give {OUTPUTS}"
+            )
+        if self.layers[0].depthwise:
+            raise InputError("the near stage's first layer must not be depthwise")
+        require_between(
+            "the near stage's number of cells", round(grains * shapes[-1].width ** 2), 1, MAX_CELLS
+        )
+        values = round(grains * sum(map(math.prod, shapes)))
+        require_between("the number of values that the near stage's layers give", values, 1, MAX_ACTIVATIONS)
+        if self.memory is not None and not self._fits_last_two_layers(self.memory):
+            raise InputError(f"the near stage's memory has shape {self.memory.shape}, which does not fit it")
+
+    def _fits_last_two_layers(self, rows: Floats) -> bool:
+        hidden, last = self.layers[-2:]
+        forms = [
+            (each.padding, each.stride, each.depthwise, each.enlarged, each.adds) for each in (hidden, last)
+        ]
+        plain = forms == [(0, 1, False, False, None)] * 2 and hidden.rectified and not last.rectified
+        return plain and rows.shape[1:] == hidden.weights.shape[1:2] and len(rows) > 0
+
+    def level(self, frame: Size) -> Size:
+        """A small frame is not enlarged, save to whole grains."""
+        shrink = min(1.0, math.sqrt(self.pixels / (frame.width * frame.height)))
+        return Size(*(GRAIN * max(1, round(side * shrink / GRAIN)) for side in frame))
+
+    def shapes(self, level: Size) -> list[Shape]:
+        """Of the level, then of each layer's output."""
+        shapes = [Shape(1, level.height, level.width)]
+        for layer in self.layers:
+            shapes.append(layer.output_shape(shapes[-1]))
+        return shapes
