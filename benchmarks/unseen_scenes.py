@@ -1,23 +1,29 @@
-"""Trains the bundled model's recipe with one scene left out at a time, and measures on that scene.
+"""Trains `people` by its recipe, and measures it on pictures that it has not seen.
 
     python benchmarks/unseen_scenes.py $HOGD_TEST_DATA FOLDER
 
-FOLDER gets the four models, `people.npz` (trained on every scene) and their reports. A model that is
-there already is not trained again. The five train at the same time, in about 25 GB of memory.
+FOLDER gets `people.npz`, the models that the tables need, and their reports: a scan with each street scene
+left out, and a near stage from the permissively licensed pictures alone. A model that is there already is
+not trained again. The six train at the same time, in about 30 GB of memory.
 """
 
 import argparse
+import json
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 import hogd
+from hogd.capture.stills import read_image
 from hogd.models.files import load_model
+from hogd.models.hog import HogModel
 from hogd.offline.evaluation.curve import Curve
 from hogd.offline.labels.image_reader import labelled_frames
+from hogd.offline.labels.labelled_set import FrameLabels
 from hogd.offline.labels.reading import read_labels
 
 MIN_HEIGHTS = {
@@ -26,52 +32,105 @@ MIN_HEIGHTS = {
     "video/ETH-Sunnyday": 64,
     "stills/penn": 96,
 }
-STEPS = 15000
+SCAN = (
+    "--crops stills/inria-positives --crop-fill 0.6 --negatives stills/inria-negatives --from opencv-people"
+)
+SCAN += " --steps 15000 --batch-size 1024"
+NEAR = (
+    "stills/open-images-people --steps 0 --min-height 96 --near-batch-size 192 --distil facebook/dinov2-small"
+)
+KEPT_ASIDE = slice(4, None, 5)
+"""Of coco-people. Nothing is trained or calibrated on these."""
 
 
-def model_path(folder: Path, left_out: str | None) -> Path:
-    return folder / (f"without-{Path(left_out).name}.npz" if left_out else "people.npz")
+def recipes(data: Path, folder: Path) -> dict[str, list[str]]:
+    """The arguments of `hogd train` for each model."""
+    negatives = "--negatives stills/inria-negatives"
+    coco = write_training_labels(data / "stills/coco-people", folder / "coco-people.json")
+    found = {
+        "people": [str(coco), *f"{NEAR} {negatives} --from people-v1 --near-steps 14000".split()],
+        "permissive": f"{NEAR} --from opencv-people --near-steps 2000".split(),
+    }
+    for left_out in MIN_HEIGHTS:
+        found[f"without-{Path(left_out).name}"] = [*(s for s in MIN_HEIGHTS if s != left_out), *SCAN.split()]
+    return found
 
 
-def train(data: Path, output: Path, left_out: str | None, steps: int) -> None:
-    if output.exists():
-        return
-    command = [sys.executable, "-m", "hogd", "train", *(scene for scene in MIN_HEIGHTS if scene != left_out)]
-    command += ["--crops", "stills/inria-positives", "--crop-fill", "0.6"]
-    command += ["--negatives", "stills/inria-negatives", "--from", "opencv-people"]
-    command += ["--steps", str(steps), "--batch-size", "1024", "-o", str(output)]
-    with output.with_suffix(".txt").open("w") as report:
-        subprocess.run(command, cwd=data, stdout=report, check=True)
+def write_training_labels(coco: Path, target: Path) -> Path:
+    labels = json.loads((coco / "labels.json").read_text(encoding="utf-8"))
+    del labels["images"][KEPT_ASIDE]
+    for image in labels["images"]:
+        image["file_name"] = str(coco / image["file_name"])
+    kept = {image["id"] for image in labels["images"]}
+    labels["annotations"] = [each for each in labels["annotations"] if each["image_id"] in kept]
+    target.write_text(json.dumps(labels), encoding="utf-8")
+    return target
 
 
-def measure(data: Path, scene: str, path: Path) -> list[float]:
-    """AP of the linear stage; then AP at 0.5 and 0.75, miss rate, precision and recall of the model."""
-    frames, labels = zip(*labelled_frames(read_labels(data / scene)), strict=True)
-    model, results = load_model(path), []
-    for each in (load_model("opencv-people"), model):
-        with hogd.Detector(each, min_height=MIN_HEIGHTS[scene], min_score=0) as detector:
-            results.append(list(zip(detector.stream(frame.image for frame in frames), labels, strict=True)))
-    linear, curve, strict = Curve.of(results[0]), Curve.of(results[1]), Curve.of(results[1], 0.75)
-    precisions = [each.average_precision for each in (linear, curve, strict)]
+def train(data: Path, output: Path, arguments: list[str]) -> None:
+    if not output.exists():
+        with output.with_suffix(".txt").open("w") as report:
+            command = [sys.executable, "-m", "hogd", "train", *arguments, "-o", str(output)]
+            subprocess.run(command, cwd=data, stdout=report, check=True)
+
+
+def figures(model: HogModel, pictures: list[tuple[np.ndarray, FrameLabels]], min_height: int) -> list[float]:
+    """AP at 0.5 and 0.75, miss rate, precision and recall."""
+    with hogd.Detector(model, min_height=min_height, min_score=0) as detector:
+        found = detector.stream(image for image, _ in pictures)
+        results = list(zip(found, (labels for _, labels in pictures), strict=True))
+    curve, strict = Curve.of(results), Curve.of(results, 0.75)
+    precisions = [curve.average_precision, strict.average_precision]
     return [*precisions, curve.log_average_miss_rate, *curve.at(model.min_score)[:2]]
+
+
+def street_row(data: Path, folder: Path, scene: str) -> list[float]:
+    """The near stage has seen none of the scenes, so one serves every row."""
+    pictures = [(frame.image, labels) for frame, labels in labelled_frames(read_labels(data / scene))]
+    scan, people = (load_model(folder / f"{name}.npz") for name in (f"without-{Path(scene).name}", "people"))
+    alone = replace(scan, head=replace(scan.head, crowd_candidates=0))
+    both = replace(scan, near=people.near)
+    return [figures(alone, pictures, MIN_HEIGHTS[scene])[0], *figures(both, pictures, MIN_HEIGHTS[scene])]
+
+
+def pose_rows(data: Path, models: dict[str, HogModel]) -> dict[str, list[float]]:
+    coco = read_labels(data / "stills/coco-people")
+    aside = zip(coco.images[KEPT_ASIDE], coco.frames[KEPT_ASIDE], strict=True)
+    pictures = sorted(((read_image(path), labels) for path, labels in aside), key=lambda pair: pair[0].shape)
+    single = [(image, labels) for image, labels in pictures if list(labels.boxes[:, 3] >= 96) == [True]]
+    several = [(image, small_ignored(labels)) for image, labels in pictures]
+    print(f"{len(single)} of {len(pictures)} photographs show one person, 96 px or taller")
+    return {
+        name: [figures(each, several, 96)[0], *figures(each, single, 96)] for name, each in models.items()
+    }
+
+
+def small_ignored(labels: FrameLabels) -> FrameLabels:
+    return FrameLabels(tuple(a._replace(role="ignored") if a.box[3] < 96 else a for a in labels.annotations))
+
+
+def print_table(headings: str, rows: dict[str, list[float]]) -> None:
+    print(f"| {headings} | AP 0.5 | AP 0.75 | miss rate | precision | recall |\n" + "|---" * 7 + "|")
+    for name, row in rows.items():
+        print(f"| {name} |", " | ".join(f"{100 * figure:.1f}" for figure in row), "|")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--steps", type=int, default=STEPS)
     arguments = parser.parse_args()
-    data, folder = arguments.data, arguments.folder.absolute()
+    data, folder = arguments.data.absolute(), arguments.folder.absolute()
     folder.mkdir(parents=True, exist_ok=True)
-    with ThreadPoolExecutor(len(MIN_HEIGHTS) + 1) as pool:
-        folds = [None, *MIN_HEIGHTS]
-        list(pool.map(lambda fold: train(data, model_path(folder, fold), fold, arguments.steps), folds))
-        rows = list(pool.map(lambda scene: measure(data, scene, model_path(folder, scene)), MIN_HEIGHTS))
-    print("| unseen scene | linear stage, AP 0.5 | AP 0.5 | AP 0.75 | miss rate | precision | recall |")
-    print("|---" * 7 + "|")
-    for name, row in zip([*MIN_HEIGHTS, "mean"], [*rows, np.mean(rows, axis=0)], strict=True):
-        print(f"| {Path(name).name} |", " | ".join(f"{100 * figure:.1f}" for figure in row), "|")
+    planned = recipes(data, folder)
+    with ThreadPoolExecutor(len(planned)) as threads:
+        list(threads.map(lambda name: train(data, folder / f"{name}.npz", planned[name]), planned))
+    streets = {Path(scene).name: street_row(data, folder, scene) for scene in MIN_HEIGHTS}
+    print_table("unseen scene | scan alone, AP 0.5", streets | {"mean": [*np.mean([*streets.values()], 0)]})
+    models = {name: load_model(folder / f"{name}.npz") for name in ("people", "permissive")}
+    print_table(
+        "model | all photographs, AP 0.5", pose_rows(data, models | {"people-v1": load_model("people-v1")})
+    )
 
 
 if __name__ == "__main__":

@@ -13,6 +13,7 @@ import click
 
 from hogd.cli.options import PATH, device_option, min_height_option
 from hogd.core.atomic_files import replaceable_target
+from hogd.core.detector_options import BODY
 from hogd.core.errors import HogdError, InputError
 from hogd.core.values import Size
 
@@ -54,6 +55,22 @@ def _window(context: click.Context, option: click.Parameter, text: str | None) -
     "--steps", type=click.IntRange(0), default=2000, help="Of training for the head; 0 for no head."
 )
 @click.option("--batch-size", type=click.IntRange(16, 16384), default=256, help="Windows in each step.")
+@click.option(
+    "--near-steps",
+    type=click.IntRange(0),
+    default=0,
+    help="Of training for the near stage, which finds large objects in any pose; 0 for none.",
+)
+@click.option(
+    "--near-batch-size", type=click.IntRange(2, 1024), default=16, help="Pictures in each such step."
+)
+@click.option(
+    "--body",
+    metavar="NAME",
+    default=BODY,
+    help="The weights that the near stage starts from: a hub repository, a file, or none.",
+)
+@click.option("--distil", metavar="NAME", help="A DINOv2 model whose features the near stage also learns.")
 @click.option(
     "--holdout",
     type=click.FloatRange(0, 0.5),

@@ -8,6 +8,9 @@ SuppressionKind = Literal["overlap", "distance", "none"]
 
 SMALLEST_HEIGHT = 8
 
+BODY = "timm/mobilenetv4_conv_small.e2400_r224_in1k"
+"""The pretrained weights that a new near stage starts from."""
+
 BUNDLED = Path(__file__).parent.parent / "models" / "bundled"
 
 

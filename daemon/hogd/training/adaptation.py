@@ -1,21 +1,27 @@
-"""Teaches a trained head one camera's false alarms, from pictures with no object in them."""
+"""Teaches a trained model one camera's false alarms, from pictures with no object in them."""
 
 from __future__ import annotations
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from typing import Any, NamedTuple, TypeVar
 
+import cv2
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from hogd.models.head import Head, Layer
+from hogd.core.values import Size
+from hogd.models.head import Head
 from hogd.models.hog import HogModel
+from hogd.models.near import NearStage
 from hogd.opencl.device import Device
+from hogd.training.cameras import refilm
 from hogd.training.dataset import Source
 from hogd.training.image_bank import ImageBank, Views
 from hogd.training.mining import mine
+from hogd.training.near.network import NearNetwork
 from hogd.training.network import Network
 from hogd.training.progress import progress
 from hogd.training.random_draws import RandomDraws
@@ -28,43 +34,59 @@ _STEPS, _BATCH, _RATE = 2000, 128, 4e-3
 _DRIFT_WEIGHTS = torch.tensor([1.5, 20, 20, 20, 20])
 _MARGIN = 1.5
 """How far below an even chance, in logits, the camera's windows should end up."""
+_NEAR_MARGIN = 2.5
+"""Wider, as a cell that is no alarm by itself still supports the scan's boxes."""
 _CPU = torch.device("cpu")
+
+Stage = TypeVar("Stage", Head, NearStage)
+
+
+class Alarms(NamedTuple):
+    """Windows or cells, one to a row."""
+
+    features: Tensor
+    ceilings: Tensor
+    """The highest logit that each may keep."""
+    excess: Tensor
 
 
 def adapt(
     model: HogModel, sources: Sequence[Source], min_height: float | None, seed: int, device: Device
 ) -> HogModel:
-    """Only the last layer but one changes. It must keep its answers for the objects in the head's memory."""
-    head = model.head
-    assert head is not None and head.memory is not None
-    network, draws = Network.of(head), RandomDraws(seed, _CPU)
-    found = [_hardest(network, model, source, min_height, draws, device) for source in sources]
-    features, ceilings = map(torch.cat, zip(*found, strict=True))
-    if not len(features):
-        log.info("nothing in these pictures comes near to a false alarm; the model stays as it is")
-        return model
-    log.info("adapting to %d windows", len(features))
-    hidden = _tuned(head, features.flatten(1), ceilings, draws)
-    return replace(model, head=replace(head, layers=(*head.layers[:-2], hidden, head.layers[-1])))
+    """Only each network's last layer but one changes. It must keep its answers for what it remembers."""
+    head, near, draws = model.head, model.near, RandomDraws(seed, _CPU)
+    assert head is not None
+    sources = [
+        replace(each, pictures=each.pictures[:: -(-len(each.pictures) // _MOST_PICTURES)]) for each in sources
+    ]
+    windows = (part for source in sources for part in _windows(model, source, min_height, draws, device))
+    adapted = replace(model, head=_adapted(head, windows, "head", draws))
+    if near and near.memory is not None:
+        cells = (part for source in sources for part in _cells(near, source, draws))
+        adapted = replace(adapted, near=_adapted(near, cells, "near stage", draws))
+    return adapted
 
 
-@torch.no_grad()
-def _hardest(
-    network: Network,
-    model: HogModel,
-    source: Source,
-    min_height: float | None,
-    draws: RandomDraws,
-    device: Device,
-) -> tuple[Tensor, Tensor]:
-    """Features of the windows that score too high, and the highest logit that each may keep."""
-    assert model.head is not None
-    source = replace(source, pictures=source.pictures[:: -(-len(source.pictures) // _MOST_PICTURES)])
-    gain, offset = model.calibration
-    parts = [(torch.empty(0, *model.head.shapes[-3]), torch.empty(0), torch.empty(0))]
-    for index, windows, scores in mine(
-        source, model, device, model.head.candidates, model.head.thinning, min_height
-    ):
+def _adapted(stage: Stage, alarms: Iterable[Alarms], name: str, draws: RandomDraws) -> Stage:
+    with torch.no_grad():
+        parts = [Alarms(*(field[each.excess > 0] for field in each)) for each in alarms]
+    if not any(len(each.excess) for each in parts):
+        log.info("nothing in these pictures comes near to a false alarm of the %s", name)
+        return stage
+    features, ceilings, excess = map(torch.cat, zip(*parts, strict=True))
+    worst = excess.argsort(descending=True, stable=True)[:_MOST_WINDOWS]
+    log.info("adapting the %s to %d windows", name, len(worst))
+    hidden = _tuned(stage, features[worst], ceilings[worst], draws)
+    return replace(stage, layers=(*stage.layers[:-2], hidden, stage.layers[-1]))
+
+
+def _windows(
+    model: HogModel, source: Source, min_height: float | None, draws: RandomDraws, device: Device
+) -> Iterator[Alarms]:
+    head, (gain, offset) = model.head, model.calibration
+    assert head is not None
+    network = Network.of(head)
+    for index, windows, scores in mine(source, model, device, head.candidates, head.thinning, min_height):
         if not len(windows):
             continue
         # Twice, the second time a little off, as other frames will give slightly other windows.
@@ -72,21 +94,28 @@ def _hardest(
         centres = boxes[:, :2] + boxes[:, 2:] / 2
         centres[len(windows) :] += boxes[len(windows) :, 2:] * draws.normal(0.04, len(windows), 2)
         views = Views(torch.zeros(len(boxes), dtype=torch.long), centres, boxes[:, 2:])
+        features = network.features(ImageBank([source.pictures[index].image], head.crop, _CPU).cut(views))
+        ceilings = (-_MARGIN - offset) / gain - head.linear_gain * torch.tensor(scores).repeat(2)
+        yield Alarms(features.flatten(1), ceilings, network.decide(features)[:, 0] - ceilings)
+
+
+def _cells(near: NearStage, source: Source, draws: RandomDraws) -> Iterator[Alarms]:
+    network, (gain, offset) = NearNetwork.of(near.layers), near.calibration
+    for image, _ in progress(source.pictures, f"looking at {source.path.name}"):
+        level = torch.from_numpy(cv2.resize(image, near.level(Size.of(image)), interpolation=cv2.INTER_AREA))
+        # Other frames will have other light and noise.
         features = network.features(
-            ImageBank([source.pictures[index].image], model.head.crop, _CPU).cut(views)
+            torch.cat([level[None].float(), refilm(level.float().repeat(2, 1, 1), draws)])
         )
-        ceilings = (-_MARGIN - offset) / gain - model.head.linear_gain * torch.tensor(scores).repeat(2)
-        excess = network.decide(features)[:, 0] - ceilings
-        parts.append((features[excess > 0], ceilings[excess > 0], excess[excess > 0]))
-    features, ceilings, excess = map(torch.cat, zip(*parts, strict=True))
-    worst = excess.argsort(descending=True, stable=True)[:_MOST_WINDOWS]
-    return features[worst], ceilings[worst]
+        logits = network.decide(features)[:, 0].flatten()
+        ceilings = torch.full_like(logits, (-_NEAR_MARGIN - offset) / gain)
+        yield Alarms(features.permute(0, 2, 3, 1).flatten(0, 2), ceilings, logits - ceilings)
 
 
-def _tuned(head: Head, features: Tensor, ceilings: Tensor, draws: RandomDraws) -> Layer:
+def _tuned(stage: Stage, features: Tensor, ceilings: Tensor, draws: RandomDraws) -> Any:
     """The hidden dense layer, changed so that these windows stay under their ceilings."""
-    hidden, last = head.layers[-2:]
-    memory, mixing = torch.tensor(head.memory), torch.tensor(last.weights).flatten(1)
+    hidden, last = stage.layers[-2:]
+    memory, mixing = torch.tensor(stage.memory), torch.tensor(last.weights).flatten(1)
     start = torch.tensor(hidden.weights).flatten(1), torch.tensor(hidden.bias)
     weights, bias = (each.clone().requires_grad_() for each in start)
 

@@ -6,11 +6,14 @@ import math
 from dataclasses import dataclass
 from pathlib import Path
 
+from hogd.core.detector_options import BODY
 from hogd.core.errors import InputError
 from hogd.core.values import MAX_FRAME_SIDE, Size
 from hogd.engine.settings import SMALLEST_HEIGHT
 from hogd.models.hog import HogModel
 from hogd.offline.labels.labelled_set import LabelledSet, listed
+
+NO_BODY = "none"
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,10 @@ class Recipe:
     rounds: int = 2
     steps: int = 2000
     batch_size: int = 256
+    near_steps: int = 0
+    near_batch_size: int = 16
+    body: str = BODY
+    distil: str | None = None
     seed: int = 0
 
     def __post_init__(self) -> None:
@@ -44,12 +51,18 @@ class Recipe:
             )
         if math.isnan(self.holdout + self.crop_fill):
             raise InputError("--holdout and --crop-fill must be numbers")
+        if not self.near_steps and (self.distil or self.body != BODY):
+            raise InputError("--body and --distil are for the near stage; give --near-steps too")
+        if self.start and self.start.near and self.body != BODY:
+            raise InputError("--from goes on from that model's near stage; leave out --body")
         if self.adapts:
             self._check_adaptation()
         elif not self.labelled and not self.negatives:
             raise InputError("--crops needs --negatives too: pictures with none of the objects in them")
 
     def _check_adaptation(self) -> None:
+        if self.near_steps:
+            raise InputError("--near-steps needs objects to learn from; give labels or --crops")
         if not (self.start and self.negatives):
             raise InputError("nothing to learn from; give labels, or --crops, or --from with --negatives")
         if self.start.head is None or self.start.head.memory is None:
@@ -61,6 +74,11 @@ class Recipe:
     @property
     def adapts(self) -> bool:
         return not self.labelled and not self.crops
+
+    @property
+    def keeps_scan(self) -> bool:
+        """Only a near stage is trained, so the scan's scores stay as they were."""
+        return bool(self.start and self.near_steps and not self.steps)
 
     @property
     def chosen_label(self) -> str:

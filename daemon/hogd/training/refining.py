@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import torch
 from torch import Tensor
@@ -20,6 +20,7 @@ from hogd.training.image_bank import ImageBank
 from hogd.training.mining import mine
 from hogd.training.network import Network
 from hogd.training.objective import Targets, loss, targets_of, wanted_scores
+from hogd.training.optimising import Optimiser, Schedule, mixed_precision, torch_device
 from hogd.training.progress import progress
 from hogd.training.random_draws import RandomDraws
 from hogd.training.samples import Samples
@@ -31,15 +32,8 @@ _CANDIDATES, _THINNING, _LINEAR_GAIN = 96, 0.6, 1.0
 _DETECTION = {"window_threshold": -1.5, "max_overlap": 0.5, "max_covered": 0.92, "vote_overlap": 0.45}
 _MINED_PER_PICTURE = 256
 _MINING_ROUNDS = 10
-_PEAK_RATE, _TUNING_RATE, _WEIGHT_DECAY = 4e-3, 3e-4, 0.05
+_PEAK_RATE, _TUNING_RATE = 4e-3, 3e-4
 _REMEMBERED = 768
-
-
-@dataclass(frozen=True)
-class Schedule:
-    steps: int
-    batch: int
-    seed: int
 
 
 def train_head(model: HogModel, sources: Sequence[Source], schedule: Schedule, device: Device) -> HogModel:
@@ -59,7 +53,7 @@ class _Trainer:
         self, model: HogModel, sources: Sequence[Source], schedule: Schedule, device: Device
     ) -> None:
         self._model, self._schedule = model, schedule
-        self._where = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        self._where = torch_device()
         self._on_gpu = self._where.type == "cuda"
         self._draws = RandomDraws(schedule.seed, self._where)
         mined = [
@@ -82,22 +76,14 @@ class _Trainer:
         steps = self._schedule.steps
         candidates, objects = len(self._samples.errors), len(self._samples.objects.pictures)
         log.info("head: %d objects and %d candidate windows, on the %s", objects, candidates, self._where)
-        parameters = list(self.network.parameters())
-        groups = [
-            {"params": [each for each in parameters if each.ndim > 1], "weight_decay": _WEIGHT_DECAY},
-            {"params": [each for each in parameters if each.ndim == 1], "weight_decay": 0.0},
-        ]
-        optimiser = torch.optim.AdamW(groups, _TUNING_RATE if self._model.head else _PEAK_RATE, fused=True)
-        rates = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: _rate(step / steps + 0.5 / steps))
+        rate = _TUNING_RATE if self._model.head else _PEAK_RATE
+        optimiser = Optimiser(list(self.network.parameters()), rate, steps)
         batches, between_rounds = self._batches(), math.ceil(steps / _MINING_ROUNDS)
         for step in progress(range(steps), "training the head", "steps"):
             if step and step % between_rounds == 0:
                 self._find_hard_candidates(between_rounds * self._schedule.batch // 2)
             crops, targets = next(batches)
-            optimiser.zero_grad()
-            loss(self._outputs(crops), targets).backward()
-            optimiser.step()
-            rates.step()
+            optimiser.step(loss(self._outputs(crops), targets))
         self.network.eval()
 
     @torch.no_grad()
@@ -109,7 +95,7 @@ class _Trainer:
         return features[best[:_REMEMBERED]].flatten(1).cpu().numpy()
 
     def _outputs(self, crops: Tensor) -> Tensor:
-        with torch.autocast("cuda", torch.bfloat16, enabled=self._on_gpu and torch.cuda.is_bf16_supported()):
+        with mixed_precision():
             return self.network(crops)
 
     def _batches(self) -> Iterator[tuple[Tensor, Targets]]:
@@ -130,7 +116,3 @@ class _Trainer:
             errors = (outputs[:, 0].sigmoid() - wanted_scores(outputs, targets)).abs() * targets.counts
             self._samples.errors[rows] = errors
         self.network.train()
-
-
-def _rate(done: float) -> float:
-    return min(done / 0.05, 1) * (1 + math.cos(math.pi * min(done, 1))) / 2

@@ -9,23 +9,30 @@ from dataclasses import replace
 import numpy as np
 
 from hogd.core.errors import InputError
+from hogd.models.head import MAX_CANDIDATES
 from hogd.models.hog import HogModel
+from hogd.models.near import NearStage
 from hogd.offline.evaluation.curve import Curve
 from hogd.opencl.device import Device
 from hogd.training.adaptation import adapt
 from hogd.training.dataset import Source, read_backgrounds, read_crops, read_labelled, with_surroundings
 from hogd.training.geometry import blank_model, typical_aspect
 from hogd.training.linear import train_linear
+from hogd.training.near.trainer import NearTrainer
+from hogd.training.optimising import Schedule
 from hogd.training.recipe import Recipe
-from hogd.training.refining import Schedule, train_head
+from hogd.training.refining import train_head
 from hogd.training.validation import calibrated, measure, report, with_threshold
 
 log = logging.getLogger(__name__)
+
+_NO_WINDOWS = 1e9
 
 
 def train(recipe: Recipe, device: Device) -> tuple[HogModel, str]:
     """The model, and its validation report."""
     random = np.random.default_rng(recipe.seed)
+    near_trainer = NearTrainer(recipe) if recipe.near_steps else None
     labelled, apart = ([*map(recipe.of_chosen_class, sets)] for sets in (recipe.labelled, recipe.validate))
     sources = [*map(read_labelled, labelled), *map(read_backgrounds, recipe.negatives)]
     sources += _read_crops(recipe, sources, random)
@@ -35,7 +42,9 @@ def train(recipe: Recipe, device: Device) -> tuple[HogModel, str]:
     unseen = [*map(read_labelled, apart)]
     if recipe.adapts:
         return _adapt(recipe, training, held_out + unseen, device)
-    model, reported = _calibrate(recipe, _learn(recipe, training, device, random), held_out, device)
+    model = _learn(recipe, training, device, random)
+    near = near_trainer.train(training) if near_trainer else _kept_near_stage(recipe)
+    model, reported = _calibrate(recipe, model, near, held_out, device)
     rows = [(str(each.path), measure(model, each, device, recipe.min_height)) for each in reported + unseen]
     return model, report(rows, model.min_score)
 
@@ -55,21 +64,30 @@ def _learn(
     pictures = sum(len(source.pictures) for source in sources)
     log.info("learning %r from %d objects in %d pictures", label, len(boxes), pictures)
     if recipe.start:
-        model = replace(recipe.start, label=label)
+        model = replace(recipe.start, label=label, near=None)
     else:
         model = blank_model(boxes, label, recipe.descriptor or "opencv", recipe.window)
         log.info("the window is %s, for objects %.0f px tall", model.descriptor.window, model.object_height)
         model = replace(train_linear(model, sources, recipe.rounds, device, random), calibration=(3.0, 0.0))
-    if not recipe.steps:
-        return model
-    model = train_head(model, sources, Schedule(recipe.steps, recipe.batch_size, recipe.seed), device)
-    return replace(model, calibration=(1.0, 0.0), min_score=0.5)
+    if recipe.steps:
+        model = train_head(model, sources, Schedule(recipe.steps, recipe.batch_size, recipe.seed), device)
+        model = replace(model, calibration=(1.0, 0.0), min_score=0.5)
+    return replace(model, head=model.head and replace(model.head, crowd_candidates=MAX_CANDIDATES))
+
+
+def _kept_near_stage(recipe: Recipe) -> NearStage | None:
+    if not (recipe.start and recipe.start.near):
+        return None
+    if recipe.start.label == recipe.chosen_label:
+        return recipe.start.near
+    log.warning("leaving out the near stage, which finds %r; --near-steps retrains it", recipe.start.label)
+    return None
 
 
 def _calibrate(
-    recipe: Recipe, model: HogModel, held_out: Sequence[Source], device: Device
+    recipe: Recipe, model: HogModel, near: NearStage | None, held_out: Sequence[Source], device: Device
 ) -> tuple[HogModel, list[Source]]:
-    """Also gives the pictures to report on."""
+    """Joins the stages, each calibrated by itself. Also gives the pictures to report on."""
 
     def curves(model: HogModel, sources: Sequence[Source]) -> list[Curve]:
         return [measure(model, source, device, recipe.min_height) for source in sources]
@@ -82,10 +100,14 @@ def _calibrate(
     objects = labelled if any(len(source.boxes) for source in labelled) else labelled + crops
     setting = [replace(source, pictures=source.pictures[::2]) for source in backgrounds]
     testing = [replace(source, pictures=source.pictures[1::2]) for source in backgrounds]
-    model = calibrated(model, curves(model, objects + setting))
-    return with_threshold(model, curves(model, setting)), objects + [
-        each for each in testing if each.pictures
-    ]
+    if not recipe.keeps_scan:
+        model = calibrated(model, curves(model, objects + setting))
+    if near:
+        alone = replace(model, head=None, window_threshold=_NO_WINDOWS, near=replace(near, distance=0))
+        near = calibrated(near, curves(alone, objects + setting))
+    model = replace(model, near=near)
+    reported = objects + [each for each in testing if each.pictures]
+    return with_threshold(model, curves(model, setting)), reported
 
 
 def _adapt(

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 from scipy.optimize import minimize
@@ -12,11 +13,14 @@ from scipy.special import log_expit, logit
 
 from hogd.engine.detector import Detector
 from hogd.models.hog import HogModel
+from hogd.models.near import NearStage
 from hogd.offline.evaluation.curve import Curve
 from hogd.opencl.device import Device
 from hogd.training.dataset import Source
 from hogd.training.mining import smallest_height
 from hogd.training.progress import progress
+
+Stage = TypeVar("Stage", HogModel, NearStage)
 
 _PRIOR = 20.0
 """How firmly the calibration stays where it is when there are few detections to go by."""
@@ -35,7 +39,7 @@ def measure(model: HogModel, source: Source, device: Device, min_height: float |
         return Curve.of(zip(detector.stream(images), (picture.labels for picture in pictures), strict=True))
 
 
-def calibrated(model: HogModel, curves: Sequence[Curve]) -> HogModel:
+def calibrated(model: Stage, curves: Sequence[Curve]) -> Stage:
     """Fits the gain and the offset so that a score is the chance that its box is right (Platt scaling)."""
     hits = np.concatenate([np.empty(0, bool), *(curve.hits for curve in curves)])
     if hits.all() or not hits.any():
