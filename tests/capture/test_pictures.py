@@ -1,7 +1,6 @@
 """However a picture is stored, the same upright grey frame comes out."""
 
 import gc
-import pickle
 from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
 
@@ -234,15 +233,11 @@ def test_planes_and_colour_follow_the_stated_matrix(tmp_path, matrix):
     assert difference(bgr_from(frame.planes()), frame.colour()) < 2
 
 
-def test_colour_serves_many_threads_and_survives_pickling(tmp_path):
+def test_colour_serves_many_threads(tmp_path):
     frames = read_frames(write_video(tmp_path / "a.mp4", small(8)))
     expected = [frame.colour() for frame in frames]
     with ThreadPoolExecutor(4) as threads:
-        sent = threads.map(pickle.dumps, frames * 5)
-        assert all(map(np.array_equal, (pickle.loads(frame).colour() for frame in sent), expected * 5))
-    bare = pickle.dumps(frames[0].without_picture())
-    assert len(bare) < 1.1 * frames[0].luma.size
-    assert np.array_equal(pickle.loads(bare).colour()[..., 2], frames[0].image)
+        assert all(map(np.array_equal, threads.map(lambda frame: frame.colour(), frames * 5), expected * 5))
 
 
 def test_decoded_pictures_are_freed_without_the_garbage_collector(tmp_path):

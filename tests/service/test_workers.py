@@ -9,16 +9,19 @@ import numpy as np
 from hogd.config.stream import StreamConfig
 from hogd.core.errors import HogdError
 from hogd.core.values import Analysed, Detections, Event, Frame
+from hogd.outputs.evidence.evidence import Evidence
 from hogd.service.streams.resume import Resume
 from hogd.service.workers.supervised_stream import SupervisedStream
 from hogd.service.workers.supervised_worker import SupervisedWorker
 from hogd.service.workers.worker import Failed, Result
 from tests.support.daemon import PATIENCE
+from tests.support.outputs import config_for
 
 
 class Published:
     def __init__(self):
         self.frames, self.events = [], []
+        self.evidence = Evidence(config_for("tcp://127.0.0.1:1"))
 
     def publish(self, stream, analysed, pictured):
         self.frames.append(analysed.frame.index)

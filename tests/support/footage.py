@@ -11,8 +11,10 @@ import cv2
 import numpy as np
 from av.video.reformatter import ColorRange
 
+from hogd.capture.pictures import View
 from hogd.capture.sources import open_source
 from hogd.config.stream import StreamConfig
+from hogd.core.values import Analysed, Detections
 
 PLAZA = str(files("hogd") / "demo" / "plaza.mp4")
 
@@ -28,6 +30,14 @@ def plaza(count=1):
 
 def small(count=1, size=(192, 144)):
     return [cv2.resize(picture, size, interpolation=cv2.INTER_AREA) for picture in plaza(count)]
+
+
+def in_colour(picture, index=0, time=0.0, **results):
+    """A BGR picture as an analysed frame, of a stream at 10 frames a second."""
+    frame = View(decoded := av.VideoFrame.from_ndarray(picture, "bgr24")).frame(
+        decoded, index, index / 10, time
+    )
+    return Analysed(frame, **{"detections": Detections.empty(), **results})
 
 
 def grey(picture):

@@ -39,6 +39,11 @@ class Line:
         self._segment = Segment(start, end)
         self._approaches: dict[int, _Approach] = {}
 
+    @property
+    def unsettled(self) -> list[int]:
+        """The tracks that are past it, but within the margin."""
+        return [track for track, at in self._approaches.items() if (at.across > 0) != at.on_right]
+
     def resize(self, size: Size) -> None:
         self._segment = Segment(*(in_pixels(end, size) for end in self._ends))
         for approach in self._approaches.values():

@@ -22,6 +22,15 @@ class Regions:
     def occupancy(self) -> dict[str, int]:
         return {zone.name: zone.occupancy for zone in self._zones}
 
+    @property
+    def visitors(self) -> dict[str, list[int]]:
+        return {zone.name: zone.visitors for zone in self._zones if zone.occupancy}
+
+    @property
+    def unsettled(self) -> set[int]:
+        """The tracks whose end may raise an event."""
+        return {track for region in self._all for track in region.unsettled}
+
     def update(self, tracked: Tracked, pts: float, size: Size) -> list[Event]:
         if not self._all:
             return []

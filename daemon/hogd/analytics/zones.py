@@ -54,6 +54,14 @@ class Zone:
         self._points: dict[int, Point] = {}
         self._visits: dict[int, _Visit] = {}
 
+    @property
+    def visitors(self) -> list[int]:
+        return [track for track, visit in self._visits.items() if visit.announced]
+
+    @property
+    def unsettled(self) -> list[int]:
+        return list(self._visits)
+
     def resize(self, size: Size) -> None:
         self._outline = Outline(self._polygon, size)
         self._points = {track: rescaled(point, self._size, size) for track, point in self._points.items()}

@@ -12,6 +12,7 @@ from av.container import InputContainer
 
 from hogd.capture.faults import SourceError
 from hogd.capture.in_flight import InFlight
+from hogd.capture.packet_buffer import Coded, PacketBuffer
 from hogd.core.values import MAX_FRAME_SIDE, Size
 
 SIZE_LIMIT = f"{MAX_FRAME_SIDE}x{MAX_FRAME_SIDE}"
@@ -55,10 +56,13 @@ class Output(NamedTuple):
     """The codec's, which PyAV does not give with a picture."""
     lost: int
     """Frames that the decoder has dropped so far."""
+    coded: Coded | None
+    """Its packet, if that is kept for clips."""
 
 
 class Decoder:
     def __init__(self, stream: av.VideoStream, threads: int = 1) -> None:
+        self._stream = stream
         self._context = context = stream.codec_context
         self.threads = context.thread_count = 1 if context.is_hwaccel else threads
         context.thread_type = "AUTO"
@@ -80,11 +84,12 @@ class Decoder:
         """Threads lose frames at damage, hide it differently, and tell of a new aspect ratio too late."""
         return self.damaged or len(self._pixel_aspects) > 1
 
-    def pictures(self, packets: Iterable[av.Packet]) -> Iterator[Output]:
+    def pictures(self, packets: Iterable[av.Packet], kept: PacketBuffer | None = None) -> Iterator[Output]:
         for packet in packets:
             if packet.size:  # an empty one would end the stream
                 self._faulty |= packet.is_corrupt
                 sent = self._in_flight.add(packet)
+                sent.coded = kept.add(self._stream, packet) if kept else None
                 pictures = self._decode(packet)
                 sent.pixel_aspect = self._context.sample_aspect_ratio
                 yield from self._outputs(pictures)
@@ -122,4 +127,5 @@ class Decoder:
         self._faulty |= any(picture.is_corrupt for picture in pictures)
         for picture in pictures:
             sent = self._in_flight.take(picture)
-            yield Output(picture, sent.pixel_aspect if sent else self._context.sample_aspect_ratio, self.lost)
+            pixel_aspect = sent.pixel_aspect if sent else self._context.sample_aspect_ratio
+            yield Output(picture, pixel_aspect, self.lost, sent.coded if sent else None)

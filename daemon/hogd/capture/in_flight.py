@@ -8,6 +8,8 @@ from fractions import Fraction
 import av
 from av.video.frame import PictureType
 
+from hogd.capture.packet_buffer import Coded
+
 _LONGEST_HOLD = 64
 """Packets. Reordering, threads and fields together hold a picture back for fewer."""
 _LONGEST_PLACEHOLDER = 10
@@ -20,6 +22,7 @@ class Sent:
     pts: int | None
     has_picture: bool
     pixel_aspect: Fraction | None = None
+    coded: Coded | None = None
 
 
 class InFlight:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import threading
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any
 
 import av
 import cv2
@@ -140,21 +139,6 @@ class _DecodedPicture:
 
     def planes(self) -> Planes | None:
         return self.view.planes(self.picture, self.luma)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        """A decoder's picture cannot leave its process."""
-        return _ConvertedPicture, (self.bgr(),)
-
-
-@dataclass(frozen=True, slots=True)
-class _ConvertedPicture:
-    pixels: Pixels
-
-    def bgr(self) -> Pixels:
-        return self.pixels.copy()
-
-    def planes(self) -> None:
-        return None
 
 
 def _widened(stored: Size, factor: float) -> Size:

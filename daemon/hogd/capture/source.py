@@ -12,6 +12,7 @@ from typing import Self
 import av
 
 from hogd.capture.bursts import Delivery
+from hogd.capture.packet_buffer import PacketBuffer
 from hogd.capture.pictures import View
 from hogd.capture.timeline import Timeline
 from hogd.config.stream import StreamConfig
@@ -45,6 +46,7 @@ class Source(ABC):
         self._config = config
         self._name = config.shown_source
         self._timeline = timeline
+        self._kept: PacketBuffer | None = None
         timeline.restart()
 
     def __enter__(self) -> Self:
@@ -52,6 +54,11 @@ class Source(ABC):
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def keep_packets(self, buffer: PacketBuffer) -> None:
+        """Before `frames`. Only a video has packets."""
+        buffer.interrupt()
+        self._kept = buffer
 
     def frames(self) -> Iterator[Frame]:
         """Ends when a recording does, or when a camera hangs up. Any other end is a SourceError."""

@@ -82,13 +82,15 @@ class VideoSource(Source):
                 longest_gap=timing.longest_gap,
             )
             self._given += 1
+            if self._kept and output.coded:
+                self._kept.decoded(output.coded, output.picture, pts)
             yield Decoded(output.picture, view, index, pts)
             self._last_given = time.monotonic()
         self._count_lost(self._decoder.lost)
         self._report_end()
 
     def _outputs(self) -> Iterator[Output]:
-        outputs = self._decoder.pictures(self._packets.read(self._expect_a_picture))
+        outputs = self._decoder.pictures(self._packets.read(self._expect_a_picture), self._kept)
         if self._decoder.threads > 1 and not self.live:
             done = 0
             for output in self._decoder.while_threads_serve(outputs, lambda: self._packets.damaged):

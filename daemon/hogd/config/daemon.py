@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
-from hogd.config.fields import Name, Section, TopicName
+from hogd.config.fields import Name, Section, TopicName, refusal, switched
 from hogd.config.footage import TimeZoneName
 from hogd.config.outputs import PublishConfig, StoreConfig, WebConfig
 from hogd.config.rules import AreaConfig, RuleConfig, check_area, check_rule
@@ -14,8 +14,6 @@ from hogd.config.stream import StreamConfig
 
 MAX_STREAMS = 1024
 MAX_CAMERA_PROCESSES = 64
-
-_SWITCHES: dict[str, Any] = dict.fromkeys(("on", "true", "yes"), "") | dict.fromkeys(("off", "false", "no"))
 
 PluginSettings = Annotated[dict[str, Any], BeforeValidator(lambda settings: settings or {})]
 
@@ -60,7 +58,14 @@ class Config(Section):
             check_area(name, area, self.streams)
         for name, rule in self.rules.items():
             check_rule(name, rule, self.streams, self.areas, plugins=bool(self.plugins))
+            if rule.clip and not self.store:
+                raise refusal(("rules", name, "clip"), "needs a `store`, beside which clips are kept")
         return self
+
+    def witness_of(self, rule: str) -> str:
+        """The stream whose pictures and video go with the rule's alerts."""
+        clip, when = self.rules[rule].clip, self.rules[rule].when
+        return (clip and clip.stream) or when.stream or self.areas[when.area or ""].streams[0]
 
     @field_validator("streams")
     @classmethod
@@ -76,6 +81,4 @@ class Config(Section):
 
     @classmethod
     def rewrite(cls, keys: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:
-        """`web: on` is the section with nothing in it, and `web: off` is none."""
-        words = {key: keys[key] for key in cls.significant_when_empty if isinstance(keys.get(key), str)}
-        return keys | {key: _SWITCHES.get(word.lower(), word) for key, word in words.items()}
+        return switched(keys, cls.significant_when_empty)

@@ -143,6 +143,15 @@ class Section(BaseModel):
         return keys
 
 
+def switched(keys: dict[str, Any], sections: tuple[str, ...]) -> dict[str, Any]:
+    """`on` is a section with nothing in it, and `off` is none."""
+    meanings: dict[str, Any] = dict.fromkeys(("on", "true", "yes"), "") | dict.fromkeys(
+        ("off", "false", "no")
+    )
+    words = {key: keys[key] for key in sections if isinstance(keys.get(key), str | bool)}
+    return keys | {key: meanings.get(str(word).lower(), word) for key, word in words.items()}
+
+
 def _read_secret_file(keys: dict[str, Any], key: str, info: ValidationInfo) -> None:
     file_key = f"{key}_file"
     if not isinstance(keys.get(file_key), str | Path):

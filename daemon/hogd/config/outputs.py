@@ -119,11 +119,17 @@ class PublishConfig(Section):
 class StoreConfig(Section):
     path: LocalPath = Field(description="The SQLite file, on a local disk. A change needs a restart.")
     retention_days: float = Field(
-        30, gt=0, le=36500, description="Older events and snapshots are deleted. Totals still count them."
+        30, gt=0, le=36500, description="Older events, snapshots and clips are deleted. Totals stay."
     )
-    snapshots: bool = Field(False, description="Keep a JPEG picture of each event.")
+    snapshots: bool = Field(False, description="Keep a JPEG picture of each event and alert.")
     snapshots_mb: float = Field(
         256, gt=0, le=2**20, description="The most that snapshots take, in MiB. The oldest give way."
+    )
+    clips_mb: float = Field(
+        1024, gt=0, le=2**24, description="The most that alerts' clips take, in MiB. The oldest give way."
+    )
+    clip_buffer_mb: float = Field(
+        32, gt=0, le=1024, description="Memory for the video of each stream that keeps clips, in MiB."
     )
 
 

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, ValidationInfo, model_validator
 
-from hogd.config.fields import Name, Section, refusal
+from hogd.config.fields import Name, Section, refusal, switched
 from hogd.config.problems import Keys, nearest
 from hogd.config.schedule import Spans, TimeOfDay
 from hogd.config.stream import StreamConfig
@@ -97,7 +97,18 @@ class ConditionConfig(Section):
                 raise refusal(key, reason)
 
 
+class ClipConfig(Section):
+    before: float = Field(5, ge=0, le=300, description="Seconds before the alert, and back to a key frame.")
+    after: float = Field(10, ge=0, le=300, description="Seconds after the alert.")
+    stream: Name | None = Field(
+        None,
+        description="Whose video, and snapshot. Left out, the rule's stream, or its area's first door's.",
+    )
+
+
 class RuleConfig(Section):
+    significant_when_empty = ("clip",)
+
     when: ConditionConfig = Field(description="A zone's count, an area's count, or an event.")
     hold: Duration = Field(
         0, alias="for", description="Seconds that it must hold, within `during`, before the alert is raised."
@@ -110,6 +121,13 @@ class RuleConfig(Section):
         "belongs to the day on which it starts. Left out, always.",
     )
     cooldown: Duration = Field(0, description="Seconds after an alert is cleared before the next is raised.")
+    clip: ClipConfig | None = Field(
+        None, description="Keeps a video of each alert beside the store. `clip: on` is enough."
+    )
+
+    @classmethod
+    def rewrite(cls, keys: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:
+        return switched(keys, cls.significant_when_empty)
 
     @model_validator(mode="after")
     def _check_hold(self) -> Self:
@@ -134,6 +152,8 @@ def check_rule(
 ) -> None:
     """Plug-ins may raise events of any type."""
     keys, when = ("rules", name, "when"), rule.when
+    if rule.clip:
+        _require(("rules", name, "clip", "stream"), rule.clip.stream, streams, "there is no stream")
     if when.stream is None:
         _require((*keys, "area"), when.area, areas, "there is no area")
         return

@@ -153,7 +153,10 @@ def result_envelopes(stream: str, analysed: Analysed, *, timed: bool = True) -> 
     time = analysed.frame.time if timed else None
     return [
         Envelope(frames_topic(stream), frame_message(stream, analysed, timed=timed), analysed),
-        *(Envelope(events_topic(stream), event_message(stream, e, time), analysed) for e in analysed.events),
+        *(
+            Envelope(events_topic(stream), event_message(stream, e, time), e.scene or analysed)
+            for e in analysed.events
+        ),
     ]
 
 

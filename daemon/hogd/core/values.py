@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
@@ -91,13 +91,26 @@ class Frame:
         """With the geometry of `luma`. None unless the decoder gave 8-bit 4:2:0 with square pixels."""
         return self.picture.planes() if self.picture else None
 
-    def without_picture(self) -> Frame:
-        """Its `colour` is grey. Pickling any other frame converts its colours, and copies them."""
-        return replace(self, picture=None)
+    def showing(self, picture: Picture | None) -> Frame:
+        """With nothing left of its own pixels: `luma` keeps its shape, but is black and takes no memory."""
+        return replace(self, luma=_black(self.luma.shape), picture=picture)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """NumPy would write a black `luma` out in full."""
+        luma, *others = (getattr(self, each.name) for each in fields(self))
+        return (Frame, (luma, *others)) if any(luma.strides) else (_black_frame, (luma.shape, *others))
 
     def captured_at(self, now: float) -> Frame:
         """For a recording's frame that was held back until its turn."""
         return replace(self, time=now) if self.read_at is None else replace(self, read_at=now)
+
+
+def _black(shape: tuple[int, ...]) -> Pixels:
+    return np.ndarray(shape, np.uint8, b"\0", strides=(0, 0))
+
+
+def _black_frame(shape: tuple[int, ...], *others: Any) -> Frame:
+    return Frame(_black(shape), *others)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -146,6 +159,8 @@ class Event:
     type: str
     pts: float
     fields: Mapping[str, Any] = field(default_factory=dict)
+    scene: Analysed | None = field(default=None, compare=False, repr=False)
+    """The earlier frame that last showed its object, if that has gone and pictures are wanted."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -185,3 +200,7 @@ class Analysed:
     events: tuple[Event, ...] = ()
     occupancy: Mapping[str, int] = field(default_factory=dict)
     """How many are in each zone."""
+    visitors: Mapping[str, Sequence[int]] = field(default_factory=dict)
+    """Their tracks."""
+    hidden: NDArray[np.bool_] | None = None
+    """For `pictures: blurred`: a grid over the frame, true where it must not be shown."""

@@ -86,7 +86,7 @@ def analyse_source(
             for envelope in (frame, *events):
                 results.put(envelope)
             if video:
-                video.add(analysed.frame.colour(), frame.message, [event.message for event in events])
+                video.add(analysed, frame.message, [event.message for event in events])
             _count(summary, analysed, camera.dropped if camera else 0)
             progress(summary)
         if camera and camera.error and not summary.analysed:

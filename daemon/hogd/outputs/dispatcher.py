@@ -24,6 +24,7 @@ from hogd.core.messages import (
     result_envelopes,
 )
 from hogd.core.values import Analysed, Event
+from hogd.outputs.evidence.evidence import Evidence
 from hogd.outputs.output import Output
 from hogd.outputs.registry import wanted_outputs
 from hogd.outputs.store.counting import CountKey, count_rows
@@ -52,6 +53,7 @@ class Dispatcher:
         self._status: Message = {"devices": [], "streams": {}}
         self._closed = False
         self._rules = RuleStep(config)
+        self.evidence = Evidence(config)
         self._store: StoreOutput | None = None
         store_file = StoreFile(config.store.path, run) if config.store else None
         self._zeromq = ZeroMQOutput(config, run, store_file.between if store_file else None)
@@ -59,7 +61,10 @@ class Dispatcher:
         try:
             self._apply(config)
             if config.store and store_file:
-                self._store = StoreOutput(config.store, store_file, self._number, self._deliver)
+                self._store = StoreOutput(
+                    config.store, store_file, self._number, self._deliver, self.evidence.shot
+                )
+                self.evidence.start(self._store.submit)
         except BaseException:
             self.close()
             raise
@@ -79,16 +84,19 @@ class Dispatcher:
 
     def take_picture_request(self, stream: str) -> bool:
         """Whether an output has asked for a new picture since the last call."""
-        return any(output.wants_picture(stream) for output in self._outputs.values())
+        return any(asker.wants_picture(stream) for asker in (*self._outputs.values(), self.evidence))
 
     def publish(self, stream: str, analysed: Analysed, *, pictured: bool = True) -> None:
-        """Unless `pictured`, the frame's pixels were left in a camera process. One with events has them."""
-        frame, *events = result_envelopes(stream, analysed)
-        self._dispatch([frame if pictured else frame._replace(analysed=None), *events])
+        """Unless `pictured`, the frame's pixels were left in a camera process."""
+        self.evidence.note_frame(stream, analysed, pictured=pictured)
+        envelopes = result_envelopes(stream, analysed)
+        if not pictured:
+            envelopes = [e._replace(analysed=None) if e.analysed is analysed else e for e in envelopes]
+        self._dispatch(envelopes)
 
     def publish_events(self, stream: str, events: Sequence[Event], time: float) -> None:
         self._dispatch(
-            [Envelope(events_topic(stream), event_message(stream, event, time)) for event in events]
+            [Envelope(events_topic(stream), event_message(stream, e, time), e.scene) for e in events]
         )
 
     def publish_status(self, status: Message) -> None:
@@ -129,6 +137,7 @@ class Dispatcher:
             with self._in_order:
                 self._rules.reload(config)
                 self._zeromq.reload(config)
+                self.evidence.reload(config)
                 self._outputs, self._config = outputs, config
             undo.pop_all()
         for name in old.keys() - outputs.keys():
@@ -139,7 +148,7 @@ class Dispatcher:
             to_store = []
             for envelope in envelopes + self._rules.observe(envelopes, now):
                 if self._store and is_stored(envelope.topic):
-                    to_store.append(envelope)
+                    to_store.append(self.evidence.with_clip(envelope))
                 else:
                     self._deliver(self._number(envelope))
             if self._store and to_store:
@@ -176,6 +185,7 @@ class Dispatcher:
         if self._closed:
             return
         self._closed = True
+        self.evidence.close()
         if self._store:
             self._store.close()
             if not _wait(self._store, time.monotonic() + _STORE_GRACE, interrupted):
@@ -194,9 +204,11 @@ class Dispatcher:
         for name, output in outputs.items():
             if not _wait(output, deadline, None):
                 log.warning("stopping before the output %s has sent all its messages", name)
+        if not _wait(self.evidence, deadline, interrupted):
+            log.warning("stopping before the last clips are written")
 
 
-def _wait(output: Output, deadline: float, interrupted: Callable[[], bool] | None) -> bool:
+def _wait(output: Output | Evidence, deadline: float, interrupted: Callable[[], bool] | None) -> bool:
     """Until the deadline or, given `interrupted`, for as long as that allows."""
     while interrupted and not interrupted():
         if output.wait_closed(0.1):

@@ -9,6 +9,7 @@ from dataclasses import replace
 
 from hogd.analytics.attention import Attention
 from hogd.analytics.health import CameraHealth
+from hogd.analytics.hiding import Hiding
 from hogd.analytics.lines import Line
 from hogd.analytics.perspective import Perspective
 from hogd.analytics.regions import Masks, Regions
@@ -38,7 +39,8 @@ class StreamAnalysis:
         # A narrowed scan needs tracks to know where to look, also where they are not published.
         self._follows, self._publishes_tracks = config.track or self.sequential, config.track
         lowered = replace(settings, min_score=weak_score(min(thresholds.values())))
-        self.settings = lowered if self._follows else settings
+        self._hiding = Hiding(thresholds) if config.pictures == "blurred" else None
+        self.settings = lowered if self._follows or self._hiding else settings
         self._tracker = Tracker(thresholds, last_track)
         self._masks = Masks(settings.masks)
         self._regions = regions_of(config)
@@ -52,6 +54,12 @@ class StreamAnalysis:
     def camera_fault(self) -> str | None:
         return self._health.fault
 
+    @property
+    def awaited_frames(self) -> set[int]:
+        """The `box_frame` of each event that would be raised if all tracks ended now, and of a few more."""
+        unsettled = self._regions.unsettled
+        return {track.frame for track in self._tracker.tracks if track.id in unsettled}
+
     def prepare(self, size: Size) -> None:
         """Configures for frames of this size now, which `finish` would otherwise do. Any thread."""
         if self._monitor:
@@ -64,15 +72,21 @@ class StreamAnalysis:
     def finish(self, frame: Frame, detections: Detections) -> Analysed:
         """Takes the frames in the order of their jobs."""
         size, self._pts = frame.size, frame.pts
-        found = self._masks.apply(self._attention.complete(detections), size)
+        complete = self._attention.complete(detections)
+        hidden = self._hiding and self._hiding.update(
+            frame, complete.boxes.tolist(), whole=not complete.gated
+        )
+        found = self._masks.apply(complete, size)
         events: list[Event] = []
         if self._follows:
             tracked = self._tracker.update(found, frame.pts, size, frame.index)
             self._attention.observe(frame.pts, size, still=bool(self._gate and self._gate.closed))
             events = self._regions.update(tracked, frame.pts, size)
             found = tracked.detections if self._publishes_tracks else self._tracker.without_weak(found)
+        elif self._hiding:
+            found = self._tracker.without_weak(found)
         events += self._check_health(frame)
-        return Analysed(frame, found, tuple(events), self._regions.occupancy)
+        return Analysed(frame, found, tuple(events), self._regions.occupancy, self._regions.visitors, hidden)
 
     def interrupt(self) -> list[Event]:
         """The stream was lost or has ended: every track ends, and every visit with it."""

@@ -9,7 +9,7 @@ from collections import Counter, defaultdict, deque
 from pathlib import Path
 
 from hogd.config.daemon import Config
-from hogd.core.messages import Message
+from hogd.core.messages import Envelope, Message, events_topic
 from hogd.core.values import Analysed
 from hogd.outputs.store.counting import CountKey
 from hogd.outputs.store.reader import Selection, StoreReader
@@ -57,7 +57,9 @@ class Board:
         with self._lock:
             self._events.append(event)
             if event["type"] in CHARTED_TYPES:
-                self._count(int(event["time"] // 60), CountKey.of(event), 1)
+                self._count(
+                    int(event["time"] // 60), CountKey.of(Envelope(events_topic(event["stream"]), event)), 1
+                )
 
     @property
     def status_age(self) -> float:

@@ -13,6 +13,7 @@ from hogd.web.board import Board
 
 WIDTHS = (320, 480, 640, 960, 1280, 1920)
 
+_LONGEST_WAIT = 2.0
 _REST_PER_WORK = 3
 """However many watch, encoding takes at most a quarter of one core."""
 
@@ -40,6 +41,16 @@ class LivePictures:
                     return None
                 self._made = {k: v for k, v in self._made.items() if k[0] in self._board.frames} | {key: made}
             return self._made[key][1]
+
+    async def present(self, stream: str, width: int) -> bytes:
+        """A JPEG alone, or nothing. A camera process is given a moment to send one."""
+        deadline = time.monotonic() + _LONGEST_WAIT
+        while not (body := await self.newer(stream, width, None)):
+            if stream not in self._board.config.streams or time.monotonic() > deadline:
+                return b""
+            await asyncio.sleep(_LONGEST_WAIT / 50)
+        self._board.awaited[stream] = True  # So that the next request is not given this one again.
+        return body.partition(b"\n")[2]
 
     def close(self) -> None:
         self._encoder.shutdown(wait=False)

@@ -13,8 +13,8 @@ from prometheus_client.exposition import choose_encoder
 from hogd.config.stream import StreamConfig
 from hogd.core.errors import InputError
 from hogd.core.messages import Message, encode
-from hogd.outputs.store.reader import StoreReader
 from hogd.web.board import CHARTED_MINUTES, Board
+from hogd.web.evidence import EvidenceRoutes
 from hogd.web.live import WIDTHS, LivePictures
 from hogd.web.metrics import metrics_of
 
@@ -28,6 +28,7 @@ class Routes:
     def __init__(self, board: Board) -> None:
         self._board = board
         self._pictures = LivePictures(board)
+        self._evidence = EvidenceRoutes(board)
         self._metrics = metrics_of(board)
         self._recalled: asyncio.Future[None] | None = None
 
@@ -44,7 +45,9 @@ class Routes:
             web.get("/api/state", self._state),
             web.get("/api/counts", self._counts),
             web.get("/api/frame", self._frame),
+            web.get("/api/live", self._live),
             web.get("/api/snapshot", self._snapshot),
+            *self._evidence.table(),
         ]
 
     def close(self) -> None:
@@ -66,7 +69,7 @@ class Routes:
             {
                 "status": board.status,
                 "streams": [_layout(name, stream) for name, stream in board.config.streams.items()],
-                "events": board.recent_events(),
+                "events": await self._evidence.linked(board.recent_events()),
                 "snapshots": bool(store and store.snapshots),
             }
         )
@@ -86,21 +89,19 @@ class Routes:
         body = await self._pictures.newer(stream, width, request.query.get("seen"))
         return web.Response(body=body) if body else web.Response(status=204)
 
+    async def _live(self, request: web.Request) -> web.Response:
+        width = _number(request, "width", 16 * WIDTHS[-1]) if "width" in request.query else WIDTHS[-1]
+        if jpeg := await self._pictures.present(request.query.get("stream", ""), width):
+            return web.Response(body=jpeg, content_type="image/jpeg")
+        raise web.HTTPNotFound(text="That stream has no picture to show.\n")
+
     async def _snapshot(self, request: web.Request) -> web.Response:
         event = (
             request.query.get("stream", ""),
             request.query.get("run", ""),
             _number(request, "seq", 2**62),
         )
-        if picture := await asyncio.to_thread(self._read_snapshot, *event):
-            return web.Response(body=picture, content_type="image/jpeg")
-        raise web.HTTPNotFound(text="No picture of this event is kept.\n")
-
-    def _read_snapshot(self, stream: str, run: str, seq: int) -> bytes | None:
-        if self._board.store_path:
-            with contextlib.suppress(InputError), StoreReader(self._board.store_path) as reader:
-                return reader.snapshot(stream, run, seq)
-        return None
+        return await self._evidence.of_event(*event)
 
     async def _recall(self) -> None:
         self._recalled = self._recalled or asyncio.ensure_future(asyncio.to_thread(self._board.recall))

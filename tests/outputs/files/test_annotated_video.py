@@ -5,7 +5,7 @@ import pytest
 from hogd.config.stream import StreamConfig
 from hogd.outputs.files.annotated_video import annotate_recording, annotated_video
 from hogd.outputs.files.overlay import Overlay
-from tests.support.footage import difference, small, write_video
+from tests.support.footage import difference, in_colour, small, write_video
 
 PLAIN = StreamConfig(source="a.mp4")
 
@@ -27,7 +27,7 @@ def test_it_is_what_browsers_play_in_the_sources_colours_and_times(tmp_path):
     path = tmp_path / "12:30 %d.mp4"
     with annotated_video(path, PLAIN, 25) as video:
         for picture, pts in zip(pictures, times, strict=True):
-            video.add(picture.copy(), message(pts=pts))
+            video.add(in_colour(picture), message(pts=pts))
     with av.open(f"file:{path}") as container:
         context = container.streams.video[0].codec_context
         assert (context.name, context.pix_fmt, context.width, context.height) == ("h264", "yuv420p", 192, 144)
@@ -40,8 +40,8 @@ def test_it_is_what_browsers_play_in_the_sources_colours_and_times(tmp_path):
 
 def test_a_picture_of_another_size_is_fitted_in(tmp_path):
     with annotated_video(tmp_path / "a.mp4", PLAIN, None) as video:
-        video.add(np.full((100, 200, 3), 200, np.uint8), message())
-        video.add(np.full((400, 400, 3), 200, np.uint8), message())
+        video.add(in_colour(np.full((100, 200, 3), 200, np.uint8)), message())
+        video.add(in_colour(np.full((400, 400, 3), 200, np.uint8)), message())
     row = played(tmp_path / "a.mp4")[1][1][50, :, 1]
     assert row[[20, 60, 140, 180]].tolist() == pytest.approx([0, 200, 200, 0], abs=6)
 

@@ -14,14 +14,17 @@ import numpy as np
 from av.container import OutputContainer
 from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 
+from hogd.analytics.hiding import Hiding
 from hogd.capture.source import DEFAULT_RATE
 from hogd.capture.sources import open_source
 from hogd.config.stream import StreamConfig
 from hogd.core.atomic_files import replacing
 from hogd.core.errors import HogdError, InputError
 from hogd.core.messages import Message
-from hogd.core.values import Pixels, Size
+from hogd.core.values import Analysed, Detections, Pixels, Size
 from hogd.outputs.files.overlay import Overlay
+from hogd.outputs.pictures.privacy import permitted
+from hogd.pipeline.settings import detector_settings
 
 _TICKS_PER_SECOND = 90_000
 _BT709 = 1
@@ -31,15 +34,18 @@ class AnnotatedVideo:
     """Made by `annotated_video`. Pictures of another size than the first are fitted into it."""
 
     def __init__(self, container: OutputContainer, config: StreamConfig, rate: float) -> None:
-        self._container = container
+        self._container, self._config = container, config
         self._overlay = Overlay(config)
         self._rate = rate
         self._reformatter = VideoReformatter()
         self._stream: av.VideoStream | None = None
         self._tick = -1
 
-    def add(self, picture: Pixels, message: Message, events: Iterable[Message] = ()) -> None:
-        """Draws a frame message, and the counts up to its events, on `picture` (BGR), and encodes that."""
+    def add(self, analysed: Analysed, message: Message, events: Iterable[Message] = ()) -> None:
+        """Draws a frame message, and the counts up to its events, on its picture, and encodes that."""
+        shown = permitted(analysed, self._config)
+        assert shown is not None
+        picture = shown.frame.colour()
         self._overlay.draw(picture, message, events)
         stream = self._stream = self._stream or self._start(Size.of(picture))
         size = Size(stream.codec_context.width, stream.codec_context.height)
@@ -85,6 +91,8 @@ def annotated_video(path: Path, config: StreamConfig, rate: float | None) -> Ite
     """The file appears when the block ends without an error."""
     if path.suffix.lower() not in (".mp4", ".m4v", ".mov"):
         raise InputError(f"cannot write {path}: the annotated video is an MP4 file, so name it .mp4")
+    if config.pictures == "none":
+        raise InputError(f"cannot write {path}: the stream has `pictures: none`")
     with replacing(path) as partial:
         try:
             with av.open(
@@ -106,11 +114,14 @@ def annotate_recording(config: StreamConfig, messages: Iterable[Message], path: 
             frames[message["frame"]] = message
         elif "type" in message:
             events[message["pts"]].append(message)
+    hiding = Hiding(detector_settings(config).reported_labels) if config.pictures == "blurred" else None
     with open_source(config) as source, annotated_video(path, config, source.rate) as video:
         for frame in source.frames():
             if message := frames.get(frame.index, {}):
                 due = [event for pts in sorted(events) if pts <= message["pts"] for event in events.pop(pts)]
-                video.add(frame.colour(), message, due)
+                boxes = [found["box"] for found in message["detections"]]
+                hidden = hiding and hiding.update(frame, boxes, whole=not message.get("gated"))
+                video.add(Analysed(frame, Detections.empty(), hidden=hidden), message, due)
 
 
 def _fitted(picture: Pixels, size: Size) -> Pixels:

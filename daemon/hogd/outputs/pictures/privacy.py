@@ -30,9 +30,7 @@ def permitted(analysed: Analysed, config: StreamConfig | None) -> Analysed | Non
     frame, masks = analysed.frame, tuple(mask.polygon for mask in config.masks.values())
     if isinstance(frame.picture, _Blurred) and frame.picture.masks == masks:
         return analysed
-    blank = np.broadcast_to(np.uint8(0), frame.luma.shape)
-    picture = _Blurred(frame, analysed.hidden, masks)
-    return replace(analysed, frame=replace(frame, luma=blank, picture=picture), events=())
+    return replace(analysed, frame=frame.showing(_Blurred(frame, analysed.hidden, masks)))
 
 
 def may_show(config: StreamConfig | None, *, blurred: bool) -> bool:

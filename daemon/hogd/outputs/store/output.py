@@ -16,11 +16,10 @@ from hogd.config.daemon import Config
 from hogd.config.outputs import StoreConfig
 from hogd.core.errors import InputError
 from hogd.core.messages import Envelope, Message
-from hogd.core.values import Analysed
-from hogd.outputs.jpeg import snapshot
 from hogd.outputs.output import Output
 from hogd.outputs.store.counting import CountKey, topic_in
 from hogd.outputs.store.reader import Selection, StoreReader
+from hogd.outputs.store.snapshots import Shot, developed
 from hogd.outputs.store.store_file import StoreFile
 from hogd.outputs.store.writer import Entry, StoreWriter
 
@@ -29,6 +28,7 @@ log = logging.getLogger(__name__)
 _QUEUE_LIMIT = 20_000
 _BUSY_FROM = 1_000
 _FRAMES_WAITING = 16
+_SHOTS_OF_A_FRAME = 64
 _UNSTORED_LIMIT = 10_000
 _RETRY_AFTER = 2.0
 _WATCH_EVERY = 0.5
@@ -39,7 +39,8 @@ _PASSING_FAULTS = ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_BUSY")
 
 class _Waiting(NamedTuple):
     entry: Entry
-    pictured: Analysed | None
+    shots: dict[int, Shot]
+    """By the position of their message."""
 
 
 class StoreOutput(Output):
@@ -54,9 +55,10 @@ class StoreOutput(Output):
         file: StoreFile,
         number: Callable[[Envelope], Envelope],
         deliver: Callable[[Envelope], None],
+        shoot: Callable[[Envelope], Shot | None],
     ) -> None:
         self._config, self._file = config, file
-        self._number, self._deliver = number, deliver
+        self._number, self._deliver, self._shoot = number, deliver, shoot
         self._changed = threading.Condition()
         self._queue: list[_Waiting] = []
         self._changes: deque[Callable[[StoreWriter], None]] = deque(maxlen=_UNSTORED_LIMIT)
@@ -76,8 +78,11 @@ class StoreOutput(Output):
         self._thread.start()
 
     def put_together(self, entry: Entry, states: Mapping[str, Any]) -> None:
-        """A frame's messages, which share a snapshot, and the states that are committed along with them."""
+        """A frame's messages, and the states that are committed along with them."""
         events = entry.messages
+        wanted = self._config.snapshots and self._frames_waiting < _FRAMES_WAITING
+        candidates = enumerate(map(self._shoot, events[:_SHOTS_OF_A_FRAME] if wanted else ()))
+        shots = {position: shot for position, shot in candidates if shot}
         with self._changed:
             if states:
                 self.states = {**self.states, **states}
@@ -86,13 +91,11 @@ class StoreOutput(Output):
                     log.error("the event store %s hangs; events are being dropped", self._file.path)
                 self._dropped += len(events)
                 return
-            wanted = self._config.snapshots and self._frames_waiting < _FRAMES_WAITING
-            pictured = next((event.analysed for event in events if event.analysed), None) if wanted else None
             if events or entry.replaces:
                 bare = entry._replace(messages=[event._replace(analysed=None) for event in events])
-                self._queue.append(_Waiting(bare, pictured))
+                self._queue.append(_Waiting(bare, shots))
             self._queued += len(events)
-            self._frames_waiting += pictured is not None
+            self._frames_waiting += bool(shots)
             self._changed.notify_all()
 
     def keep(self, key: str, value: Any) -> None:
@@ -168,20 +171,47 @@ class StoreOutput(Output):
         self._file.close()
 
     def _handle(self, waiting: list[_Waiting], states: Mapping[str, Any]) -> None:
-        waiting = [
-            _Waiting(entry._replace(messages=list(map(self._number, entry.messages))), pictured)
-            for entry, pictured in waiting
+        pictures = self._add_snapshots(waiting)
+        entries = [
+            entry._replace(
+                messages=[
+                    self._numbered(event, pictures.get((at, n))) for n, event in enumerate(entry.messages)
+                ]
+            )
+            for at, (entry, _) in enumerate(waiting)
         ]
-        events = [event for entry, _ in waiting for event in entry.messages]
-        stored = self._commit([entry for entry, _ in waiting], states)
+        events = [event for entry in entries for event in entry.messages]
+        stored = self._commit(entries, states)
         for event in events:
             self._deliver(event if stored else event._replace(message={**event.message, "stored": False}))
-        self._attempt(lambda: self._file.write(lambda writer: self._add_snapshots_and_prune(writer, waiting)))
+        self._attempt(lambda: self._file.write(self._prune))
         self._attempt(self._make_changes)
         self._attempt(self._file.checkpoint)
         with self._changed:
             self._queued -= len(events)
-            self._frames_waiting -= sum(pictured is not None for _, pictured in waiting)
+            self._frames_waiting -= sum(bool(shots) for _, shots in waiting)
+
+    def _numbered(self, event: Envelope, picture: int | None) -> Envelope:
+        return self._number(
+            event._replace(message={**event.message, "picture": picture}) if picture else event
+        )
+
+    def _add_snapshots(self, waiting: list[_Waiting]) -> dict[tuple[int, int], int]:
+        """The ids of those that are now in the file, by the positions of their entry and their message."""
+        places, drawn, ids = [], [], list[int | None]()
+        for at, (entry, shots) in enumerate(waiting):
+            for position, shot in shots.items():
+                if time.monotonic() >= self._retry_at and (snapshot := developed(shot)):
+                    event = entry.messages[position]
+                    places.append((at, position))
+                    drawn.append((entry.analysed_at(event.topic) or event.message["time"], snapshot))
+
+        def add(writer: StoreWriter) -> None:
+            ids[:] = writer.add_snapshots(drawn, self._snapshot_cap)
+
+        if not drawn or not self._attempt(lambda: self._file.write(add)):
+            return {}
+        return {place: id for place, id in zip(places, ids, strict=True) if id}
 
     def _commit(self, entries: list[Entry], states: Mapping[str, Any]) -> bool:
         due = self._unstored + entries
@@ -212,17 +242,14 @@ class StoreOutput(Output):
             self._file.write(self._changes[0])
             self._changes.popleft()
 
-    def _add_snapshots_and_prune(self, writer: StoreWriter, waiting: list[_Waiting]) -> None:
-        cap = round(self._config.snapshots_mb * 2**20)
-        for entry, pictured in waiting:
-            if pictured is not None:
-                events = entry.messages
-                picture = snapshot(pictured, {event.message.get("track") for event in events})
-                taken = entry.analysed_at(events[0].topic) or events[0].message["time"]
-                writer.add_snapshot(events, picture, cap, taken)
+    @property
+    def _snapshot_cap(self) -> int:
+        return round(self._config.snapshots_mb * 2**20)
+
+    def _prune(self, writer: StoreWriter) -> None:
         if time.monotonic() >= self._prune_at:
             self._prune_at = time.monotonic() + _PRUNE_EVERY
-            if writer.prune(time.time() - self._config.retention_days * _DAY, cap):
+            if writer.prune(time.time() - self._config.retention_days * _DAY, self._snapshot_cap):
                 self._prune_at = 0.0
 
     def _attempt(self, step: Callable[[], None]) -> bool:

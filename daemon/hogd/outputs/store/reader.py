@@ -143,12 +143,22 @@ class StoreReader:
         return (math.inf if oldest is None else oldest) if pruned else -math.inf
 
     def snapshot(self, stream: str, run: str, seq: int) -> bytes | None:
-        """For an alert, `stream` is its topic."""
+        id = self.picture_id(stream, run, seq)
+        return self.picture(id) if id else None
+
+    def picture_id(self, stream: str, run: str, seq: int) -> int | None:
+        """For an alert, `stream` is its topic. The picture may have been deleted."""
         query = """
-            SELECT jpeg FROM events JOIN snapshots ON snapshots.id = snapshot_id
+            SELECT snapshot_id FROM events
             WHERE stream = ? AND run_id = (SELECT id FROM runs WHERE run = ?) AND seq = ?"""
-        rows = self._rows(query, stream, run, seq)
-        return rows[0][0] if rows else None
+        return next((id for (id,) in self._rows(query, stream, run, seq)), None)
+
+    def picture(self, id: int) -> bytes | None:
+        return next((jpeg for (jpeg,) in self._rows("SELECT jpeg FROM snapshots WHERE id = ?", id)), None)
+
+    def picture_origin(self, id: int) -> tuple[str, bool] | None:
+        """Its stream, and whether it is blurred."""
+        return next(iter(self._rows("SELECT stream, blurred FROM snapshots WHERE id = ?", id)), None)
 
     def between(
         self, topic: str, start: Position, end: Position, limit: int, after_time: float | None = None

@@ -61,10 +61,6 @@ _TABLES_OF_VERSION_2 = {
     ) WITHOUT ROWID""",
     "heat": "(stream TEXT NOT NULL, start INTEGER NOT NULL, cells BLOB NOT NULL, UNIQUE (stream, start))",
     "views": "(stream TEXT PRIMARY KEY, time REAL NOT NULL, blurred INTEGER NOT NULL, jpeg BLOB NOT NULL)",
-    "clips": """(
-        name TEXT PRIMARY KEY, stream TEXT NOT NULL, time REAL NOT NULL, since REAL NOT NULL,
-        until REAL NOT NULL, bytes INTEGER NOT NULL
-    )""",
 }
 # None of these rewrites the events, so a large store needs little time and disk.
 _TO_VERSION_2 = (

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import sqlite3
+import time
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -15,14 +16,16 @@ from hogd.core.messages import Envelope, Message, Stretch, encode, kind_of
 from hogd.outputs.store import quarters, schema
 from hogd.outputs.store.counting import CountKey, stream_column
 from hogd.outputs.store.quarters import Quarter
+from hogd.outputs.store.snapshots import Snapshot
 
 _LOCK_WAIT = 1.0
 _DELETED_AT_ONCE = 2000
 _LAST_ID = "last_id"
 
 _INSERT = """
-    INSERT INTO events (stream, type, name, direction, label, id, run_id, seq, time, analysed_at, message)
-    VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (stream, run_id, seq) DO NOTHING"""
+    INSERT INTO events
+    (stream, type, name, direction, label, id, run_id, seq, time, analysed_at, snapshot_id, message)
+    VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (stream, run_id, seq) DO NOTHING"""
 _COUNT = """
     INSERT INTO totals VALUES (?, ?, ?, ?, ?, ?)
     ON CONFLICT (stream, type, name, direction, label) DO UPDATE SET count = count + excluded.count"""
@@ -121,19 +124,23 @@ class StoreWriter:
         self.states |= changed
         self.totals = self.totals + added
 
-    def add_snapshot(self, events: Sequence[Envelope], jpeg: bytes, cap: int, time: float) -> None:
-        """Its age counts from `time`. The oldest give way so that all of them take at most `cap` bytes."""
-        if len(jpeg) > cap:
-            return
+    def add_snapshots(self, snapshots: Sequence[tuple[float, Snapshot]], cap: int) -> list[int | None]:
+        """Each comes with the time from which its age counts, and gets an id unless it has no room.
+
+        The oldest give way so that all of them take at most `cap` bytes.
+        """
+        insert = "INSERT INTO snapshots (id, time, stream, blurred, jpeg) VALUES (?, ?, ?, ?, ?)"
         with self.transaction() as database:
-            kept = self._trim_snapshots(cap - len(jpeg))
-            insert = "INSERT INTO snapshots (time, jpeg) VALUES (?, ?)"
-            snapshot_id = database.execute(insert, (time, jpeg)).lastrowid
-            database.executemany(
-                "UPDATE events SET snapshot_id = ? WHERE stream = ? AND run_id = ? AND seq = ?",
-                [(snapshot_id, stream_column(e.topic), self._run_id, e.message["seq"]) for e in events],
-            )
-        self._snapshot_bytes = kept + len(jpeg)
+            # By the clock, so that an id in an old message names no other picture after a restore.
+            newest = self._value("SELECT coalesce(max(id), 0) FROM snapshots")
+            first = max(time.time_ns() // 1000, newest + 1)
+            ids = range(first, first + len(snapshots))
+            for id, (taken, snapshot) in zip(ids, snapshots, strict=True):
+                if (size := len(snapshot.jpeg)) <= cap:
+                    self._snapshot_bytes = self._trim_snapshots(cap - size) + size
+                    database.execute(insert, (id, taken, *snapshot))
+            kept = set(database.execute("SELECT id FROM snapshots WHERE id >= ?", (first,)))
+        return [id if (id,) in kept else None for id in ids]
 
     def prune(self, before: float, snapshot_cap: int) -> bool:
         """Deletes some of what is older than `before`. Returns whether there is more to delete."""
@@ -141,6 +148,7 @@ class StoreWriter:
             old = database.execute(_OLD, (before,)).fetchall()
             database.executemany("DELETE FROM events WHERE id = ?", [row[:1] for row in old])
             database.executemany(quarters.SEAL, {row[2:] for row in old if row[1]})
+            database.execute("DELETE FROM views WHERE time < ?", (before,))
             kept = self._trim_snapshots(snapshot_cap, before)
         self._snapshot_bytes = kept
         return len(old) == _DELETED_AT_ONCE
@@ -198,7 +206,8 @@ class StoreWriter:
 
     def _insert(self, key: CountKey, message: Message, analysed_at: float | None) -> int:
         place = (self.last_id + 1, self._run_id, message["seq"], message["time"], analysed_at)
-        is_new = self._database.execute(_INSERT, (*key, *place, encode(message).decode())).rowcount
+        row = (*key, *place, message.get("picture"), encode(message).decode())
+        is_new = self._database.execute(_INSERT, row).rowcount
         self.last_id += is_new
         return is_new
 
@@ -215,8 +224,8 @@ class StoreWriter:
         kept = self._snapshot_bytes
         oldest = "SELECT id, time, length(jpeg) FROM snapshots ORDER BY time LIMIT 1"
         while row := self._database.execute(oldest).fetchone():
-            snapshot_id, time, length = row
-            if kept <= cap and time >= before:
+            snapshot_id, taken, length = row
+            if kept <= cap and taken >= before:
                 return kept
             self._database.execute("DELETE FROM snapshots WHERE id = ?", (snapshot_id,))
             kept -= length

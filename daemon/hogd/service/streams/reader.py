@@ -108,6 +108,7 @@ class Reader:
         stream = self.stream
         rates = [rate for rate in (source.rate, stream.config.max_fps) if rate]
         stream.frame_interval = max(1 / min(rates) if rates else 0.0, source.delivery.segment)
+        source.keep_packets(stream.clips.buffer)
         frames = source.frames()
         while not stream.stopping.is_set():
             with stream.reading:
@@ -121,7 +122,9 @@ class Reader:
             self._renumber = self._renumber or self._resume.renumbering(frame)
             if self._device_is_ready_for(frame, source):
                 stream.report("running")
-                yield self._renumber(frame)
+                renumbered = self._renumber(frame)
+                stream.clips.shift = renumbered.pts - frame.pts
+                yield renumbered
             else:
                 stream.meter.unprepared += 1
 

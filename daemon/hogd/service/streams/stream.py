@@ -3,18 +3,23 @@
 from __future__ import annotations
 
 import logging
+import math
 import threading
 import time
 from typing import Any, Literal
 
 from hogd.config.stream import StreamConfig
 from hogd.core.errors import HogdError, InputError
+from hogd.core.evidence import Span, Wanted
 from hogd.core.values import Detections, Frame, Size
 from hogd.engine.engine import Job
+from hogd.outputs.pictures.privacy import permitted
 from hogd.pipeline.stream_analysis import StreamAnalysis
+from hogd.service.streams.clip_recorder import SLACK, ClipRecorder
 from hogd.service.streams.meter import Meter
 from hogd.service.streams.result_sink import ResultSink
 from hogd.service.streams.scheduler import Scheduler
+from hogd.service.streams.sightings import Sightings
 from hogd.service.threads import Step
 
 log = logging.getLogger(__name__)
@@ -56,6 +61,8 @@ class Stream:
         self.error: HogdError | None = None
         self.stopping = threading.Event()
         self.sink = sink
+        self.clips = ClipRecorder(name, sink.publish_clip)
+        self._sightings = Sightings()
         self._analysis = analysis
         self._scheduler = scheduler
         self._condition: tuple[State, str | None] = ("connecting", None)
@@ -63,6 +70,13 @@ class Stream:
 
     def report(self, state: State, cause: str | None = None) -> None:
         self._condition = (state, cause)
+
+    def keep(self, wanted: Wanted) -> None:
+        self.sink.wants_event_pictures = wanted.pictures
+        self.clips.keep(wanted if self.config.pictures == "full" else Wanted())
+
+    def cut_clip(self, id: str, span: Span) -> None:
+        self.clips.ask(id, span, SLACK + 2 * self.frame_interval if self.config.live else math.inf)
 
     def stop(self) -> None:
         """Reads no more. The frames in flight are finished, and then it ends."""
@@ -85,7 +99,12 @@ class Stream:
 
     def finish(self, frame: Frame, detections: Detections) -> None:
         analysed = self._analysis.finish(frame, detections)
-        self.sink.publish(analysed)
+        # No pixel passes this point but as `pictures` allows.
+        shown = permitted(analysed, self.config)
+        if shown and self.sink.wants_event_pictures:
+            shown = self._sightings.update(shown, self._analysis.awaited_frames)
+        self.sink.publish(shown or analysed, may_show=shown is not None)
+        self.clips.analysed = frame.pts
         self._latest_time = frame.time
         self.meter.occupancy = analysed.occupancy
         self.meter.waited += time.time() - frame.captured
@@ -94,11 +113,13 @@ class Stream:
     def interrupt(self) -> None:
         """Ends the tracks, so that everyone in a zone leaves it."""
         if events := self._analysis.interrupt():
-            self.sink.publish_events(events, self._latest_time)
+            self.sink.publish_events(self._sightings.with_scenes(events), self._latest_time)
+        self._sightings = Sightings()
         self.meter.occupancy = dict.fromkeys(self.meter.occupancy, 0)
 
     def end(self) -> None:
         """After the last `interrupt`."""
+        self.clips.finish_all()
         ending = {"state": "ended", "cause": "stopped" if self.stopping.is_set() else None}
         self.sink.end(self.status() | ({} if self.error else ending), self.error)
 

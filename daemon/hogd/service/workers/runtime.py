@@ -6,12 +6,9 @@ import functools
 import logging
 import queue
 from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable
 
 from hogd.core.errors import HogdError, InputError
-from hogd.core.values import Analysed, Event
 from hogd.engine.kinds import runs_on_host
 from hogd.engine.self_test import working_devices
 from hogd.opencl.device import Device
@@ -20,14 +17,15 @@ from hogd.service.streams.device_runner import DeviceRunner
 from hogd.service.streams.reader import Reader
 from hogd.service.streams.stream import Stream, explained
 from hogd.service.threads import Step, start_thread
+from hogd.service.workers.reply_sink import ReplySink
 from hogd.service.workers.worker import (
+    CutClip,
     Ended,
-    Events,
     Failed,
+    Keep,
     Order,
     Reply,
     Report,
-    Result,
     SendPicture,
     SendReport,
     StartStream,
@@ -37,29 +35,6 @@ from hogd.service.workers.worker import (
 log = logging.getLogger(__name__)
 
 
-@dataclass
-class _Sink:
-    """One stream's ResultSink."""
-
-    lease: int
-    reply: Callable[[Reply], None]
-    has_room: Callable[[], bool]
-    remote: bool
-    picture_wanted: bool = False
-
-    def publish(self, analysed: Analysed) -> None:
-        pictured = not self.remote or self.picture_wanted or bool(analysed.events)
-        if pictured:
-            self.picture_wanted = False
-        self.reply(Result.of(self.lease, analysed, pictured=pictured))
-
-    def publish_events(self, events: Sequence[Event], time: float) -> None:
-        self.reply(Events(self.lease, events, time))
-
-    def end(self, status: dict[str, Any], error: HogdError | None) -> None:
-        self.reply(Ended(self.lease, status, error))
-
-
 class Runtime:
     """A `remote` one is outside the daemon's process. It gets no recordings, so it needs no `has_room`."""
 
@@ -67,11 +42,11 @@ class Runtime:
         self, reply: Callable[[Reply], None], *, remote: bool, has_room: Callable[[], bool] = lambda: True
     ) -> None:
         self._send = reply
-        self._new_sink = lambda lease: _Sink(lease, self._reply, has_room, remote)
+        self._new_sink = lambda lease: ReplySink(lease, self._reply, has_room, remote)
         self._devices = functools.cache(working_devices)  # A device that fails is tested once.
         self._runners: dict[tuple[Device, bool], DeviceRunner] = {}
-        self._streams: dict[int, tuple[Reader, _Sink]] = {}
-        self._slow_orders: queue.SimpleQueue[StartStream | StopStream] = queue.SimpleQueue()
+        self._streams: dict[int, tuple[Reader, ReplySink]] = {}
+        self._slow_orders: queue.SimpleQueue[StartStream | StopStream | Keep] = queue.SimpleQueue()
         self._obeying = Step()
         start_thread("orders", self._obey_slow_orders)
 
@@ -79,10 +54,14 @@ class Runtime:
         """Never waits for a camera or a device."""
         if isinstance(order, SendReport):
             self._report()
-        elif not isinstance(order, SendPicture):
+        elif not isinstance(order, SendPicture | CutClip):
             self._slow_orders.put(order)
         elif running := self._streams.get(order.lease):
-            running[1].picture_wanted = True
+            reader, sink = running
+            if isinstance(order, CutClip):
+                reader.stream.cut_clip(order.id, order.span)
+            else:
+                sink.picture_wanted = True
 
     def _reply(self, reply: Reply) -> None:
         if isinstance(reply, Ended):
@@ -90,7 +69,11 @@ class Runtime:
         self._send(reply)
 
     def _report(self) -> None:
-        statuses = {lease: reader.stream.status() for lease, (reader, _) in self._streams.copy().items()}
+        streams = {lease: reader.stream for lease, (reader, _) in self._streams.copy().items()}
+        for stream in streams.values():
+            if stream.clips.is_overdue:
+                start_thread("clip", stream.clips.finish_overdue)
+        statuses = {lease: stream.status() for lease, stream in streams.items()}
         ages = [runner.stuck_for for runner in self._runners.copy().values()]
         self._send(Report(statuses, max([self._obeying.age, *ages])))
 
@@ -102,7 +85,10 @@ class Runtime:
                     if isinstance(order, StartStream):
                         self._start(order)
                     elif running := self._streams.get(order.lease):
-                        running[0].stream.stop()
+                        if isinstance(order, Keep):
+                            running[0].stream.keep(order.wanted)
+                        else:
+                            running[0].stream.stop()
         except Exception as error:
             self._fail(error)
 
@@ -116,6 +102,7 @@ class Runtime:
             return
         runner = self._runner(device, runs_on_host(analysis.settings))
         stream = Stream(order.name, order.config, analysis, runner.scheduler, sink)
+        stream.keep(order.wanted)
         reader = Reader(stream, runner, order.resume, position=len(self._streams))
         self._streams[order.lease] = reader, sink
         reader.start()

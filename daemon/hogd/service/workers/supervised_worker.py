@@ -15,7 +15,17 @@ from hogd.core.backoff import Backoff
 from hogd.core.errors import HogdError
 from hogd.service.threads import start_thread
 from hogd.service.workers.supervised_stream import SupervisedStream
-from hogd.service.workers.worker import Ended, Failed, Launch, Reply, Report, SendReport, StopStream, Worker
+from hogd.service.workers.worker import (
+    Ended,
+    Failed,
+    Launch,
+    Order,
+    Reply,
+    Report,
+    SendReport,
+    StopStream,
+    Worker,
+)
 
 log = logging.getLogger(__name__)
 
@@ -169,6 +179,11 @@ class SupervisedWorker:
                 if not stream.ended.is_set():
                     stream.show("connecting", cause)
 
+    def _send(self, orders: list[Order]) -> None:
+        for order in orders:
+            assert self._worker is not None  # There are no leases without one.
+            self._worker.send(order)
+
     def _receive(self, life: _Life, reply: Reply) -> None:
         with self._lock:
             life.unanswered = 0  # A report may be queued behind many results.
@@ -179,11 +194,11 @@ class SupervisedWorker:
                 life.stuck_for = reply.stuck_for
                 for lease in reply.statuses.keys() & self._leases.keys():
                     self._leases[lease].report(reply.statuses[lease])
+                    self._send(self._leases[lease].evidence_orders())
                 life.reported.set()
             elif self._worker and reply.lease in self._leases:
                 life.started = True
-                if order := self._leases[reply.lease].receive(reply):
-                    self._worker.send(order)
+                self._send(self._leases[reply.lease].receive(reply))
                 if isinstance(reply, Ended):
                     del self._leases[reply.lease]
                     self._on_end()

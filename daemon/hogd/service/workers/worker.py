@@ -10,14 +10,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple, Protocol
 
-import numpy as np
-
 from hogd.config.stream import StreamConfig
 from hogd.core.errors import HogdError
-from hogd.core.values import Analysed, Event, Size
+from hogd.core.evidence import Clip, Span, Wanted
+from hogd.core.values import Analysed, Event
 from hogd.service.streams.resume import Resume
-
-_ONE_PIXEL = np.zeros((1, 1), np.uint8)
 
 
 class StartStream(NamedTuple):
@@ -27,6 +24,7 @@ class StartStream(NamedTuple):
     config: StreamConfig
     device: str
     resume: Resume
+    wanted: Wanted
 
 
 class StopStream(NamedTuple):
@@ -41,6 +39,21 @@ class SendPicture(NamedTuple):
     lease: int
 
 
+class Keep(NamedTuple):
+    """Replaces what StartStream wanted."""
+
+    lease: int
+    wanted: Wanted
+
+
+class CutClip(NamedTuple):
+    """Answered by ClipCut once its end has been read, unless there is no video for it."""
+
+    lease: int
+    id: str
+    span: Span
+
+
 class SendReport(NamedTuple):
     pass
 
@@ -49,23 +62,14 @@ class Result(NamedTuple):
     """An analysed frame. Its picture is by far the largest part, so another process mostly keeps that."""
 
     lease: int
-    packed: Analysed
-    size: Size
+    analysed: Analysed
     pictured: bool
 
     @classmethod
     def of(cls, lease: int, analysed: Analysed, *, pictured: bool) -> Result:
-        size = analysed.frame.size
         if not pictured:
-            analysed = replace(analysed, frame=replace(analysed.frame.without_picture(), luma=_ONE_PIXEL))
-        return cls(lease, analysed, size, pictured)
-
-    @property
-    def analysed(self) -> Analysed:
-        if self.pictured:
-            return self.packed
-        blank = np.broadcast_to(_ONE_PIXEL, self.size[::-1])
-        return replace(self.packed, frame=replace(self.packed.frame, luma=blank))
+            analysed = replace(analysed, frame=analysed.frame.showing(None), hidden=None)
+        return cls(lease, analysed, pictured)
 
 
 class Events(NamedTuple):
@@ -74,6 +78,11 @@ class Events(NamedTuple):
     lease: int
     events: Sequence[Event]
     time: float
+
+
+class ClipCut(NamedTuple):
+    lease: int
+    clip: Clip
 
 
 class Ended(NamedTuple):
@@ -97,8 +106,8 @@ class Failed(NamedTuple):
     error: HogdError
 
 
-Order = StartStream | StopStream | SendPicture | SendReport
-Reply = Result | Events | Ended | Report | Failed
+Order = StartStream | StopStream | SendPicture | Keep | CutClip | SendReport
+Reply = Result | Events | ClipCut | Ended | Report | Failed
 
 
 class Worker(Protocol):

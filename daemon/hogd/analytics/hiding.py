@@ -1,0 +1,88 @@
+"""Decides which parts of each frame `pictures: blurred` hides. It errs toward hiding too much."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Collection, Iterable, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hogd.core.values import Floats, Frame, Pixels, Size
+
+_CELLS_ACROSS = 64
+_SAMPLES = 3  # along a cell's side
+_MARGIN = 0.2  # of a box's longer side, all round
+_HOLD = 2.0  # seconds for which a place stays hidden after a box was there
+_CHANGED = 20  # grey levels
+_ABSORBED_AFTER = 10.0  # seconds in which most of a change becomes part of the background
+
+Cells = NDArray[np.bool_]
+
+
+class Hiding:
+    """Hides where boxes are or just were, and whatever moves, since a detector misses people."""
+
+    def __init__(self, labels: Collection[str]) -> None:
+        """`labels` are those that the stream reports. If `person` is none of them, all is hidden."""
+        self._finds_people = "person" in map(str.lower, labels)
+        self._size: Size | None = None
+
+    def update(self, frame: Frame, boxes: Iterable[Sequence[float]], *, whole: bool) -> Cells:
+        """A grid over the frame. Unless the `whole` frame was scanned, a missing box proves nothing."""
+        if not self._finds_people:
+            return np.ones((1, 1), bool)
+        if frame.size != self._size:
+            self._start(frame)
+            whole = True
+        samples, boxed = self._sample(frame.luma), self._cells_of(boxes)
+        self._boxed_at[boxed] = frame.pts
+        recent = frame.pts - self._boxed_at <= _HOLD
+        if whole:
+            self._scanned, self._scanned_at, self._hidden_at_scan = samples, frame.pts, recent
+        else:
+            came_since = (self._boxed_at > self._scanned_at) & self._changed(samples, self._scanned)
+            recent = recent | self._hidden_at_scan | came_since
+        moving = self._changed(samples, self._background)
+        # Someone who stands must not become background while boxed, or one miss would show them.
+        free = ~recent.repeat(_SAMPLES, 0).repeat(_SAMPLES, 1)
+        share = -math.expm1((self._pts - frame.pts) / _ABSORBED_AFTER)
+        self._background += (samples - self._background) * free * share
+        self._pts = frame.pts
+        return recent | moving
+
+    def _start(self, frame: Frame) -> None:
+        self._size = size = frame.size
+        self._grid = Size(*(max(1, round(side * _CELLS_ACROSS / max(size))) for side in size))
+        self._columns, self._rows = (
+            ((np.arange(cells * _SAMPLES) + 0.5) * side / (cells * _SAMPLES)).astype(np.intp)
+            for cells, side in zip(self._grid, size, strict=True)
+        )
+        self._boxed_at = np.full(self._grid[::-1], -math.inf)
+        self._background, self._pts = self._sample(frame.luma), frame.pts
+
+    def _sample(self, luma: Pixels) -> Floats:
+        return luma[self._rows].take(self._columns, axis=1).astype(np.float32)
+
+    def _cells_of(self, boxes: Iterable[Sequence[float]]) -> Cells:
+        assert self._size is not None
+        cells = np.zeros(self._grid[::-1], bool)
+        across, down = self._grid.width / self._size.width, self._grid.height / self._size.height
+        for x, y, width, height in boxes:
+            margin = _MARGIN * max(width, height)
+            cells[
+                _span(y - margin, y + height + margin, down), _span(x - margin, x + width + margin, across)
+            ] = True
+        return cells
+
+    def _changed(self, samples: Floats, earlier: Floats) -> Cells:
+        """Two samples must differ in a cell, as one may be noise. Its neighbours go with it."""
+        differ = (np.abs(samples - earlier) > _CHANGED).view(np.uint8)
+        rows = sum(differ[offset::_SAMPLES] for offset in range(_SAMPLES))
+        cells = np.pad(sum(np.asarray(rows)[:, offset::_SAMPLES] for offset in range(_SAMPLES)), 1) >= 2
+        cells = cells[:-2] | cells[1:-1] | cells[2:]
+        return cells[:, :-2] | cells[:, 1:-1] | cells[:, 2:]
+
+
+def _span(start: float, end: float, scale: float) -> slice:
+    return slice(max(math.floor(start * scale), 0), max(math.ceil(end * scale), 0))

@@ -1,0 +1,1 @@
+"""What is kept to show that something happened: snapshots, clips, and each camera's view."""

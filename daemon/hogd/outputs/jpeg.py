@@ -1,1 +1,0 @@
-from hogd.outputs.pictures.jpeg import snapshot as snapshot
