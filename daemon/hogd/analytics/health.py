@@ -33,6 +33,15 @@ class CameraHealth:
         """`covered`, `blurred`, `moved` or `frozen`, for as long as it lasts."""
         return self._fault
 
+    @property
+    def impairment(self) -> str | None:
+        """As `fault`, but from the first sign of it, which comes before the tracks are lost."""
+        return (
+            self._reports[-1].view.value
+            if self._reports and self._reports[-1].view in _FAULTS
+            else self._fault
+        )
+
     def update(self, report: EdgeReport) -> list[Event]:
         self._reports.append(report)
         fault = self._next_fault(report)

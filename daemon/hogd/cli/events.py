@@ -13,13 +13,13 @@ from urllib.parse import quote
 
 import click
 
+from hogd.cli.store_options import chosen_store, time_options
 from hogd.cli.terminal import data_output
 from hogd.core.errors import InputError
-from hogd.core.messages import Message
-from hogd.core.time_zones import time_zone
+from hogd.core.messages import Message, topic_of
 from hogd.outputs.store import export
-from hogd.outputs.store.counting import CountKey, count_rows
-from hogd.outputs.store.local_time import QUARTER_HOUR, local, parse_moment, sum_all, sum_by
+from hogd.outputs.store.counting import CountKey, count_rows, stream_column
+from hogd.outputs.store.local_time import QUARTER_HOUR, local, sum_all, sum_by
 from hogd.outputs.store.reader import Selection, StoreReader
 
 log = logging.getLogger(__name__)
@@ -33,16 +33,12 @@ _LONGEST_STREAM_PART = 150
     "--stream", "streams", multiple=True, metavar="NAME", help="Only this stream. Filters may repeat."
 )
 @click.option("--type", "types", multiple=True, metavar="TYPE", help="Only this type, such as line_crossed.")
-@click.option("--name", "names", multiple=True, metavar="NAME", help="Only the line or zone of this name.")
+@click.option("--name", "names", multiple=True, metavar="NAME", help="Only this line, zone, area or rule.")
 @click.option("--direction", "directions", multiple=True, metavar="SIDE", help="Only crossings to this side.")
 @click.option("--label", "labels", multiple=True, metavar="LABEL", help="Only this kind of object.")
-@click.option("--since", metavar="TIME", help="2026-03-29, '2026-03-29 14:30', today, yesterday, 2h or 7d.")
-@click.option("--until", metavar="TIME", help="As --since. A day is included to its end.")
+@time_options
 @click.option("--last", type=click.IntRange(1, 10**9), metavar="N", help="Only the newest N events.")
 @click.option("--by", type=click.Choice(["hour", "day", "total"]), help="Count instead of listing.")
-@click.option(
-    "--timezone", metavar="ZONE", help="Such as Europe/Berlin. By default the config's, or this machine's."
-)
 @click.option(
     "--format",
     "form",
@@ -70,16 +66,7 @@ def command(
     """List, sum and export the events in STORE, which is the store's file or the daemon's configuration."""
     if by and (last or snapshots):
         raise InputError("--last and --snapshots are for lists of events, and do not go with --by")
-    store, configured_zone = _store_and_zone(store)
-    timezone = timezone or configured_zone
-    zone = time_zone(timezone) if timezone else None
-    selection = Selection(
-        since=parse_moment(since, zone) if since else -math.inf,
-        until=parse_moment(until, zone, end_of_day=True) if until else math.inf,
-        **filters,
-    )
-    if selection.since >= selection.until:
-        raise InputError("--since must be before --until")
+    store, zone, selection = chosen_store(store, since, until, timezone, filters)
     with StoreReader(store) as reader:
         _warn_of_unknown_names(reader, selection)
         if by:
@@ -87,17 +74,6 @@ def command(
             _write(_sums(reader, selection, by, zone), columns, form)
         else:
             _list(reader, reader.events(selection, last), form, zone, snapshots)
-
-
-def _store_and_zone(given: Path) -> tuple[Path, str | None]:
-    if given.suffix.lower() not in (".yaml", ".yml"):
-        return given, None
-    from hogd.config.loading import load_store
-
-    store, timezone = load_store(given)
-    if store:
-        return store.path, timezone
-    raise InputError(f"{given} has no `store` section, so the daemon keeps no events")
 
 
 def _warn_of_unknown_names(reader: StoreReader, selection: Selection) -> None:
@@ -135,8 +111,9 @@ def _list(
 
 def _with_snapshots(reader: StoreReader, events: Iterable[Message], folder: Path) -> Iterator[Message]:
     for event in events:
-        if jpeg := reader.snapshot(event["stream"], event["run"], event["seq"]):
-            stream = quote(event["stream"], safe="")[:_LONGEST_STREAM_PART]
+        column = stream_column(topic_of(event) or "")
+        if jpeg := reader.snapshot(column, event["run"], event["seq"]):
+            stream = quote(column.strip("/").replace("/", "-"), safe="")[:_LONGEST_STREAM_PART]
             path = folder / f"{event['time']:.3f}-{stream}-{event['seq']}.jpg"
             path.write_bytes(jpeg)
             event["snapshot"] = str(path)

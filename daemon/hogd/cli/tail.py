@@ -25,7 +25,7 @@ from hogd.outputs.zeromq.subscriber import Subscriber
     multiple=True,
     default=("frames", "events"),
     show_default=True,
-    help="frames, events, status or notices, or a whole topic such as events/door/. May repeat.",
+    help="frames, events, areas, alerts, status or notices, or one topic such as events/door/. May repeat.",
 )
 @click.option(
     "-s", "--stream", "streams", multiple=True, metavar="NAME", help="Only this stream. May repeat."

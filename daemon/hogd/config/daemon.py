@@ -52,6 +52,18 @@ class Config(Section):
     )
     rules: dict[TopicName, RuleConfig] = Field({}, max_length=1024, description="What to alert to, by name.")
 
+    def is_footage(self, stream: str) -> bool:
+        """Whether its time is a recording's own, and not the present."""
+        return self.streams[stream].start_time is not None
+
+    def frame_interval(self, stream: str) -> float:
+        """The least that its settings put between two frames, in seconds."""
+        rates = (self.streams[stream].frame_rate, self.streams[stream].max_fps)
+        return max((1 / rate for rate in rates if rate), default=0.0)
+
+    def streams_of(self, rule: RuleConfig) -> list[str]:
+        return [rule.when.stream] if rule.when.stream else self.areas[rule.when.area or ""].streams
+
     @model_validator(mode="after")
     def _check_references(self) -> Self:
         for name, area in self.areas.items():

@@ -70,6 +70,12 @@ class ConditionConfig(Section):
         """The fields that an event must have."""
         return {key: value for key in _EVENT_FILTERS if (value := getattr(self, key))}
 
+    @property
+    def subject(self) -> dict[str, str]:
+        """What is watched, whatever the limit."""
+        keys = ("stream", "area", "event", *_EVENT_FILTERS)
+        return {key: value for key in keys if (value := getattr(self, key))}
+
     @model_validator(mode="after")
     def _check_together(self) -> Self:
         if self.event:

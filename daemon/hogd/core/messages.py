@@ -108,6 +108,11 @@ def message_id(message: Message) -> str:
     return f"{message['run']}-{topic}-{message['seq']}"
 
 
+def is_blind(frame: Message) -> bool:
+    """A camera that has only been moved still sees."""
+    return frame.get("impaired", "moved") != "moved"
+
+
 def kind_of(topic: str) -> str:
     return topic.partition("/")[0]
 
@@ -134,6 +139,8 @@ def frame_message(stream: str, analysed: Analysed, *, timed: bool = True) -> Mes
     message["detections"] = _detection_entries(found)
     if analysed.occupancy:
         message["occupancy"] = dict(analysed.occupancy)
+    if analysed.impaired:
+        message["impaired"] = analysed.impaired
     if found.gated:
         message["gated"] = True
     if found.overflow:

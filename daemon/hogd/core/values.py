@@ -204,3 +204,5 @@ class Analysed:
     """Their tracks."""
     hidden: NDArray[np.bool_] | None = None
     """For `pictures: blurred`: a grid over the frame, true where it must not be shown."""
+    impaired: str | None = None
+    """`covered`, `blurred`, `moved` or `frozen`, while the camera seems so."""

@@ -28,8 +28,10 @@ from hogd.outputs.evidence.evidence import Evidence
 from hogd.outputs.output import Output
 from hogd.outputs.registry import wanted_outputs
 from hogd.outputs.store.counting import CountKey, count_rows
+from hogd.outputs.store.footage import FootageProgress
 from hogd.outputs.store.output import StoreOutput
 from hogd.outputs.store.store_file import StoreFile
+from hogd.outputs.store.watching import WatchLog
 from hogd.outputs.store.writer import Entry
 from hogd.outputs.zeromq.output import ZeroMQOutput
 from hogd.outputs.zeromq.protocol import FINISHED, STOPPED
@@ -54,6 +56,7 @@ class Dispatcher:
         self._closed = False
         self._rules = RuleStep(config)
         self.evidence = Evidence(config)
+        self._footage, self._watched = FootageProgress(config), WatchLog(config)
         self._store: StoreOutput | None = None
         store_file = StoreFile(config.store.path, run) if config.store else None
         self._zeromq = ZeroMQOutput(config, run, store_file.between if store_file else None)
@@ -65,6 +68,7 @@ class Dispatcher:
                     config.store, store_file, self._number, self._deliver, self.evidence.shot
                 )
                 self.evidence.start(self._store.submit)
+                self._rules.restore(self._store.states)
         except BaseException:
             self.close()
             raise
@@ -103,6 +107,12 @@ class Dispatcher:
         self._status = status
         self._dispatch([self._heartbeat(status)], now=time.time())
 
+    def correct_area(self, name: str, occupancy: int) -> Message:
+        """Returns what the heartbeat now says of it. Raises InputError if the name or the count is wrong."""
+        with self._in_order:
+            self._pass_on(self._rules.correct_area(name, occupancy, time.time()))
+            return self._rules.status()["areas"][name]
+
     def reconfigure(self, config: Config) -> None:
         """Raises InputError, with nothing changed, if an output refuses it."""
         self._apply(as_running(config, self._first_config))
@@ -136,6 +146,8 @@ class Dispatcher:
                     undo.callback(outputs[name].close)
             with self._in_order:
                 self._rules.reload(config)
+                self._footage.reload(config)
+                self._watched.reload(config)
                 self._zeromq.reload(config)
                 self.evidence.reload(config)
                 self._outputs, self._config = outputs, config
@@ -145,14 +157,31 @@ class Dispatcher:
 
     def _dispatch(self, envelopes: list[Envelope], now: float | None = None) -> None:
         with self._in_order:
-            to_store = []
-            for envelope in envelopes + self._rules.observe(envelopes, now):
-                if self._store and is_stored(envelope.topic):
-                    to_store.append(self.evidence.with_clip(envelope))
-                else:
-                    self._deliver(self._number(envelope))
-            if self._store and to_store:
-                self._store.put_together(Entry(to_store), {})
+            concluded = self._rules.observe(envelopes, now)
+            if now is not None:
+                envelopes[0].message.update(self._rules.status())
+            self._pass_on(envelopes + concluded)
+
+    def _pass_on(self, envelopes: list[Envelope]) -> None:
+        to_store, states = [], self._rules.take_states()
+        for envelope in envelopes:
+            if self._store and envelope.kind == "frames":
+                self._footage.note_frame(envelope.message)
+                self._watched.note_frame(envelope.message)
+            if self._store and is_stored(envelope.topic):
+                to_store.append(self.evidence.with_clip(envelope))
+            else:
+                self._deliver(self._number(envelope))
+        if self._store and (to_store or states or any(envelope.topic == STATUS for envelope in envelopes)):
+            self._hand_over(self._store, to_store, states)
+
+    def _hand_over(
+        self, store: StoreOutput, messages: list[Envelope], states: Message, *, last: bool = False
+    ) -> None:
+        entry = Entry(messages, self._footage.take_stretches(), self._footage.topics, time.time())
+        store.put_together(entry, states)
+        if change := self._watched.take_change(time.monotonic(), at_once=last):
+            store.submit(change)
 
     def _number(self, envelope: Envelope) -> Envelope:
         with self._in_order:
@@ -170,7 +199,7 @@ class Dispatcher:
     def _heartbeat(self, status: Message) -> Envelope:
         with self._in_order:
             totals = self._store.totals if self._store else self._counts.copy()
-        status = {"time": round(time.time(), 6), **status}
+            status = {"time": round(time.time(), 6), **status, **self._rules.status()}
         if self._store:
             status["store"] = self._store.health()
         if health := {name: state for name, output in self._outputs.items() if (state := output.health())}:
@@ -187,6 +216,8 @@ class Dispatcher:
         self._closed = True
         self.evidence.close()
         if self._store:
+            with self._in_order:
+                self._hand_over(self._store, [], {}, last=True)
             self._store.close()
             if not _wait(self._store, time.monotonic() + _STORE_GRACE, interrupted):
                 log.error("the event store did not finish in time; its last events are lost")

@@ -86,7 +86,8 @@ class StreamAnalysis:
         elif self._hiding:
             found = self._tracker.without_weak(found)
         events += self._check_health(frame)
-        return Analysed(frame, found, tuple(events), self._regions.occupancy, self._regions.visitors, hidden)
+        regions, impaired = self._regions, self._health.impairment
+        return Analysed(frame, found, tuple(events), regions.occupancy, regions.visitors, hidden, impaired)
 
     def interrupt(self) -> list[Event]:
         """The stream was lost or has ended: every track ends, and every visit with it."""

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 from hogd.config.daemon import Config
-from hogd.core.messages import Envelope
+from hogd.core.messages import Envelope, Message
 
 
 class Rule:
@@ -25,3 +26,23 @@ class Rule:
 
     def reload(self, config: Config) -> None:
         self.config = config
+
+    def status(self) -> Message:
+        """Fields for the heartbeat."""
+        return {}
+
+    def take_states(self) -> dict[str, Any]:
+        """What has changed since the last call. A store commits it along with what was concluded."""
+        return {}
+
+    def restore(self, states: Mapping[str, Any]) -> None:
+        """Given all that the store keeps, before anything is observed."""
+
+
+def timebase(config: Config, streams: Iterable[str]) -> object:
+    """All that decides how these streams' time runs. While it stays the same, a reload restarts no timer."""
+    return {
+        name: stream.live or (stream.source, stream.start_time, stream.timezone, stream.pace, stream.loop)
+        for name in streams
+        if (stream := config.streams[name])
+    }

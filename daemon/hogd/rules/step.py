@@ -3,44 +3,88 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable, Iterable, Sequence
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
 
 from hogd.config.daemon import Config
-from hogd.core.messages import Envelope
+from hogd.core.messages import Envelope, Message
 from hogd.core.plugins import RULES, load_plugins
-from hogd.rules.rule import Rule
+from hogd.rules.alerts import Alerts
+from hogd.rules.area import READINGS
+from hogd.rules.areas import Areas
+from hogd.rules.rule import Rule, timebase
 
 log = logging.getLogger(__name__)
-
-BUILT_IN: dict[str, type[Rule]] = {}
-"""By the config section that turns each on, in the order in which they run. Plug-ins come after."""
 
 
 class RuleStep:
     """Not thread-safe. A rule that raises loses that one turn, and the others keep theirs."""
 
     def __init__(self, config: Config) -> None:
-        self._rules: list[Rule] = []
+        self._areas, self._alerts = Areas("areas", config), Alerts("rules", config)
+        self._rules: list[Rule] = [self._areas, self._alerts]
+        self._footage: dict[str, _Footage] = {}
         self.reload(config)
 
     def reload(self, config: Config) -> None:
-        kinds = {key: kind for key, kind in BUILT_IN.items() if getattr(config, key)}
-        kinds |= load_plugins(RULES, config.plugins)
-        running = {rule.name: rule for rule in self._rules}
-        rules = [running.get(name) or kind(name, config) for name, kind in kinds.items()]
-        for name in running.keys() & kinds.keys():
-            running[name].reload(config)
-        self._rules = rules
+        running = {rule.name: rule for rule in self._rules[1:-1]}
+        kinds = load_plugins(RULES, config.plugins)
+        plugins = [running.get(name) or kind(name, config) for name, kind in kinds.items()]
+        for rule in (*(running[name] for name in running.keys() & kinds.keys()), self._areas, self._alerts):
+            rule.reload(config)
+        self._rules = [self._areas, *plugins, self._alerts]  # Alerts can be about a plug-in's events.
+        footage = {
+            name: _Footage(timebase(config, [name]))
+            for name, stream in config.streams.items()
+            if stream.start_time and not stream.loop
+        }
+        self._footage = footage | {
+            name: old
+            for name, old in self._footage.items()
+            if name in footage and footage[name].base == old.base
+        }
+
+    def restore(self, states: Mapping[str, Any]) -> None:
+        for rule in self._rules:
+            rule.restore(states)
 
     def observe(self, envelopes: Sequence[Envelope], now: float | None = None) -> list[Envelope]:
         """Gives what the rules conclude. With `now`, each is also told the time."""
-        concluded: list[Envelope] = []
-        for rule in self._rules:
+        return self._conclude([e for e in envelopes if not self._is_repeated(e)], [], self._rules, now)
+
+    def correct_area(self, name: str, occupancy: int, now: float) -> list[Envelope]:
+        return self._conclude([], self._areas.correct(name, occupancy, now), self._rules[1:], None)
+
+    def status(self) -> Message:
+        return {key: value for rule in self._rules for key, value in rule.status().items()}
+
+    def take_states(self) -> dict[str, Any]:
+        return {key: value for rule in self._rules for key, value in rule.take_states().items()}
+
+    def _conclude(
+        self, envelopes: list[Envelope], concluded: list[Envelope], rules: list[Rule], now: float | None
+    ) -> list[Envelope]:
+        for rule in rules:
             for envelope in (*envelopes, *concluded):
-                concluded += _turn(rule, rule.observe, envelope)
+                if rule is self._alerts or envelope.kind != READINGS:
+                    concluded += _turn(rule, rule.observe, envelope)
             if now is not None:
                 concluded += _turn(rule, rule.tick, now)
-        return concluded
+        return [envelope for envelope in concluded if envelope.kind != READINGS]
+
+    def _is_repeated(self, envelope: Envelope) -> bool:
+        """A reload can start a recording again. What it shows a second time has been counted."""
+        footage = self._footage.get(envelope.message.get("stream", ""))
+        if footage and envelope.kind == "frames":
+            footage.repeats = envelope.message["time"] <= footage.until
+            footage.until = max(footage.until, envelope.message["time"])
+        return bool(footage and footage.repeats)
+
+
+class _Footage:
+    def __init__(self, base: object) -> None:
+        self.base, self.until, self.repeats = base, -math.inf, False
 
 
 def _turn(rule: Rule, method: Callable[..., Iterable[Envelope]], argument: object) -> list[Envelope]:

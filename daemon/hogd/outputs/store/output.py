@@ -86,7 +86,8 @@ class StoreOutput(Output):
         with self._changed:
             if states:
                 self.states = {**self.states, **states}
-            if self._queued >= _QUEUE_LIMIT:
+            # A rule goes on as if its alert had been sent, so alerts are the last to be given up.
+            if self._queued >= _QUEUE_LIMIT * (1 + any(event.kind == "alerts" for event in events)):
                 if not self._dropped:
                     log.error("the event store %s hangs; events are being dropped", self._file.path)
                 self._dropped += len(events)

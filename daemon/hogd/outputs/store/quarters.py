@@ -40,6 +40,7 @@ _ADD = f"""
         last_occupancy = iif(excluded.last_time >= last_time, excluded.last_occupancy, last_occupancy),
         dwells = coalesce(dwells || ',' || excluded.dwells, dwells, excluded.dwells)"""
 ADD_VERSION_1 = _ADD.format(footage=0, condition="1")
+ADD_BETWEEN = _ADD.format(footage=0, condition="time >= ? AND time < ?")
 ADD_AFTER_ID = _ADD.format(footage=0, condition="id > ? AND +analysed_at IS NULL")
 _ADD_FOOTAGE = _ADD.format(
     footage=1,

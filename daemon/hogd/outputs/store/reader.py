@@ -16,7 +16,7 @@ import orjson
 
 from hogd.core.errors import InputError
 from hogd.core.messages import FIRST_RUN, Message, Position
-from hogd.outputs.store import quarters, schema
+from hogd.outputs.store import schema
 from hogd.outputs.store.counting import CountKey, stream_column
 
 _PAGE = 2000
@@ -120,17 +120,6 @@ class StoreReader:
         condition, arguments = selection.key_condition()
         query = f"SELECT {_KEY}, count FROM totals WHERE {condition}"
         return Counter({CountKey(*key): count for *key, count in self._rows(query, *arguments)})
-
-    def quarters(self, columns: str, selection: Selection) -> list[Any]:
-        """Columns of the roll-up, oldest first. Version 1 has none, so it is worked out from the events."""
-        if self.version == 1 and not self._rows("SELECT 1 FROM quarters LIMIT 1"):
-            with self._database:
-                self._rows(quarters.ADD_VERSION_1)
-        condition, arguments = selection.key_condition()
-        query = (
-            f"SELECT {columns} FROM quarters WHERE start >= ? AND start < ? AND {condition} ORDER BY start"
-        )
-        return self._rows(query, selection.since, selection.until, *arguments)
 
     def states(self) -> dict[str, Any]:
         return {key: orjson.loads(value) for key, value in self._rows("SELECT * FROM state")}

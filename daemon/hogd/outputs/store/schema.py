@@ -13,6 +13,8 @@ log = logging.getLogger(__name__)
 
 SCHEMA_VERSION = 2
 APPLICATION_ID = int.from_bytes(b"hogd")
+UPGRADED = "upgraded"
+"""The key in `state` of the time until which version 1 wrote the store, if it did."""
 
 CREATE_VERSION_1 = f"""
 BEGIN IMMEDIATE;
@@ -57,9 +59,13 @@ _TABLES_OF_VERSION_2 = {
     # Values in JSON: each area's counts, each rule's alert, each webhook's cursor, and the highest id.
     "state": "(key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID",
     "watched": """(
-        stream TEXT NOT NULL, since REAL NOT NULL, until REAL NOT NULL, PRIMARY KEY (stream, since)
+        stream TEXT NOT NULL, since REAL NOT NULL, until REAL NOT NULL, subjects TEXT NOT NULL,
+        PRIMARY KEY (stream, since)
     ) WITHOUT ROWID""",
-    "heat": "(stream TEXT NOT NULL, start INTEGER NOT NULL, cells BLOB NOT NULL, UNIQUE (stream, start))",
+    "heat": """(
+        stream TEXT NOT NULL, start REAL NOT NULL, aspect REAL NOT NULL, cells BLOB NOT NULL,
+        UNIQUE (stream, start)
+    )""",
     "views": "(stream TEXT PRIMARY KEY, time REAL NOT NULL, blurred INTEGER NOT NULL, jpeg BLOB NOT NULL)",
 }
 # None of these rewrites the events, so a large store needs little time and disk.
@@ -71,6 +77,7 @@ _TO_VERSION_2 = (
     "UPDATE snapshots SET stream = events.stream FROM events WHERE snapshots.id = snapshot_id",
     *(f"CREATE TABLE {name} {columns}" for name, columns in _TABLES_OF_VERSION_2.items()),
     quarters.ADD_VERSION_1,
+    f"INSERT INTO state SELECT '{UPGRADED}', strftime('%s') FROM runs LIMIT 1",
     "PRAGMA user_version = 2",
 )
 

@@ -22,6 +22,7 @@ from hogd.outputs.zeromq.start import Handled, Start
 
 log = logging.getLogger(__name__)
 
+_STREAM_KINDS = ("frames", "events")
 _NAMED_KINDS = ("frames", *STORED_KINDS)
 KINDS = (*_NAMED_KINDS, "status", "notices")
 
@@ -48,7 +49,7 @@ class Received(dict[str, Any]):
 
     @property
     def kind(self) -> str:
-        """`frames`, `events`, `status` or `notices`."""
+        """`frames`, `events`, `areas`, `alerts`, `status` or `notices`."""
         return kind_of(self.topic)
 
 
@@ -61,8 +62,8 @@ class Subscriber:
 
     Args:
         endpoints: One or more, such as "tcp://127.0.0.1:5555".
-        topics: Any of "frames", "events", "status" and "notices", or whole topics such as "events/door/".
-            With "notices", the warnings above are yielded instead of logged.
+        topics: Any of "frames", "events", "areas", "alerts", "status" and "notices", or whole topics such as
+            "events/door/". With "notices", the warnings above are yielded instead of logged.
         streams: Take the frames and events of these streams only.
         catch_up: Begin with what the daemon still has of its present run, not with the next message.
         whole_store: Begin with the oldest events in the daemon's store, those of removed streams included.
@@ -95,7 +96,8 @@ class Subscriber:
         self._timeout = float("inf") if timeout is None else timeout
         self._until_finished = until_finished
         self._prefixes = _prefixes(_listed(topics), None if streams is None else _listed(streams))
-        self._unchecked_streams = set(filter(None, map(stream_of, self._prefixes)))
+        of_streams = (prefix for prefix in self._prefixes if kind_of(prefix) in _STREAM_KINDS)
+        self._unchecked_streams = set(filter(None, map(stream_of, of_streams)))
         self._stopped = False
         self._using_sockets = threading.RLock()
         self._items: Iterator[Item] = iter(())
@@ -178,7 +180,8 @@ class Subscriber:
     def _warn_of_unknown_streams(self) -> None:
         """A misspelt name would otherwise look like a quiet camera. A reload may yet add the stream."""
         if self._unchecked_streams and all(sequencer.topics for sequencer in self._sequencers):
-            known = sorted({stream_of(topic) for sequencer in self._sequencers for topic in sequencer.topics})
+            topics = (topic for sequencer in self._sequencers for topic in sequencer.topics)
+            known = sorted({stream_of(topic) for topic in topics if kind_of(topic) in _STREAM_KINDS})
             for name in sorted(self._unchecked_streams.difference(known)):
                 log.warning("there is no stream %r, only %s", name, ", ".join(known))
             self._unchecked_streams.clear()
@@ -205,7 +208,7 @@ def _prefixes(topics: list[str], streams: list[str] | None) -> tuple[str, ...]:
             raise InputError(f"unknown topic {topic!r}: choose from {', '.join(KINDS)}, or frames/STREAM/")
         if stream:
             prefixes.append(f"{kind}/{stream}/")
-        elif streams is not None and kind in ("frames", "events"):
+        elif streams is not None and kind in _STREAM_KINDS:
             prefixes += [f"{kind}/{name}/" for name in streams]
         else:
             prefixes.append(f"{kind}/")

@@ -1,0 +1,51 @@
+"""Queries of the tables that outlast retention."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+from hogd.outputs.store import quarters, schema
+from hogd.outputs.store.reader import StoreReader
+
+
+class SummaryReader(StoreReader):
+    def extent(self) -> tuple[float, float]:
+        """The first and the last time of which anything is known. Infinite if there is none."""
+        table, time = ("events", "time") if self.version == 1 else ("quarters", "start")
+        [(first, last)] = self._rows(
+            f"""SELECT min(first), max(last) FROM (
+                SELECT (SELECT min({time}) FROM {table}) AS first, (SELECT max({time}) FROM {table}) AS last
+                UNION ALL SELECT min(since), max(until) FROM watched)"""
+        )
+        return (math.inf, -math.inf) if first is None else (first, last)
+
+    def logged_since(self) -> float:
+        """From when on the store says at what times it was watching."""
+        return math.inf if self.version == 1 else self.states().get(schema.UPGRADED, -math.inf)
+
+    def quarters(self, columns: str, since: int, until: int) -> list[Any]:
+        """Version 1 has no roll-up, so it is worked out from the events."""
+        if self.version == 1:
+            with self._database:
+                self._rows("DELETE FROM quarters")
+                self._rows(quarters.ADD_BETWEEN, since, until)
+        return self._rows(f"SELECT {columns} FROM quarters WHERE start >= ? AND start < ?", since, until)
+
+    def occupancy_before(self, stream: str, name: str, time: int) -> int:
+        query = """
+            SELECT start, last_time, -last_occupancy FROM quarters
+            WHERE start < ? AND stream = ? AND name = ? AND last_occupancy IS NOT NULL
+            ORDER BY start DESC LIMIT 64"""
+        return -max(self._rows(query, time, stream, name), default=(0, 0, 0))[2]
+
+    def watched(self, since: float, until: float) -> list[Any]:
+        return self._rows("SELECT * FROM watched WHERE until >= ? AND since < ? ORDER BY since", since, until)
+
+    def heat(self, stream: str, since: float, until: float) -> list[Any]:
+        query = "SELECT aspect, cells FROM heat WHERE stream = ? AND start >= ? AND start < ? ORDER BY start"
+        return self._rows(query, stream, since, until)
+
+    def view(self, stream: str) -> tuple[bytes, bool] | None:
+        """A JPEG, and whether it was made under `pictures: blurred`."""
+        return next(iter(self._rows("SELECT jpeg, blurred FROM views WHERE stream = ?", stream)), None)

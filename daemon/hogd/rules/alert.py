@@ -1,0 +1,95 @@
+"""One rule's alert, which is raised and cleared in turn, whatever happens in between."""
+
+from __future__ import annotations
+
+import math
+
+from hogd.config.rules import RuleConfig
+from hogd.core.messages import ALERT_CLEARED, ALERT_RAISED, VERSION, Message
+from hogd.rules.conditions import Reading
+from hogd.rules.memory import Memory, later
+from hogd.rules.wall_clock import Schedule
+
+_ROUNDING = 1e-6
+
+
+class Alert:
+    def __init__(self, name: str, memory: Memory) -> None:
+        self.name, self.memory = name, memory
+        self.raised: Message | None = memory.saved.get("raised")
+        """Its subject, `since`, and the latest `value`."""
+        self._cleared_at: float | None = memory.saved.get("cleared_at")
+        self._begun = self._was_holding = False
+        self._time = self._clock = self._cleared_clock = -math.inf
+        self._holding_since = self._last_held = -math.inf
+
+    def configure(self, rule: RuleConfig, zone: str | None) -> None:
+        self._rule = rule
+        self._schedule = Schedule(rule.during, zone) if rule.during else None
+
+    def update(self, reading: Reading) -> Message | None:
+        self._advance(reading)
+        scheduled = self._is_scheduled(self._time)
+        self._time_the_hold(reading.holds if scheduled else False, after_break=reading.after_break)
+        if self.raised:
+            if reading.holds is not None:
+                self.raised = self.raised | {"value": reading.value}
+            if reading.holds is False or not scheduled:
+                return self.clear("ended" if scheduled else "schedule", self._time) | reading.fields
+        elif self._was_holding and reading.may_raise and self._is_due():
+            self.raised = {**self._rule.when.subject, "value": reading.value, "since": round(self._time, 6)}
+            return self._announce(ALERT_RAISED, self.raised) | reading.fields
+        return None
+
+    def tick(self, now: float) -> Message | None:
+        """A schedule ends also while its camera is dead."""
+        if self._is_scheduled(now := later(now, self._time)):
+            return None
+        self._time_the_hold(False)
+        return self.clear("schedule", now) if self.raised else None
+
+    def clear(self, reason: str, time: float) -> Message:
+        assert self.raised
+        raised, self.raised = self.raised, None
+        # Without a reading, the clock is not known. The next one works it out from the time.
+        self._cleared_clock, self._clock = self._clock, self._clock if time == self._time else -math.inf
+        self._cleared_at = self._time = time
+        return self._announce(ALERT_CLEARED, raised | {"reason": reason})
+
+    def _advance(self, reading: Reading) -> None:
+        if not self._begun:
+            self._begun, state = True, self.memory.recall(reading.time)
+            self.raised, self._cleared_at = state.get("raised"), state.get("cleared_at")
+            self.memory.note(reading.time, raised=self.raised, cleared_at=self._cleared_at)
+        self._time = later(reading.time, self._time)
+        if not -math.inf < self._clock <= reading.clock:  # It is new, or has started again.
+            self._time_the_hold(False)
+            if self._cleared_at is not None:
+                self._cleared_clock = reading.clock - max(self._time - self._cleared_at, 0)
+        self._clock = reading.clock
+
+    def _time_the_hold(self, holds: bool | None, *, after_break: bool = False) -> None:
+        """Time in which the camera could not tell does not count. If that was long, nor does any before."""
+        if holds:
+            if after_break or not self._was_holding:
+                unseen = self._clock - self._last_held
+                self._holding_since = (
+                    self._clock if unseen > self._rule.hold else self._holding_since + unseen
+                )
+            self._last_held = self._clock
+        elif holds is False:
+            self._last_held = -math.inf
+        self._was_holding = bool(holds)
+
+    def _is_due(self) -> bool:
+        now = self._clock + _ROUNDING
+        return (
+            now - self._holding_since >= self._rule.hold and now - self._cleared_clock >= self._rule.cooldown
+        )
+
+    def _is_scheduled(self, time: float) -> bool:
+        return self._schedule is None or time in self._schedule
+
+    def _announce(self, type: str, fields: Message) -> Message:
+        self.memory.note(self._time, raised=self.raised, cleared_at=self._cleared_at)
+        return {"v": VERSION, "time": round(self._time, 6), "type": type, "rule": self.name, **fields}

@@ -1,0 +1,63 @@
+"""Times on the wall as Unix times, on days of 23 and 25 hours too. A zone of None is the machine's."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from datetime import date, datetime, timedelta, tzinfo
+
+from hogd.config.schedule import parse_span, parse_time
+from hogd.core.time_zones import time_zone
+
+
+class Schedule:
+    """Each span is one unbroken stretch of time, also if it begins or ends in an hour that comes twice."""
+
+    def __init__(self, spans: Iterable[str], zone: str | None) -> None:
+        self._spans = [parse_span(span) for span in spans]
+        self._zone = time_zone(zone) if zone else None
+        self._answer = (-1, False)
+
+    def __contains__(self, time: float) -> bool:
+        minute = int(time // 60)
+        if self._answer[0] != minute:
+            self._answer = (minute, self._covers(minute * 60))
+        return self._answer[1]
+
+    def _covers(self, time: float) -> bool:
+        return any(
+            _first_at(day, span.start, self._zone) <= time < _last_before(day, span.end, self._zone)
+            for day in _days_around(time, self._zone)
+            for span in self._spans
+            if day.weekday() in span.days
+        )
+
+
+def next_time_of_day(time_of_day: str, after: float, zone_name: str | None) -> float:
+    """Once on every day: the first time that the clock shows it, or jumps over it."""
+    zone = time_zone(zone_name) if zone_name else None
+    times = (_first_at(day, parse_time(time_of_day), zone) for day in _days_around(after, zone))
+    return next(time for time in times if time > after)
+
+
+def _days_around(time: float, zone: tzinfo | None) -> list[date]:
+    today = datetime.fromtimestamp(time, zone).date()
+    return [today + timedelta(days) for days in (-1, 0, 1, 2)]
+
+
+def _first_at(day: date, minutes: int, zone: tzinfo | None) -> float:
+    while not (times := _occurrences(day, minutes, zone)):
+        minutes += 1
+    return times[0]
+
+
+def _last_before(day: date, minutes: int, zone: tzinfo | None) -> float:
+    while not (times := _occurrences(day, minutes - 1, zone)):
+        minutes -= 1
+    return times[-1] + 60
+
+
+def _occurrences(day: date, minutes: int, zone: tzinfo | None) -> tuple[float, ...]:
+    """Empty if the clocks skip that minute."""
+    shown = datetime(day.year, day.month, day.day, tzinfo=zone) + timedelta(minutes=minutes)
+    first, second = shown.timestamp(), shown.replace(fold=1).timestamp()
+    return (first, second) if first <= second else ()

@@ -1,0 +1,143 @@
+import random
+
+import pytest
+
+from hogd.core.errors import InputError
+from tests.support.premises import DOORS, FOOTAGE, IN, MONDAY, OUT, Premises, fields, unix
+from tests.support.schema import check_message
+
+SHOP = {"shop": {"doors": DOORS, "reset_at": "04:00"}}
+
+
+def shop(premises):
+    return premises.rules.status()["areas"]["shop"]
+
+
+def test_doors_on_two_cameras_add_up_and_never_go_below_zero():
+    premises = Premises(areas=SHOP)
+    premises.frame(0, OUT, IN, IN)
+    premises.frame(0, OUT, stream="back")
+    premises.event("line_crossed", line="another", direction=IN)
+    assert fields(premises.messages, "cause", "occupancy", "entered", "left") == [
+        ("out", 0, 0, 1),
+        ("in", 1, 1, 1),
+        ("in", 2, 2, 1),
+        ("out", 1, 2, 2),
+    ]
+    check_message(premises.messages[-1])
+
+
+@pytest.mark.parametrize(
+    ("reset_at", "day", "due"),
+    [
+        ("04:00", "2026-03-28", "2026-03-29T04:00+02:00"),
+        ("00:00", "2026-03-28", "2026-03-29T00:00+01:00"),
+        ("02:30", "2026-03-28", "2026-03-29T03:00+02:00"),
+        ("02:30", "2026-10-24", "2026-10-25T02:30+02:00"),
+    ],
+)
+def test_it_is_reset_once_a_day_whatever_the_clocks_do(reset_at, day, due):
+    premises = Premises(now=unix(f"{day}T12:07Z"), areas={"shop": {"doors": DOORS, "reset_at": reset_at}})
+    for _ in range(4 * 24):
+        premises.frame(0, IN)
+        premises.now += 900
+        premises.restart()
+    assert [message["time"] for message in premises.messages if message["cause"] == "reset"] == [unix(due)]
+
+
+def test_a_reset_that_fell_due_while_the_daemon_was_down_comes_at_its_start():
+    premises = Premises(areas=SHOP)
+    premises.frame(0, IN)
+    premises.now += 3 * 86400
+    premises.restart()
+    assert fields(premises.beat(), "cause", "occupancy")[0] == ("reset", 0)
+
+
+@pytest.mark.parametrize(("pause", "doubtful"), [(2, False), (60, True)])
+def test_it_survives_a_restart_and_is_doubtful_after_a_long_one(pause, doubtful):
+    premises = Premises(areas=SHOP)
+    premises.frame(0, IN, IN)
+    premises.watch(20)
+    premises.beat("stopping")
+    premises.now += pause
+    premises.restart()
+    assert shop(premises)["occupancy"] == 2
+    premises.watch(1)
+    assert fields(premises.frame(0, IN), "occupancy", "doubtful") == [(3, doubtful)]
+
+
+@pytest.mark.parametrize("outage", [{"streams": ["front"]}, {"impaired": "covered"}])
+def test_a_door_that_goes_unseen_makes_it_doubtful_until_it_is_corrected(outage):
+    premises = Premises(areas=SHOP)
+    premises.watch(2)
+    assert premises.watch(3, **outage) + premises.watch(1) == []
+    assert fields(premises.watch(20, **outage), "cause", "doubtful") == [("camera_down", True)]
+    assert "back" in shop(premises)["down"]
+    premises.watch(2)
+    assert (shop(premises)["doubtful"], shop(premises)["down"]) == (True, [])
+    assert fields(premises.correct("shop", 7), "cause", "occupancy", "doubtful") == [("corrected", 7, False)]
+
+
+def test_a_camera_is_given_time_to_start_unless_it_refuses():
+    premises = Premises(areas=SHOP)
+    assert premises.watch(15, streams=["front"]) == []
+    assert fields(premises.beat(back={"state": "connecting", "reconnects": 1}), "cause") == ["camera_down"]
+
+
+@pytest.mark.parametrize(("area", "count"), [("shed", 1), ("shop", -1), ("shop", 1.5), ("shop", True)])
+def test_a_wrong_correction_is_refused(area, count):
+    with pytest.raises(InputError):
+        Premises(areas=SHOP).correct(area, count)
+
+
+def test_a_reload_keeps_the_count_also_when_the_doors_change():
+    premises = Premises(areas=SHOP)
+    premises.frame(0, IN)
+    premises.reload(areas={"shop": {"doors": DOORS[:1]}})
+    assert premises.frame(0, IN, stream="back") == []
+    assert fields(premises.frame(0, IN), "occupancy") == [2]
+
+
+def replay(frames, order):
+    """`order` says which stream's next frame is analysed."""
+    rules = {"full": {"when": {"area": "shop", "above": 1}, "for": 2, "cooldown": 3}}
+    premises, queues = Premises(FOOTAGE, areas=SHOP, rules=rules), {s: iter(frames[s]) for s in frames}
+    for stream in order:
+        premises.now, crossings = next(queues[stream])
+        premises.frame(0, *crossings, stream=stream)
+    premises.beat(front={"state": "ended"}, back={"state": "ended"})
+    return sorted(premises.messages, key=lambda message: ("rule" in message, message["seq"]))
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_recordings_give_the_same_messages_at_whatever_speed_each_is_analysed(seed):
+    chance = random.Random(seed)
+    frames = {
+        stream: [(MONDAY + n / 2, chance.choices([IN, OUT], k=chance.random() < 0.3)) for n in range(length)]
+        for stream, length in (("front", 300), ("back", 200))
+    }
+    one_by_one = [stream for stream in frames for _ in frames[stream]]
+    expected = replay(frames, one_by_one)
+    assert replay(frames, chance.sample(one_by_one, len(one_by_one))) == expected
+    changes = [message for message in expected if "rule" not in message]
+    assert len(changes) == sum(len(crossings) for stream in frames for _, crossings in frames[stream])
+    assert fields(changes, "time") == sorted(fields(changes, "time"))
+    assert "alert_raised" in fields(expected, "type")
+
+
+def test_later_footage_goes_on_and_the_same_footage_starts_as_it_did_before():
+    premises = Premises(FOOTAGE, areas={"shop": {"doors": DOORS[:1]}})
+    for start in (0, 0, 100, 100, 200):
+        premises.now = MONDAY + start
+        premises.restart()
+        premises.frame(0, IN)
+    assert fields(premises.messages, "occupancy") == [1, 1, 2, 2, 3]
+
+
+def test_a_recording_that_a_reload_starts_again_is_not_counted_twice():
+    premises = Premises(FOOTAGE, areas={"shop": {"doors": DOORS[:1]}})
+    for second in (0, 1, 0, 1, 2):
+        premises.now = MONDAY + second
+        premises.frame(0, IN)
+        premises.reload()
+    assert fields(premises.messages, "occupancy") == [1, 2, 3]
