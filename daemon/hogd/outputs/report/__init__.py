@@ -1,0 +1,1 @@
+"""Reports from the store: counts, peaks and waits for each period, and heat maps."""
