@@ -41,7 +41,6 @@ def test_a_fault_is_given_with_its_line_and_key(refuse, line, message):
     ("text", "message"),
     [
         ("stream:\n  door: {source: a}", "1: stream: unknown key; did you mean streams?"),
-        ("device: cpu", "1: streams: is required"),
         ("streams:\n  - source: a.mp4", "1: streams: must hold `name: ...` entries"),
         ("streams:\n  door: rtsp://me:Zq9@h/", "2: streams.door: must hold `key: value` entries"),
         ("streams:\n  door:\n    sorce: a", "3: streams.door.sorce: unknown key; did you mean source?"),

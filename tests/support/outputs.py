@@ -60,7 +60,7 @@ def entry(zone, track=1):
 
 
 def stream_status(**changes):
-    counts = {"decoded": 120, "analysed": 118, "dropped": 2, "reconnects": 0}
+    counts = {"decoded": 120, "analysed": 118, "dropped": 2, "undecodable": 0, "reconnects": 0}
     rates = {"input_fps": 10.0, "analysed_fps": 9.8, "latency_ms": 12.5}
     return {
         "state": "running",

@@ -147,7 +147,7 @@ def test_counts_and_recent_events_go_back_before_a_restart(tmp_path):
     config = page_config(store={"path": tmp_path / "events.db", "snapshots": True})
     with Dispatcher(config) as outputs:
         outputs.publish_events("door", [crossing(1)], time.time() - 2 * 86_400)
-        outputs.publish("door", analysed(0, events=[crossing(2), crossing(3)], at=time.time() - 7200))
+        outputs.publish("door", analysed(0, 3, [crossing(2), crossing(3)], at=time.time() - 7200))
         outputs.finish(lambda: False)
     with beating(config) as outputs:
         outputs.publish("door", analysed(0, events=[crossing(4)], at=time.time() - 60))

@@ -12,8 +12,8 @@ from hogd.capture.stills import StillsSource, is_image
 from hogd.capture.timeline import Timeline
 from hogd.capture.tls import verifies, warn_if_unverified
 from hogd.capture.video import VideoSource
-from hogd.capture.video_names import is_video
 from hogd.config.stream import StreamConfig
+from hogd.core.video_names import is_video
 
 __all__ = ["Source", "SourceError", "open_source"]
 

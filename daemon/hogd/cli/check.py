@@ -31,24 +31,31 @@ def command(path: Path) -> None:
     Loads the models, decodes a frame of each recording, looks for the device and checks that the recordings
     fit in memory. It contacts no camera and binds no port, so it is safe beside a running daemon.
     """
-    from hogd.config.loading import load_config, located
+    from hogd.config.loading import ConfigFile
     from hogd.opencl.device import matching_devices
     from hogd.outputs.registry import wanted_outputs
     from hogd.pipeline.memory import MemoryPlan
 
-    config = load_config(path)
-    with located(path, "plugins"):
+    file = ConfigFile.read(path)
+    config = file.config()
+    with file.located("plugins"):
         wanted_outputs(config)
-    with located(path, "device"):
+    with file.located("device"):
         devices = matching_devices(config.device)
     rows = [("device", ", ".join(device.name for device in devices)), *_outputs(config)]
+    if applied := file.merged.applied:
+        rows.append(("changes", f"{len(applied)} from {file.changes_file}; `hogd config` prints the result"))
+    rows += [] if config.streams else [("streams", "none")]
     memory = MemoryPlan(devices[0], alone=True)  # The daemon may be running in the same cgroup.
     for name, stream in config.streams.items():
-        with located(path, "streams", name, "source"):
+        if not stream.enabled:
+            rows.append(("stream", f"{name} (disabled)"))
+            continue
+        with file.located("streams", name, "source"):
             rows += [("stream", name), ("  source", _source(stream))]
-        with located(path, "streams", name, "model"):
+        with file.located("streams", name, "model"):
             rows.append(("  finds", _finds(stream)))
-        with located(path, "streams", name):
+        with file.located("streams", name):
             memory.add(stream)
         rows += _analytics(stream)
     click.echo("".join(f"{label:<10}{text}\n" for label, text in rows) + f"{path} is valid")
@@ -63,7 +70,8 @@ def _outputs(config: Config) -> Iterator[tuple[str, str]]:
         snapshots = f", up to {store.snapshots_mb:g} MiB of snapshots" if store.snapshots else ""
         yield "store", f"{store.path}, kept for {store.retention_days:g} days{snapshots}"
     if web := config.web:
-        yield "web", f"http://{web.bind}/" + (", with a token" if web.token else "")
+        control = ", with the control API" if web.admin_token else ""
+        yield "web", f"http://{web.bind}/" + (", with a token" if web.token else "") + control
     if config.plugins:
         yield "plug-ins", ", ".join(config.plugins)
 

@@ -21,6 +21,7 @@ COMMANDS = {
     "demo": "Run the bundled clip through the daemon and a subscriber.",
     "run": "Run the daemon.",
     "check": "Validate a configuration and say what would run.",
+    "config": "Print a configuration with the changes made on the page.",
     "schema": "Print the configuration's JSON Schema, for editors.",
     "detect": "Analyse one video, image, folder or camera.",
     "tail": "Print the messages of running daemons.",

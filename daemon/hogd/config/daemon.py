@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
-from hogd.config.fields import Name, Section, TopicName, refusal, switched
+from hogd.config.fields import LocalPath, Name, Section, TopicName, refusal, switched
 from hogd.config.footage import TimeZoneName
 from hogd.config.outputs import PublishConfig, StoreConfig, WebConfig
 from hogd.config.rules import AreaConfig, RuleConfig, check_area, check_rule
@@ -36,6 +36,11 @@ class Config(Section):
         description="Further processes that share the cameras. `auto` is none, or with a GPU and over 24 "
         "cameras, one for every 16. A change needs a restart.",
     )
+    changes_file: LocalPath | None = Field(
+        None,
+        description="Keeps what the page and the control API change. Left out, NAME.changes.json beside "
+        "this file, or in the unit's state folder under systemd.",
+    )
     publish: PublishConfig = Field(default_factory=PublishConfig, description="The ZeroMQ sockets.")
     store: StoreConfig | None = Field(None, description="Keeps events on disk.")
     web: WebConfig | None = Field(
@@ -45,7 +50,7 @@ class Config(Section):
         {}, max_length=64, description="Outputs and rules of other packages, by name, with their settings."
     )
     streams: dict[TopicName, StreamConfig] = Field(
-        min_length=1, max_length=MAX_STREAMS, description="The cameras and recordings, by name."
+        {}, max_length=MAX_STREAMS, description="The cameras and recordings, by name."
     )
     areas: dict[TopicName, AreaConfig] = Field(
         {}, max_length=256, description="Places whose occupancy is counted at their doors, by name."
@@ -78,6 +83,10 @@ class Config(Section):
         """The stream whose pictures and video go with the rule's alerts."""
         clip, when = self.rules[rule].clip, self.rules[rule].when
         return (clip and clip.stream) or when.stream or self.areas[when.area or ""].streams[0]
+
+    @property
+    def enabled_streams(self) -> dict[str, StreamConfig]:
+        return {name: stream for name, stream in self.streams.items() if stream.enabled}
 
     @field_validator("streams")
     @classmethod

@@ -2,23 +2,29 @@
 
 from __future__ import annotations
 
+import logging
 import os
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 
+from hogd.config.changes import EDITABLE, Changes, default_changes_file, read_changes
 from hogd.config.daemon import Config
 from hogd.config.fields import Expanded
+from hogd.config.merging import NO_LINE, Merged
 from hogd.config.outputs import StoreConfig
-from hogd.config.problems import Keys, Problem, first_problem, keys_of, nearest
-from hogd.config.stream import StreamConfig
+from hogd.config.problems import Keys, Problem, dotted, first_problem, keys_of, nearest
+from hogd.config.stream import SOURCE_KEYS, StreamConfig
 from hogd.config.yaml_tree import Node, read_tree
 from hogd.core.errors import InputError
 from hogd.core.text import appearance
+
+log = logging.getLogger(__name__)
 
 MAX_VALUE_LENGTH = 1 << 16
 MAX_TOTAL_LENGTH = 1 << 23
@@ -28,7 +34,6 @@ _VARIABLE = re.compile(r"\$\$\{|\$\{(?P<name>[A-Za-z_]\w*)(:-(?P<default>[^}]*))
 _NOT_A_VARIABLE = (
     "write a variable as ${NAME} or ${NAME:-text}, with letters, digits and _; for a plain ${ write $${"
 )
-_SOURCE_KEYS = ("source", "username", "password", "password_file")
 
 
 class ChosenStream(NamedTuple):
@@ -38,8 +43,7 @@ class ChosenStream(NamedTuple):
 
 
 def load_config(path: str | Path) -> Config:
-    file = _ConfigFile(Path(path))
-    return file.validate(file.expand(file.root, ()))
+    return ConfigFile.read(Path(path)).config()
 
 
 def load_stream(path: str | Path, name: str | None, source: str | None = None) -> ChosenStream:
@@ -47,11 +51,11 @@ def load_stream(path: str | Path, name: str | None, source: str | None = None) -
 
     The rest of the file is not expanded, so the secrets of the daemon and of other cameras need not be set.
     """
-    file = _ConfigFile(Path(path))
+    file = ConfigFile.read(Path(path))
     name, node = file.stream(name)
     if source and isinstance(node.value, dict):
         # A stand-in: the new source is not relative to the file, and a fault in it is not the file's.
-        kept = {key: value for key, value in node.value.items() if key not in _SOURCE_KEYS}
+        kept = {key: value for key, value in node.value.items() if key not in SOURCE_KEYS}
         node = Node(kept | {"source": Node("-", node.line)}, node.line)
     wanted = {key: node for key, node in file.sections.items() if key in ("device", "timezone")}
     config = file.validate(file.expand(Node(wanted | {"streams": Node({name: node}, node.line)}, 1), ()))
@@ -62,25 +66,16 @@ def load_stream(path: str | Path, name: str | None, source: str | None = None) -
 
 def load_store(path: Path) -> tuple[StoreConfig | None, str | None]:
     """`store` and `timezone` alone, so that whoever reads events needs none of the daemon's secrets."""
-    file = _ConfigFile(path)
+    file = ConfigFile(path, _read_sections(path))
     wanted = {key: node for key, node in file.sections.items() if key in ("store", "timezone")}
-    config = file.validate(file.expand(Node(wanted, 1), ()) | {"streams": {"-": {"source": "-"}}})
+    config = file.validate(file.expand(Node(wanted, 1), ()))
     return config.store, config.timezone
-
-
-@contextmanager
-def located(path: Path, *keys: str) -> Iterator[None]:
-    """Adds the file, line and key to a fault in what a valid setting refers to, such as a missing model."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{path}:{read_tree(path).line_of(keys)}: {Problem(keys, str(error))}") from None
 
 
 def make_stream(base: StreamConfig | None = None, **keys: Any) -> StreamConfig:
     """A stream from command-line values, on top of `base`. None leaves a key as it is."""
     given = {key: value for key, value in keys.items() if value not in (None, ())}
-    dropped = _SOURCE_KEYS if "source" in given else ("password_file",)
+    dropped = SOURCE_KEYS if "source" in given else ("password_file",)
     kept = {key: value for key, value in base or () if key not in dropped}
     try:
         return StreamConfig.model_validate(kept | given)
@@ -88,30 +83,81 @@ def make_stream(base: StreamConfig | None = None, **keys: Any) -> StreamConfig:
         raise InputError(str(first_problem(error, StreamConfig))) from None
 
 
-class _ConfigFile:
-    def __init__(self, path: Path) -> None:
-        self._path = path
+def _read_sections(path: Path) -> Node:
+    root = read_tree(path)
+    if not root.value:
+        raise InputError(f"{path}: the file is empty; a configuration needs at least `streams`")
+    if not isinstance(root.value, dict):
+        raise InputError(f"{path}:{root.line}: not a configuration: expected `key: value` lines")
+    for key, node in list(root.value.items()):
+        # Such keys only hold settings that streams share through an alias.
+        if key not in keys_of(Config) and (key.startswith("x-") or node.aliased):
+            del root.value[key]
+    return root
+
+
+class ConfigFile:
+    """The YAML, with the control API's changes laid over it."""
+
+    def __init__(
+        self, path: Path, original: Node, changes: Changes | None = None, *, proposed: bool = False
+    ) -> None:
+        self._path, self._proposed = path, proposed
         self._length = 0
         self._substituted: dict[Node, Expanded] = {}
-        self.root = read_tree(path)
-        if not self.root.value:
-            raise InputError(f"{path}: the file is empty; a configuration needs at least `streams`")
-        if not isinstance(self.root.value, dict):
-            raise self._error(Problem((), "not a configuration: expected `key: value` lines"))
+        self.folder = path.absolute().parent
+        self.merged = Merged(original, changes or Changes())
+        self.root = self.merged.root
+        assert isinstance(self.root.value, dict)
         self.sections = self.root.value
-        for key, node in list(self.sections.items()):
-            # Such keys only hold settings that streams share through an alias.
-            if key not in keys_of(Config) and (key.startswith("x-") or node.aliased):
-                del self.sections[key]
+
+    @classmethod
+    def read(cls, path: Path) -> ConfigFile:
+        alone = cls(path, _read_sections(path))
+        file = cls(path, alone.root, read_changes(alone.changes_file))
+        for change in file.merged.overruled:
+            text = "%s: the YAML has been edited there since, so its change in %s no longer holds"
+            log.warning(text, dotted(change.at), file.changes_file)
+        for stream in dict.fromkeys(change.at[:2] for change in file.merged.waiting):
+            log.warning(
+                "%s is not in the YAML, so its changes in %s are idle", dotted(stream), file.changes_file
+            )
+        return file
+
+    def changed_to(self, sections: Mapping[str, Any]) -> ConfigFile:
+        """Its faults name no file, as they are the caller's."""
+        return ConfigFile(self._path, self.merged.original, self.merged.changes_for(sections), proposed=True)
+
+    @cached_property
+    def changes_file(self) -> Path:
+        given = {key: node for key, node in self.sections.items() if key == "changes_file"}
+        return self.validate(self.expand(Node(given, 1), ())).changes_file or default_changes_file(self._path)
+
+    def config(self) -> Config:
+        return self.validate(self.expand(self.root, ()))
+
+    @contextmanager
+    def located(self, *keys: str) -> Iterator[None]:
+        """Adds the file, line and key to a fault in what a setting refers to, such as a missing model."""
+        try:
+            yield
+        except InputError as error:
+            raise self._error(Problem(keys, str(error))) from None
 
     def _error(self, problem: Problem) -> InputError:
-        return InputError(f"{self._path}:{self.root.line_of(problem.keys)}: {problem}")
+        if self._proposed:
+            return InputError(str(problem))
+        if (line := self.root.line_of(problem.keys)) == NO_LINE:
+            return InputError(f"{self.changes_file}: {problem} (mend the YAML, or take that change out)")
+        changed = self.merged.applied and problem.keys[:1] in [(key,) for key in EDITABLE]
+        note = f" (with the changes in {self.changes_file})" if changed else ""
+        return InputError(f"{self._path}:{line}: {problem}{note}")
 
     def stream(self, name: str | None) -> tuple[str, Node]:
         section = self.sections.get("streams")
         if not (section and isinstance(section.value, dict) and section.value):
-            self.validate(self.expand(self.root, ()))
-            raise AssertionError("a configuration without streams was accepted")
+            self.config()
+            raise InputError(f"{self._path} has no streams")
         streams = section.value
         if name is None and len(streams) == 1:
             (name,) = streams
@@ -175,7 +221,7 @@ class _ConfigFile:
 
     def validate(self, values: Mapping[str, Any]) -> Config:
         try:
-            return Config.model_validate(values, context={"folder": self._path.absolute().parent})
+            return Config.model_validate(values, context={"folder": self.folder})
         except ValidationError as error:
             problem = first_problem(error, Config)
         # Raised outside the handler, so that no traceback can reach the values.

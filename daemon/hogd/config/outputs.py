@@ -134,7 +134,7 @@ class StoreConfig(Section):
 
 
 class WebConfig(Section):
-    secrets = ("token",)
+    secrets = ("token", "admin_token")
 
     bind: Annotated[str, AfterValidator(_check_address)] = Field(
         "127.0.0.1:8080", description="`HOST:PORT`, or a port alone for loopback."
@@ -143,6 +143,10 @@ class WebConfig(Section):
         None, description="Asked of every visitor. Required unless `bind` is on loopback."
     )
     token_file: LocalPath | None = Field(None, description="A file that holds `token`.")
+    admin_token: Annotated[Secret, AfterValidator(_check_token)] | None = Field(
+        None, description="Lets the page and the control API change streams, areas and rules."
+    )
+    admin_token_file: LocalPath | None = Field(None, description="A file that holds `admin_token`.")
 
     @property
     def host(self) -> str:
@@ -156,4 +160,6 @@ class WebConfig(Section):
     def _check_exposure(self) -> Self:
         if not (self.token or is_loopback(self.host)):
             raise refusal("bind", "is open to the network; add `token` or `token_file`")
+        if self.token and self.token == self.admin_token:
+            raise refusal("admin_token", "must differ from `token`, or every viewer could make changes")
         return self

@@ -20,8 +20,11 @@ from hogd.core.detector_options import SMALLEST_HEIGHT, PyramidKind, Suppression
 from hogd.core.onnx_options import HUB_SCHEME, Labels, OnnxOptions
 from hogd.core.values import MAX_FRAME_SIDE
 
+SOURCE_KEYS = ("source", "username", "password", "password_file")
+SHAPE_KEYS = ("lines", "zones", "masks")
+CAMERA_DEVICES = ("/dev/video", "/dev/v4l/")
+
 _RECORDING_SUFFIXES = (".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi")
-_CAMERA_DEVICES = ("/dev/video", "/dev/v4l/")
 
 
 def _resolve_model(name_or_path: str, info: ValidationInfo) -> str:
@@ -76,6 +79,7 @@ class StreamConfig(Section):
     source: Annotated[str, WrapValidator(_keep_expanded)] = Field(
         repr=False, description="A video, an image, a folder of images, a URL or a camera."
     )
+    enabled: bool = Field(True, description="Off, the stream keeps its settings but is not read.")
     username: str | None = Field(None, description="For a URL, unless it is in the URL.")
     password: Secret | None = Field(None, description="As typed, with no percent-encoding.")
     password_file: LocalPath | None = Field(None, description="A file that holds `password`.")
@@ -220,6 +224,11 @@ class StreamConfig(Section):
             raise refusal("track", "cannot be off in a stream with lines or zones")
         return self
 
+    def same_but_for_shapes(self, other: StreamConfig) -> bool:
+        return self is other or all(
+            value == getattr(other, key) for key, value in self if key not in SHAPE_KEYS
+        )
+
     @property
     def is_url(self) -> bool:
         return is_url(self.source)
@@ -228,7 +237,7 @@ class StreamConfig(Section):
     def live(self) -> bool:
         """A camera, whose frames do not wait, as opposed to a recording."""
         if not self.is_url:
-            return self.source.startswith(_CAMERA_DEVICES) or _is_device(self.source)
+            return self.source.startswith(CAMERA_DEVICES) or _is_device(self.source)
         url = urlsplit(self.source)
         named_like_a_file = url.path.lower().endswith(_RECORDING_SUFFIXES) and not url.query
         return not (url.scheme.startswith("http") and (named_like_a_file or self.pace == "fast"))
@@ -245,7 +254,7 @@ class StreamConfig(Section):
 
 def _is_device(path: str) -> bool:
     """Through a link, such as one that a udev rule makes."""
-    return os.path.realpath(path).startswith(_CAMERA_DEVICES)
+    return os.path.realpath(path).startswith(CAMERA_DEVICES)
 
 
 def _url_keys(url: str, keys: dict[str, Any]) -> dict[str, Any]:

@@ -79,6 +79,9 @@ class Dispatcher:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
+    def named(self, name: str) -> Output | None:
+        return self._outputs.get(name)
+
     def wait_for_subscribers(self, stop: threading.Event) -> None:
         self._zeromq.wait_for_subscribers(stop)
 

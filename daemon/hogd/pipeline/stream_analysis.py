@@ -44,11 +44,12 @@ class StreamAnalysis:
         self._tracker = Tracker(thresholds, last_track)
         self._masks = Masks(settings.masks)
         self._regions = regions_of(config)
+        self._shaped_by = self._wanted_shapes = config
         self._attention = Attention(self._tracker, config.motion_gate, perspective)
         self._gate = MotionGate() if config.motion_gate else None
         self._monitor = EdgeMonitor(device) if config.health else None
         self._health = CameraHealth()
-        self._pts = 0.0
+        self._pts, self._size = 0.0, Size(1, 1)
 
     @property
     def camera_fault(self) -> str | None:
@@ -65,23 +66,30 @@ class StreamAnalysis:
         if self._monitor:
             self._monitor.prepare(size)
 
+    def reshape(self, config: StreamConfig) -> None:
+        """Takes its lines, zones and masks at the next `finish`, and keeps the tracks. Any thread."""
+        if (masks := tuple(mask.polygon for mask in config.masks.values())) != self.settings.masks:
+            self.settings = replace(self.settings, masks=masks)
+        self._wanted_shapes = config
+
     def job(self, frame: Frame) -> Job:
         focus = self._attention.focus(frame.pts, frame.size) if self.sequential else None
         return Job(frame.luma, focus, self._gate, frame.limited_range, frame)
 
     def finish(self, frame: Frame, detections: Detections) -> Analysed:
         """Takes the frames in the order of their jobs."""
-        size, self._pts = frame.size, frame.pts
+        events = self._take_new_shapes()
+        size = self._size = frame.size
+        self._pts = frame.pts
         complete = self._attention.complete(detections)
         hidden = self._hiding and self._hiding.update(
             frame, complete.boxes.tolist(), whole=not complete.gated
         )
         found = self._masks.apply(complete, size)
-        events: list[Event] = []
         if self._follows:
             tracked = self._tracker.update(found, frame.pts, size, frame.index)
             self._attention.observe(frame.pts, size, still=bool(self._gate and self._gate.closed))
-            events = self._regions.update(tracked, frame.pts, size)
+            events += self._regions.update(tracked, frame.pts, size)
             found = tracked.detections if self._publishes_tracks else self._tracker.without_weak(found)
         elif self._hiding:
             found = self._tracker.without_weak(found)
@@ -93,6 +101,15 @@ class StreamAnalysis:
         """The stream was lost or has ended: every track ends, and every visit with it."""
         self._attention.look_again()
         return self._regions.close(self._tracker.end_all(), self._pts, "stream_ended")
+
+    def _take_new_shapes(self) -> list[Event]:
+        if (config := self._wanted_shapes) is self._shaped_by:
+            return []
+        self._shaped_by, self._masks = config, Masks([mask.polygon for mask in config.masks.values()])
+        self._attention.look_again()
+        old, self._regions = self._regions, regions_of(config)
+        confirmed = [track for track in self._tracker.tracks if track.id >= 0]
+        return self._regions.take_over(old, confirmed, self._pts, self._size)
 
     def _check_health(self, frame: Frame) -> list[Event]:
         report = self._monitor.observe(frame) if self._monitor else None

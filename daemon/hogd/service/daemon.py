@@ -3,30 +3,31 @@
 from __future__ import annotations
 
 import logging
-import queue
 from pathlib import Path
 
 from hogd.config.daemon import Config
-from hogd.config.loading import load_config
+from hogd.config.document import Document
 from hogd.core.errors import DeviceError, HogdError, InputError
 from hogd.outputs.dispatcher import Dispatcher
+from hogd.service.control import Control
 from hogd.service.heartbeat import Heartbeat
 from hogd.service.logs import ALWAYS
 from hogd.service.memory import Sweeper
 from hogd.service.notify import Notifier
 from hogd.service.plan import Plan, check_streams
-from hogd.service.requests import Request
+from hogd.service.requests import AnyRequest, ChangeRequest, Request, Requests
 from hogd.service.workers.supervisor import Supervisor
+from hogd.web.output import PageOutput
 
 log = logging.getLogger(__name__)
 
 
-def serve(path: Path, requests: queue.SimpleQueue[Request | Exception]) -> None:
+def serve(path: Path, requests: Requests) -> None:
     """Runs until it is asked to stop or every stream has ended. An exception among the requests is raised."""
-    config = load_config(path)
-    check_streams(config.streams)
-    with Dispatcher(config) as outputs:
-        _Daemon(path, config, outputs, requests).run()
+    document = Document.load(path)
+    check_streams(document.config.enabled_streams)
+    with Dispatcher(document.config) as outputs:
+        _Daemon(path, document, outputs, requests).run()
 
 
 def _first_plan(config: Config, notifier: Notifier) -> Plan:
@@ -40,16 +41,13 @@ def _first_plan(config: Config, notifier: Notifier) -> Plan:
 
 
 class _Daemon:
-    def __init__(
-        self,
-        path: Path,
-        config: Config,
-        outputs: Dispatcher,
-        requests: queue.SimpleQueue[Request | Exception],
-    ) -> None:
+    def __init__(self, path: Path, document: Document, outputs: Dispatcher, requests: Requests) -> None:
+        config = document.config
         self._path = path
         self._outputs = outputs
         self._requests = requests
+        self._control = Control(document, outputs, requests.put)
+        self._adopt(document)
         self._notifier = Notifier()
         self._plan = _first_plan(config, self._notifier)
         names = ", ".join(device.name for device in self._plan.devices)
@@ -74,7 +72,7 @@ class _Daemon:
 
     def _obey(self) -> bool:
         """Returns True when every stream has ended, and False when it is told to stop."""
-        while not self._supervisor.finished:
+        while not self._finished:
             # All at once, so that reloads which have queued up are one, and a stop waits for none.
             requests = [self._requests.get(), *self._waiting_requests()]
             if Request.STOP in requests:
@@ -85,10 +83,20 @@ class _Daemon:
                     raise request
             if Request.RELOAD in requests:
                 self._reload()
+            for request in requests:
+                if isinstance(request, ChangeRequest) and request.outcome.set_running_or_notify_cancel():
+                    self._change(request)
             self._sweeper.expect_garbage()
         return True
 
-    def _waiting_requests(self) -> list[Request | Exception]:
+    @property
+    def _finished(self) -> bool:
+        """A daemon that has no streams, or can be given more, waits for them."""
+        config = self._plan.config
+        controlled = config.web and config.web.admin_token
+        return bool(config.enabled_streams and not controlled and self._supervisor.finished)
+
+    def _waiting_requests(self) -> list[AnyRequest]:
         return [self._requests.get() for _ in range(self._requests.qsize())]
 
     def _refuse_failures(self) -> None:
@@ -97,19 +105,43 @@ class _Daemon:
             bad_input = all(isinstance(error, InputError) for error in errors.values())
             raise InputError(text) if bad_input else HogdError(text)
 
+    def _adopt(self, document: Document) -> None:
+        """Of one that was read from the files, and that the outputs have."""
+        self._control.document = document
+        if isinstance(page := self._outputs.named("web"), PageOutput):
+            page.accept(self._control)
+        if document.file.merged.outdated:
+            try:
+                document.save()
+            except HogdError as error:
+                log.warning("%s", str(error))
+        if not document.config.enabled_streams:
+            log.info("there is no stream to analyse yet")
+
+    def _change(self, request: ChangeRequest) -> None:
+        try:
+            plan = self._control.commit(request, self._plan)
+        except Exception as error:
+            request.outcome.set_exception(error)
+            return
+        self._plan = plan
+        self._supervisor.apply(plan)
+        request.outcome.set_result(self._control.document)
+
     def _reload(self) -> None:
         self._notifier.reloading()
         refusal = None
         try:
-            config = load_config(self._path)
-            plan = self._plan.next(config, failed=self._supervisor.errors)
-            self._outputs.reconfigure(config)
+            document = Document.load(self._path)
+            plan = self._plan.next(document.config, failed=self._supervisor.errors)
+            self._outputs.reconfigure(document.config)
         except Exception as error:
             refusal, unforeseen = str(error) or repr(error), not isinstance(error, HogdError)
             text = "not reloaded, the old configuration keeps running: %s"
             log.error(text, refusal, exc_info=unforeseen, extra=ALWAYS)
         else:
             self._plan = plan
+            self._adopt(document)
             self._supervisor.apply(plan)
             log.info("reloaded: %s", plan, extra=ALWAYS)
         self._heartbeat.note_reload(refusal)

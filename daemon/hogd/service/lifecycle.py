@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import logging
 import os
-import queue
 import resource
 import signal
 import sys
@@ -16,7 +15,7 @@ from typing import NoReturn
 from hogd.core.errors import HogdError, InputError
 from hogd.opencl.kernel_cache import writable_kernel_cache
 from hogd.service.logs import configure_logging, log_fatal
-from hogd.service.requests import Request
+from hogd.service.requests import Request, Requests
 from hogd.service.signals import SIGNALS, block_signals
 from hogd.service.threads import start_thread
 
@@ -30,7 +29,7 @@ def run_process(path: Path) -> NoReturn:
     block_signals()
     configure_logging()
     _allow_more_descriptors()
-    requests: queue.SimpleQueue[Request | Exception] = queue.SimpleQueue()
+    requests = Requests()
     status, main_thread = 0, threading.get_ident()
 
     def serve_and_wake_main() -> None:
@@ -51,7 +50,7 @@ def run_process(path: Path) -> NoReturn:
     os._exit(status)
 
 
-def _serve(path: Path, requests: queue.SimpleQueue[Request | Exception]) -> int:
+def _serve(path: Path, requests: Requests) -> int:
     try:
         from hogd.service.daemon import serve  # Loads OpenCL, which must find its cache folder settled.
 

@@ -39,26 +39,48 @@ class Plan:
     added: list[str]
     restarted: list[str]
     removed: list[str]
+    reshaped: list[str]
+    """Only their lines, zones or masks differ, so they run on and keep their tracks."""
 
     @classmethod
     def first(cls, config: Config) -> Plan:
-        settings = {name: detector_settings(stream) for name, stream in config.streams.items()}
-        return cls(config, working_devices(config.device), settings, list(config.streams), [], [])
+        settings = {name: detector_settings(stream) for name, stream in config.enabled_streams.items()}
+        return cls(config, working_devices(config.device), settings, list(settings), [], [], [])
 
     def next(self, config: Config, failed: Collection[str]) -> Plan:
         """Raises whatever would keep a stream from starting. The `failed` ones are tried again."""
-        devices, old, new = working_devices(config.device), self.config.streams, config.streams
-        kept = {
-            name: self.settings[name]
-            for name, stream in new.items()
-            if stream == old.get(name)
-            and name not in failed
+        devices = working_devices(config.device)
+        running_on = [
+            name
+            for name in self._alike(config)
+            if name not in failed
             and set(self.devices) <= set(devices)
-            and detector_settings(stream).models == self.settings[name].models  # A file may be replaced.
-        }
+            # A file may be replaced.
+            and detector_settings(config.streams[name]).models == self.settings[name].models
+        ]
+        return self._keeping(running_on, config, devices, failed)
+
+    def edited(self, config: Config) -> Plan:
+        """As `next`, but no stream is touched for anything other than its own settings."""
+        return self._keeping(self._alike(config), config, self.devices, ())
+
+    def _alike(self, config: Config) -> list[str]:
+        old = self.config.enabled_streams
+        return [
+            name
+            for name, new in config.enabled_streams.items()
+            if name in old and new.same_but_for_shapes(old[name])
+        ]
+
+    def _keeping(
+        self, names: list[str], config: Config, devices: list[Device], failed: Collection[str]
+    ) -> Plan:
+        old, new = self.config.enabled_streams, config.enabled_streams
+        kept = {name: self.settings[name] for name in names}
         starting = {name: stream for name, stream in new.items() if name not in kept}
         check_streams(starting)
-        MemoryPlan(devices[0]).replace({name: old[name] for name in old if name not in failed}, new)
+        running = {name: stream for name, stream in old.items() if name not in failed}
+        MemoryPlan(devices[0]).replace(running, starting | {name: old[name] for name in kept})
         return Plan(
             config,
             devices,
@@ -66,9 +88,10 @@ class Plan:
             added=[name for name in starting if name not in old],
             restarted=[name for name in starting if name in old],
             removed=[name for name in old if name not in new],
+            reshaped=[name for name in kept if new[name] != old[name]],
         )
 
     def __str__(self) -> str:
-        changes = {"added": self.added, "restarted": self.restarted, "removed": self.removed}
+        changes = {verb: getattr(self, verb) for verb in ("added", "restarted", "reshaped", "removed")}
         parts = [f"{verb} {', '.join(names)}" for verb, names in changes.items() if names]
         return "; ".join(parts) or "no stream changed"

@@ -1,1 +1,1 @@
-"""The read-only web page, /metrics and /healthz."""
+"""The web page, the control API, /metrics and /healthz."""

@@ -13,6 +13,7 @@ from hogd.core.messages import Envelope, Message, events_topic
 from hogd.core.values import Analysed
 from hogd.outputs.store.counting import CountKey
 from hogd.outputs.store.reader import Selection, StoreReader
+from hogd.web.control.controller import Controller
 
 CHARTED_TYPES = ("line_crossed", "zone_entered")
 CHARTED_MINUTES = 24 * 60
@@ -26,6 +27,7 @@ class Board:
     def __init__(self, config: Config, store_path: Path | None) -> None:
         self.config = config
         self.store_path = store_path
+        self.controller: Controller | None = None
         self.frames: dict[str, Analysed] = {}
         self.awaited: dict[str, bool] = {}
         """Streams of which a viewer wants a newer picture. A camera process sends one only then."""
@@ -37,13 +39,17 @@ class Board:
         self._recall_until: float | None = time.time()
 
     def reconfigure(self, config: Config) -> None:
-        self.config = config
-
-        self.frames = {name: frame for name, frame in self.frames.copy().items() if name in config.streams}
+        old, self.config = self.config.streams, config
+        same = [
+            name
+            for name, new in config.enabled_streams.items()
+            if name in old and new.source == old[name].source
+        ]
+        self.frames = {name: frame for name in same if (frame := self.frames.get(name))}
 
     def show_frame(self, message: Message, analysed: Analysed | None) -> None:
         stream = message["stream"]
-        if analysed:
+        if analysed and (config := self.config.streams.get(stream)) and config.enabled:
             self.frames[stream] = analysed
         elif (shown := self.frames.get(stream)) and message["time"] - shown.frame.time > _STALE:
             self.frames.pop(stream, None)

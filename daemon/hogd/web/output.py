@@ -7,6 +7,7 @@ from hogd.core.errors import InputError
 from hogd.core.messages import Envelope
 from hogd.outputs.output import Output
 from hogd.web.board import Board
+from hogd.web.control.controller import Controller
 from hogd.web.server import WebServer
 
 
@@ -17,6 +18,9 @@ class PageOutput(Output):
         assert config.web is not None
         self._board = Board(config, config.store.path if config.store else None)
         self._server = WebServer(config.web, self._board)
+
+    def accept(self, controller: Controller) -> None:
+        self._board.controller = controller
 
     def put(self, envelope: Envelope) -> None:
         if envelope.kind == "frames":

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hogd.capture.stills import is_image, list_images, natural_key
-from hogd.capture.video_names import is_video
 from hogd.config.source_url import is_url, shown_url
 from hogd.core.errors import InputError
+from hogd.core.video_names import is_video
 
 
 @dataclass(frozen=True)

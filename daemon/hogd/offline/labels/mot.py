@@ -8,8 +8,8 @@ from collections import defaultdict
 from itertools import pairwise
 from pathlib import Path
 
-from hogd.capture.video_names import is_video
 from hogd.core.errors import InputError
+from hogd.core.video_names import is_video
 from hogd.offline.labels.labelled_set import NOBODY, Annotation, FrameLabels, LabelledSet
 from hogd.offline.labels.mot_rows import MotRow, parse_mot_rows
 from hogd.offline.labels.text_table import read_names, read_text

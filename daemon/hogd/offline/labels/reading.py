@@ -5,8 +5,8 @@ from __future__ import annotations
 from pathlib import Path
 
 from hogd.capture.stills import is_image
-from hogd.capture.video_names import is_video
 from hogd.core.errors import InputError
+from hogd.core.video_names import is_video
 from hogd.offline.labels.coco import read_coco
 from hogd.offline.labels.labelled_set import LabelledSet, listed, require_pixels
 from hogd.offline.labels.mot import read_mot

@@ -50,7 +50,7 @@ class ZeroMQOutput(Output):
     def reload(self, config: Config) -> None:
         self._awaited = config.publish.wait_for_subscribers
         self._live = {name for name, stream in config.streams.items() if stream.live}
-        has_recordings = len(self._live) < len(config.streams)
+        has_recordings = not self._live.issuperset(config.enabled_streams)
         self._publisher.set_lossless(self._awaited if has_recordings else 0)
         if config.publish.curve:
             self._publisher.allow(config.publish.curve.clients)

@@ -38,6 +38,7 @@ class Reader:
         self._renumber: Callable[[Frame], Frame] | None = None
         self._stagger = position % _PHASES / _PHASES
         self._size: Size | None = None
+        self._settings = stream.settings
         self._prepared = threading.Event()
         self._prepared.set()
         self._last_index: int | None = None
@@ -130,8 +131,9 @@ class Reader:
 
     def _device_is_ready_for(self, frame: Frame, source: Source) -> bool:
         """A recording waits for its kernels. A camera is read on meanwhile, or it would hang up."""
-        if frame.size != self._size and self._prepared.is_set():
-            self._size = frame.size
+        settings = self.stream.settings  # Other masks make another pipeline.
+        if (frame.size != self._size or settings is not self._settings) and self._prepared.is_set():
+            self._size, self._settings = frame.size, settings
             self._prepared.clear()
             self.stream.report("connecting", f"building kernels for {frame.size}")
             start_thread("prepare", lambda: self._prepare(frame))

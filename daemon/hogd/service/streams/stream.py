@@ -78,6 +78,10 @@ class Stream:
     def cut_clip(self, id: str, span: Span) -> None:
         self.clips.ask(id, span, SLACK + 2 * self.frame_interval if self.config.live else math.inf)
 
+    def reshape(self, config: StreamConfig) -> None:
+        self._analysis.reshape(config)
+        self.config, self.settings = config, self._analysis.settings
+
     def stop(self) -> None:
         """Reads no more. The frames in flight are finished, and then it ends."""
         self.stopping.set()
@@ -126,11 +130,16 @@ class Stream:
     def status(self) -> dict[str, Any]:
         state, cause = self._state()
         providers = dict.fromkeys(model.provider for model in self.settings.models if model.provider)
+        reading = self.meter.read()
+        # A camera that is down has analysed no frame since its zones changed.
+        reading["occupancy"] = {
+            zone: n for zone, n in reading["occupancy"].items() if zone in self.config.zones
+        }
         return {
             "state": state,
             "cause": cause,
             "source": self.config.shown_source,
-            **self.meter.read(),
+            **reading,
             "dropped": self.lane.queue.dropped + self.meter.unprepared,
             "behind": round(self.behind, 2) if state == "running" else 0.0,
         } | ({"provider": ", ".join(providers)} if providers else {})

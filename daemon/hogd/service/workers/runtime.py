@@ -26,6 +26,7 @@ from hogd.service.workers.worker import (
     Order,
     Reply,
     Report,
+    Reshape,
     SendPicture,
     SendReport,
     StartStream,
@@ -46,7 +47,7 @@ class Runtime:
         self._devices = functools.cache(working_devices)  # A device that fails is tested once.
         self._runners: dict[tuple[Device, bool], DeviceRunner] = {}
         self._streams: dict[int, tuple[Reader, ReplySink]] = {}
-        self._slow_orders: queue.SimpleQueue[StartStream | StopStream | Keep] = queue.SimpleQueue()
+        self._slow_orders: queue.SimpleQueue[StartStream | StopStream | Reshape | Keep] = queue.SimpleQueue()
         self._obeying = Step()
         start_thread("orders", self._obey_slow_orders)
 
@@ -87,6 +88,8 @@ class Runtime:
                     elif running := self._streams.get(order.lease):
                         if isinstance(order, Keep):
                             running[0].stream.keep(order.wanted)
+                        elif isinstance(order, Reshape):
+                            running[0].stream.reshape(order.config)
                         else:
                             running[0].stream.stop()
         except Exception as error:

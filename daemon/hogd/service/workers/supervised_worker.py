@@ -11,6 +11,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 
+from hogd.config.stream import StreamConfig
 from hogd.core.backoff import Backoff
 from hogd.core.errors import HogdError
 from hogd.service.threads import start_thread
@@ -22,6 +23,7 @@ from hogd.service.workers.worker import (
     Order,
     Reply,
     Report,
+    Reshape,
     SendReport,
     StopStream,
     Worker,
@@ -82,6 +84,12 @@ class SupervisedWorker:
                 self._grant(self._worker, stream)
             else:
                 stream.show("connecting", self._idle_cause)
+
+    def reshape(self, stream: SupervisedStream, config: StreamConfig) -> None:
+        with self._lock:
+            stream.config = config
+            if self._worker and stream.lease is not None:
+                self._worker.send(Reshape(stream.lease, config))
 
     def stop(self, stream: SupervisedStream) -> None:
         """Asks for the stream's frames in flight and its end. Call `remove` when it has ended, or is late."""

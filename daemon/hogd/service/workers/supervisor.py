@@ -33,7 +33,7 @@ def processes_wanted(config: Config, devices: list[Device]) -> int:
     """A CPU device is the limit long before the interpreter is."""
     if config.camera_processes != "auto":
         return config.camera_processes
-    cameras = sum(stream.live for stream in config.streams.values())
+    cameras = sum(stream.live for stream in config.enabled_streams.values())
     if devices[0].is_cpu or cameras <= CAMERAS_WITHOUT_PROCESSES:
         return 0
     return min(-(-cameras // CAMERAS_PER_PROCESS), (os.cpu_count() or 1) // 2)
@@ -79,6 +79,8 @@ class Supervisor:
         """Touches only the streams that the plan changes."""
         homes, streams = self._homes(), dict(self._streams)
         self._stop_streams(plan.restarted + plan.removed)
+        for name in plan.reshaped:
+            homes[name].reshape(streams[name], plan.config.streams[name])
         wanted = processes_wanted(plan.config, plan.devices)
         for name in plan.restarted + plan.added:
             config = plan.config.streams[name]
@@ -86,7 +88,10 @@ class Supervisor:
             streams[name] = SupervisedStream(name, config, plan.config.device, self._outputs, resume)
             worker = (homes.get(name) or self._emptiest(wanted)) if config.live else self._own
             worker.start(streams[name])
-        self.devices, self._streams = plan.devices, {name: streams[name] for name in plan.config.streams}
+        self.devices, self._streams = (
+            plan.devices,
+            {name: streams[name] for name in plan.config.enabled_streams},
+        )
         for worker in self._others:
             if not worker.streams:
                 worker.close()

@@ -33,6 +33,13 @@ class StopStream(NamedTuple):
     lease: int
 
 
+class Reshape(NamedTuple):
+    """Gives the stream other lines, zones and masks, from its next frame on."""
+
+    lease: int
+    config: StreamConfig
+
+
 class SendPicture(NamedTuple):
     """With the stream's next frame."""
 
@@ -106,7 +113,7 @@ class Failed(NamedTuple):
     error: HogdError
 
 
-Order = StartStream | StopStream | SendPicture | Keep | CutClip | SendReport
+Order = StartStream | StopStream | Reshape | SendPicture | Keep | CutClip | SendReport
 Reply = Result | Events | ClipCut | Ended | Report | Failed
 
 

@@ -1,0 +1,133 @@
+"""The configuration as the control API shows and edits it."""
+
+from __future__ import annotations
+
+import contextlib
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from hogd.config.changes import EDITABLE, Place, write_changes
+from hogd.config.daemon import Config
+from hogd.config.loading import ConfigFile
+from hogd.config.merging import differences, plain
+from hogd.config.problems import Problem
+from hogd.config.remote_edits import Refusal, as_literal, check_local_files, shown_login, written_login
+from hogd.config.stream import SOURCE_KEYS
+from hogd.core.errors import InputError
+
+Tree = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Document:
+    """Never changed, so any thread may read it."""
+
+    file: ConfigFile
+    config: Config
+
+    @classmethod
+    def load(cls, path: Path) -> Document:
+        file = ConfigFile.read(path)
+        return cls(file, file.config())
+
+    @cached_property
+    def shown(self) -> Tree:
+        """Streams, areas and rules as they were written, less the passwords."""
+        shown = {
+            key: {
+                name: _typed(self._written[key][name], section.model_dump(by_alias=True, warnings=False))
+                for name, section in getattr(self.config, key).items()
+            }
+            for key in EDITABLE
+        }
+        for name, stream in self.config.streams.items():
+            settings = _without_login(shown["streams"][name])
+            shown["streams"][name] = shown_login(self._written["streams"][name], stream) | settings
+        return shown
+
+    @cached_property
+    def _written(self) -> Tree:
+        return {key: plain(self.file.sections.get(key)) or {} for key in EDITABLE}
+
+    def edited(self, wanted: Tree) -> Document:
+        """With `wanted` in place of `shown`. What is left as it was shown stays as it was written."""
+        _check_outline(wanted)
+        written = {
+            key: _reconciled(self._written[key], self.shown[key], wanted.get(key, {})) for key in EDITABLE
+        }
+        for name, stream in wanted.get("streams", {}).items():
+            if stream != self.shown["streams"].get(name):
+                written["streams"][name] = self._written_stream(name, stream, written["streams"][name])
+        file = self.file.changed_to(written)
+        # The rest is not checked again, so that no file of a secret is read and no other camera restarts.
+        kept: Tree = {key: value for key, value in self.config if key not in EDITABLE}
+        values = file.expand(file.root, ())
+        for key in EDITABLE:
+            old = getattr(self.config, key)
+            kept[key] = {
+                name: old[name] if written[key][name] == self._written[key].get(name) else section
+                for name, section in (values.get(key) or {}).items()
+            }
+        return Document(file, file.validate(kept))
+
+    def differences_from(self, earlier: Document) -> list[tuple[Place, Any]]:
+        return list(differences(earlier._written, self._written))
+
+    def save(self) -> None:
+        write_changes(self.file.changes_file, self.file.merged.changes)
+
+    def _written_stream(self, name: str, wanted: Tree, reconciled: Tree) -> Tree:
+        written, shown = self._written["streams"].get(name, {}), self.shown["streams"].get(name, {})
+        try:
+            check_local_files(wanted, shown, self.config, self.file.folder)
+            login = written_login(wanted, shown, written, self.config.streams.get(name))
+        except Refusal as refusal:
+            raise InputError(str(Problem(("streams", name, refusal.key), str(refusal)))) from None
+        return login | _without_login(reconciled)
+
+
+def _check_outline(wanted: Tree) -> None:
+    for key, sections in wanted.items():
+        if key not in EDITABLE:
+            raise InputError(str(Problem((key,), f"only {', '.join(EDITABLE)} can be changed here")))
+        if not (isinstance(sections, dict) and all(isinstance(one, dict) for one in sections.values())):
+            raise InputError(f"{key}: must be an object that holds an object for each name")
+
+
+def _without_login(stream: Tree) -> Tree:
+    return {key: value for key, value in stream.items() if key not in SOURCE_KEYS}
+
+
+def _reconciled(written: Any, shown: Any, wanted: Any) -> Any:
+    if isinstance(wanted, dict) and isinstance(shown, dict):
+        return {
+            key: _reconciled(written.get(key), shown[key], value) if key in shown else as_literal(value)
+            for key, value in wanted.items()
+            if value is not None
+        }
+    return written if wanted == shown else as_literal(wanted)
+
+
+def _typed(written: Any, checked: Any) -> Any:
+    """Text as it was written, but a number or a boolean where its key made it one."""
+    if isinstance(written, dict):
+        inner = checked if isinstance(checked, dict) else {}
+        return {
+            key: _typed(value, inner.get(key))
+            for key, value in written.items()
+            if value not in (None, "") or isinstance(inner.get(key), dict)
+        }
+    if isinstance(written, list):
+        fits = isinstance(checked, tuple | list) and len(checked) == len(written)
+        return [_typed(value, checked[index] if fits else None) for index, value in enumerate(written)]
+    if isinstance(checked, bool):
+        return checked
+    if isinstance(checked, dict) and not written:
+        return {}
+    if isinstance(checked, int | float):
+        with contextlib.suppress(ValueError):  # Such as 16:9.
+            number = checked if "${" in written else float(written)
+            return int(number) if number == int(number) else number
+    return written and written.replace("$${", "${")

@@ -1,0 +1,143 @@
+"""Lays the control API's changes over the YAML, and finds the changes that give a wanted result.
+
+Each setting, shape, area and rule is changed on its own, so the rest of the YAML still has its say. Where
+both have been edited in one place, the later edit wins: a change holds until the YAML changes there.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import json
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from hogd.config.changes import EDITABLE, Change, Changes, Place
+from hogd.config.stream import SHAPE_KEYS, SOURCE_KEYS
+from hogd.config.yaml_tree import MAX_DEPTH, Node
+from hogd.core.errors import InputError
+
+NO_LINE = 0
+"""The line of whatever a change has put in the tree."""
+
+_OVERRULED_KEPT = 200
+
+
+class Merged:
+    def __init__(self, original: Node, stored: Changes) -> None:
+        self.original = self.root = original
+        self.applied: list[Change] = []
+        self.waiting: list[Change] = []
+        """For a stream that the YAML no longer has. They hold again if it comes back."""
+        self.overruled: list[Change] = []
+        self._stored = stored
+        for change in stored.changes:
+            if len(change.at) > 2 and _find(original, change.at[:2]) is None:
+                self.waiting.append(change)
+            elif self._fingerprint(change.at) == change.replaces:
+                self.applied.append(change)
+                self.root = _with(self.root, change.at, _node(change.value))
+            elif plain(_find(original, change.at)) != plain(_node(change.value)):
+                self.overruled.append(change)
+
+    @property
+    def outdated(self) -> bool:
+        """The file has changes that must go, or they would hold again when the YAML is edited back."""
+        return len(self.applied) + len(self.waiting) < len(self._stored.changes)
+
+    @property
+    def changes(self) -> Changes:
+        return self._to_store(self.applied, self.waiting)
+
+    def changes_for(self, wanted: Mapping[str, Any]) -> Changes:
+        """Those that turn the YAML's editable sections into `wanted`."""
+        changes = [
+            Change(at=at, value=_with_types(value), replaces=self._fingerprint(at))
+            for key in EDITABLE
+            for at, value in differences(
+                plain(_find(self.original, (key,))), plain(_node(wanted[key])), (key,)
+            )
+        ]
+        return self._to_store(changes, [old for old in self.waiting if old.at[1] not in wanted["streams"]])
+
+    def _to_store(self, applied: list[Change], waiting: list[Change]) -> Changes:
+        overruled = (*self._stored.overruled, *self.overruled)[-_OVERRULED_KEPT:]
+        return Changes(changes=(*applied, *waiting), overruled=overruled)
+
+    def _fingerprint(self, at: Place) -> str | None:
+        """A source and its login are one, or the YAML's password could go to a host that a change named."""
+        places = [(*at[:2], key) for key in SOURCE_KEYS] if len(at) == 3 and at[2] in SOURCE_KEYS else [at]
+        held = [plain(_find(self.original, place)) for place in places]
+        if not any(held):
+            return None
+        return hashlib.sha256(json.dumps(held, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def differences(old: Any, new: Any, at: Place = ()) -> Iterator[tuple[Place, Any]]:
+    """Each place at which they differ, with what `new` has there."""
+    in_stream = at[:1] == ("streams",)
+    is_collection = len(at) < 2 or (in_stream and len(at) == 3 and at[2] in SHAPE_KEYS)
+    if is_collection:
+        old, new = old or {}, new or {}
+    if old == new:
+        return
+    if (is_collection or (in_stream and len(at) == 2)) and isinstance(old, dict) and isinstance(new, dict):
+        for key in old | new:
+            yield from differences(old.get(key), new.get(key), (*at, key))
+    else:
+        yield at, new
+
+
+def plain(node: Node | None) -> Any:
+    """Dicts, lists and text as typed, with no variable expanded."""
+    value = node and node.value
+    if isinstance(value, dict):
+        return {key: plain(inner) for key, inner in value.items()}
+    return [plain(inner) for inner in value] if isinstance(value, list) else value
+
+
+def _node(value: Any, depth: int = 0) -> Node:
+    if depth > MAX_DEPTH:
+        raise InputError(f"a change is nested too deeply; the limit is {MAX_DEPTH} levels")
+    if isinstance(value, dict):
+        entries = {key: _node(inner, depth + 1) for key, inner in value.items()}
+        return Node(entries, NO_LINE, dict.fromkeys(entries, NO_LINE))
+    if isinstance(value, list):
+        return Node([_node(inner, depth + 1) for inner in value], NO_LINE)
+    return Node(value if value is None or isinstance(value, str) else json.dumps(value), NO_LINE)
+
+
+def _with_types(value: Any) -> Any:
+    """Numbers and booleans as such, for whoever reads the file, where `_node` gives the same text back."""
+    if isinstance(value, dict):
+        return {key: _with_types(inner) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [_with_types(inner) for inner in value]
+    with contextlib.suppress(TypeError, ValueError, RecursionError):
+        if (
+            isinstance(typed := json.loads(value), int | float)
+            and json.dumps(typed, allow_nan=False) == value
+        ):
+            return typed
+    return value
+
+
+def _find(node: Node | None, at: Place) -> Node | None:
+    for key in at:
+        node = node.value.get(key) if node and isinstance(node.value, dict) else None
+    return node
+
+
+def _with(node: Node, at: Place, new: Node) -> Node:
+    """A copy, as an alias may share the node with other streams."""
+    if node.value and not isinstance(node.value, dict):
+        return node  # A fault of the YAML's, which its check will name.
+    entries, lines, key = dict(node.value or {}), dict(node.key_lines), at[0]
+    if len(at) > 1:
+        entries[key] = _with(entries.get(key, Node({}, NO_LINE)), at[1:], new)
+        lines.setdefault(key, NO_LINE)
+    elif new.value is None:
+        entries.pop(key, None)
+    else:
+        entries[key], lines[key] = new, NO_LINE
+    return Node(entries, node.line, lines)

@@ -1,0 +1,113 @@
+"""What sets a stream that comes through the control API apart from one in the YAML.
+
+The API's caller is not the machine's owner: it may neither read its files and variables, nor learn a
+camera's password, nor have that password sent somewhere else.
+"""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from hogd.config.daemon import Config
+from hogd.config.source_url import is_url, resembles_url, split_credentials
+from hogd.config.stream import CAMERA_DEVICES, SOURCE_KEYS, StreamConfig
+from hogd.core.detector_options import bundled_names
+from hogd.core.video_names import is_video
+
+Keys = dict[str, Any]
+
+_FILE_KEYS = ("password_file", "tls_certificate")
+_MODEL_SUFFIXES = (".npz", ".onnx")
+_HIDDEN = ("/...", "?...")
+
+
+class Refusal(Exception):
+    def __init__(self, key: str, reason: str) -> None:
+        super().__init__(reason)
+        self.key = key
+
+
+def as_literal(value: Any) -> Any:
+    """Written so that no ${VARIABLE} in it is expanded."""
+    if isinstance(value, dict):
+        return {key: as_literal(inner) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [as_literal(inner) for inner in value]
+    return value.replace("${", "$${") if isinstance(value, str) else value
+
+
+def shown_login(written: Keys, stream: StreamConfig) -> Keys:
+    as_written = not stream.is_url and "${" not in written["source"]
+    shown = {
+        "source": written["source"] if as_written else stream.shown_source,
+        "username": stream.username,
+        "password_file": written.get("password_file"),
+    }
+    return {key: value for key, value in shown.items() if value}
+
+
+def written_login(wanted: Keys, shown: Keys, written: Keys, old: StreamConfig | None) -> Keys:
+    """The source and its login. A password that is left out stays, while there is a user name for it."""
+    given = {key: as_literal(wanted[key]) for key in SOURCE_KEYS if wanted.get(key) is not None}
+    if old is None:
+        return given
+    same = {key for key in SOURCE_KEYS if wanted.get(key) == shown.get(key)}
+    kept = {key: written[key] for key in SOURCE_KEYS if key in written}
+    if "password" not in wanted and same >= {"source", "username"}:
+        return kept
+    if old.username and not kept.get("username"):  # The login is in the URL, so they must be parted.
+        kept |= as_literal({"source": old.source, "username": old.username})
+    if old.password and not (kept.get("password") or kept.get("password_file")):
+        kept |= as_literal({"source": old.source, "password": old.password.get_secret_value()})
+    login = {key: kept[key] if key in same else given[key] for key in ("source", "username") if key in given}
+    origin, has_login = _origin(old.source if "source" in same else wanted.get("source"))
+    if "source" not in same and str(wanted.get("source")).endswith(_HIDDEN):
+        raise Refusal("source", "ends in the ... that stands for a hidden part; give the whole URL")
+    if has_login and "username" in same:
+        login.pop("username", None)
+    if "password" in wanted or has_login or "username" not in login or not old.password:
+        return login | {key: given[key] for key in ("password",) if key in given}
+    if origin != _origin(old.source)[0]:
+        raise Refusal("password", "must be given again, as the source is on another host; or null for none")
+    return login | {key: kept[key] for key in ("password", "password_file") if key in kept}
+
+
+def _origin(source: Any) -> tuple[tuple[str, str] | None, bool]:
+    """The scheme and host, and whether the URL holds a login."""
+    try:
+        split = split_credentials(str(source).strip())
+    except ValueError:
+        return None, False
+    return urlsplit(split.address)[:2], bool(split.username or split.password)
+
+
+def check_local_files(wanted: Keys, shown: Keys, config: Config, folder: Path) -> None:
+    """Videos, cameras and models may be named, and whatever a stream already uses. No other file."""
+    new = {key: value for key, value in wanted.items() if value is not None and value != shown.get(key)}
+    for key in _FILE_KEYS:
+        if key in new:
+            raise Refusal(key, "names a file on the daemon's machine, so only the YAML can set it")
+    source = new.get("source")
+    if source and not (isinstance(source, dict | list) or _may_be_source(str(source), config, folder)):
+        raise Refusal("source", "must be a URL such as rtsp://HOST/PATH, a camera device or a video file")
+    models = new.get("model", [])
+    known = {*bundled_names(), *(model for stream in config.streams.values() for model in stream.model)}
+    for model in map(str, models if isinstance(models, list) else [models]):
+        is_file = not is_url(model) and _real(folder, model).suffix in _MODEL_SUFFIXES
+        if not (is_file or known & {model, str(folder / model)}):
+            raise Refusal("model", "must be bundled, an .npz or .onnx file, or one that the YAML names")
+
+
+def _may_be_source(source: str, config: Config, folder: Path) -> bool:
+    if is_url(source.strip()) or (resembles_url(source) and not os.path.lexists(_real(folder, source))):
+        return True  # Or the stream's own check says what is wrong with it.
+    path = _real(folder, source)
+    in_use = any(str(folder / source) == stream.source for stream in config.streams.values())
+    return in_use or str(path).startswith(CAMERA_DEVICES) or (is_video(path) and not os.path.isdir(path))  # noqa: PTH112 (Path.is_dir raises for a long name)
+
+
+def _real(folder: Path, name: str) -> Path:
+    return Path(os.path.realpath(folder / os.path.expanduser(name.replace("\0", ""))))  # noqa: PTH111 (Path.expanduser raises for "~typo")

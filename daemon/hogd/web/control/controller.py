@@ -1,0 +1,25 @@
+"""What the control API needs of the daemon."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import Protocol
+
+from hogd.config.document import Document, Tree
+from hogd.core.messages import Message
+
+Edit = Callable[[Document], Tree]
+"""Gives what is wanted in place of the document's `shown`, or raises."""
+
+
+class Controller(Protocol):
+    @property
+    def document(self) -> Document:
+        """The configuration in force."""
+
+    def change(self, edit: Edit, caller: str) -> Future[Document]:
+        """Done when the change is on disk and in force. With an exception, nothing has changed."""
+
+    def correct_area(self, area: str, occupancy: int, caller: str) -> Message:
+        """Returns the area's counts."""

@@ -1,0 +1,157 @@
+"""The control API's OpenAPI description, made from its routes and the configuration's models."""
+
+from __future__ import annotations
+
+import asyncio
+from functools import cache
+from importlib.metadata import version
+from typing import Any
+
+from aiohttp import web
+
+from hogd.config.changes import EDITABLE, Place
+from hogd.config.daemon import Config
+from hogd.config.rules import MAX_COUNT
+from hogd.web.control.routes import OCCUPANCY, PLACES, methods_of, path_of
+
+_Object = dict[str, Any]
+
+_SUMMARIES = {
+    "GET": "Read {}",
+    "PUT": "Add or replace {}",
+    "PATCH": "Change part of {}, by a merge patch (RFC 7396)",
+    "DELETE": "Remove {}",
+}
+_REFUSALS = {
+    "400": "The body is not a JSON object.",
+    "401": "The admin token is missing or wrong.",
+    "403": "The token is for viewing, the request is from another site, or the daemon has no admin token.",
+    "404": "There is no such name.",
+    "409": "An area or a rule refers to it.",
+    "412": "The edit is stale: a precondition does not hold.",
+    "413": "The body is over 1 MiB.",
+    "422": "The result would not be a valid configuration.",
+    "500": "The change could not be stored.",
+}
+_REFUSED_WITH = {
+    "GET": "401 403 404",
+    "PUT": "400 401 403 404 412 413 422 500",
+    "PATCH": "400 401 403 404 412 413 422 500",
+    "DELETE": "401 403 404 409 412 500",
+}
+_PRECONDITIONS = {
+    "If-Match": "The ETag that was read. The change is refused if it has changed since.",
+    "If-None-Match": "With *, the change is refused if the name is taken.",
+}
+_TEXT = {"type": "string"}
+
+
+async def describe(request: web.Request) -> web.Response:
+    return web.json_response(await asyncio.to_thread(_description))
+
+
+@cache
+def _description() -> _Object:
+    paths = {
+        path_of(place): {"parameters": _names(place)}
+        | {method.lower(): _operation(method, place) for method in methods_of(place)}
+        for place in PLACES
+    }
+    return {
+        "openapi": "3.1.0",
+        "info": {
+            "title": "hogd control API",
+            "version": version("hogd"),
+            "description": "A body is what the YAML would hold there. A change is applied whole or not at "
+            "all, and is on disk before it is acknowledged.",
+        },
+        "security": [{"admin": []}],
+        "paths": paths | {path_of(OCCUPANCY): {"parameters": _names(OCCUPANCY), "put": _correction()}},
+        "components": {
+            "securitySchemes": {"admin": {"type": "http", "scheme": "bearer"}},
+            "schemas": _schemas(),
+            "responses": {
+                status: {"description": text, **_json(_ref("Error"))} for status, text in _REFUSALS.items()
+            },
+        },
+    }
+
+
+def _schemas() -> _Object:
+    whole = Config.model_json_schema(ref_template=_ref("{model}")["$ref"])
+    sections = {key: whole["properties"][key] for key in EDITABLE}
+    schemas: _Object = {
+        "Config": {"type": "object", "properties": sections, "additionalProperties": False},
+        "Error": {"type": "object", "properties": {"error": _TEXT}, "required": ["error"]},
+    }
+    while used := [name for name in whole["$defs"] if name not in schemas and f"/{name}'" in str(schemas)]:
+        schemas |= {name: whole["$defs"][name] for name in used}
+    for model, key in (("StreamConfig", "model"), ("RuleConfig", "during")):  # One may stand for a list.
+        schemas[model]["properties"][key] = {"anyOf": [_TEXT, schemas[model]["properties"][key]]}
+    return schemas
+
+
+def _operation(method: str, place: Place) -> _Object:
+    collection = place[-1 if len(place) % 2 else -2] if place else ""
+    kind = collection.removesuffix("s")
+    schema, subject = (
+        _ref(f"{kind.title()}Config"),
+        f"one {kind}" if place else "all streams, areas and rules",
+    )
+    if len(place) % 2:
+        kind, schema, subject = (
+            collection,
+            {"type": "object", "additionalProperties": schema},
+            f"the {collection}",
+        )
+    stored = {"headers": {"ETag": {"schema": _TEXT}}, **_json(schema)}
+    responses: _Object = {"200": {"description": "As it now is, less any password.", **stored}}
+    if method == "PUT" and place:
+        responses["201"] = {"description": "It was added.", **stored}
+    operation: _Object = {
+        "operationId": f"{method.lower()}_{kind or 'config'}",
+        "summary": _SUMMARIES[method].format(subject),
+        "responses": ({"204": {"description": "It is gone."}} if method == "DELETE" else responses)
+        | _refusals(_REFUSED_WITH[method]),
+    }
+    if method != "GET":
+        operation["parameters"] = [
+            {"name": name, "in": "header", "description": text, "schema": _TEXT}
+            for name, text in _PRECONDITIONS.items()
+        ]
+    if method in ("PUT", "PATCH"):
+        operation["requestBody"] = {
+            "required": True,
+            **_json(schema if method == "PUT" else {"type": "object"}),
+        }
+    return operation
+
+
+def _correction() -> _Object:
+    count = {"type": "integer", "minimum": 0, "maximum": MAX_COUNT}
+    schema = {"type": "object", "properties": {"occupancy": count}, "required": ["occupancy"]}
+    return {
+        "operationId": "put_occupancy",
+        "summary": "Correct how many are in an area",
+        "requestBody": {"required": True, **_json(schema)},
+        "responses": {"200": {"description": "The area's counts.", **_json(schema)}}
+        | _refusals("400 401 403 404 413 422"),
+    }
+
+
+def _names(place: Place) -> list[_Object]:
+    return [
+        {"name": key[1:-1], "in": "path", "required": True, "schema": _TEXT} for key in place if "{" in key
+    ]
+
+
+def _refusals(statuses: str) -> _Object:
+    return {status: {"$ref": f"#/components/responses/{status}"} for status in statuses.split()}
+
+
+def _ref(name: str) -> _Object:
+    return {"$ref": f"#/components/schemas/{name}"}
+
+
+def _json(schema: _Object) -> _Object:
+    return {"content": {"application/json": {"schema": schema}}}

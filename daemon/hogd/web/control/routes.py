@@ -1,0 +1,127 @@
+"""GET, PUT, PATCH and DELETE on streams, shapes, areas and rules."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from functools import partial
+
+from aiohttp import web
+
+from hogd.config.changes import EDITABLE, Place
+from hogd.config.document import Document, Tree
+from hogd.config.outputs import WebConfig
+from hogd.config.rules import MAX_COUNT
+from hogd.config.stream import SHAPE_KEYS
+from hogd.core.errors import HogdError, InputError
+from hogd.web.board import Board
+from hogd.web.control.access import check_admin
+from hogd.web.control.bodies import Refused, read_object, tagged
+from hogd.web.control.controller import Controller
+from hogd.web.control.resources import check_preconditions, find, missing, patched, replaced
+from hogd.web.guard import checks_its_visitors
+
+PREFIX = "/api/v1"
+
+_Answer = Callable[[web.Request, Controller], Awaitable[web.Response]]
+
+_COLLECTIONS = [*((key,) for key in EDITABLE), *(("streams", "{stream}", key) for key in SHAPE_KEYS)]
+PLACES: list[Place] = [(), *(at for named in _COLLECTIONS for at in (named, (*named, "{name}")))]
+OCCUPANCY = ("areas", "{name}", "occupancy")
+
+
+def path_of(place: Place) -> str:
+    return f"{PREFIX}/{'/'.join(place) or 'config'}"
+
+
+def methods_of(place: Place) -> tuple[str, ...]:
+    if len(place) % 2:
+        return ("GET",)
+    return ("GET", "PUT", "PATCH", "DELETE") if place else ("GET", "PUT", "PATCH")
+
+
+class ControlRoutes:
+    def __init__(self, board: Board, config: Callable[[], WebConfig]) -> None:
+        self._board = board
+        self._config = config
+        self._turn = asyncio.Lock()
+
+    def table(self) -> list[web.RouteDef]:
+        routes = [
+            self._route(method, place, partial(self._read if method == "GET" else self._write, place))
+            for place in PLACES
+            for method in methods_of(place)
+        ]
+        return [*routes, self._route("PUT", OCCUPANCY, self._correct)]
+
+    def _route(self, method: str, place: Place, answer: _Answer) -> web.RouteDef:
+        @checks_its_visitors
+        async def handle(request: web.Request) -> web.Response:
+            try:
+                check_admin(request, self._config())
+                if self._board.controller is None:
+                    raise Refused(503, "the daemon is starting", {"Retry-After": "1"})
+                return await answer(request, self._board.controller)
+            except Refused as refusal:
+                return refusal.response
+            except InputError as error:
+                return Refused(409 if method == "DELETE" else 422, str(error)).response
+            except HogdError as error:
+                return Refused(500, str(error)).response
+
+        # aiohttp's own pattern for a name takes no braces.
+        return web.route(method, path_of(place).replace("}", ":[^/]+}"), handle)
+
+    async def _read(self, place: Place, request: web.Request, controller: Controller) -> web.Response:
+        at = _filled(place, request)
+        if (value := find(controller.document.shown, at)) is None:
+            raise missing(at)
+        return tagged(value)
+
+    async def _write(self, place: Place, request: web.Request, controller: Controller) -> web.Response:
+        at, method, created = _filled(place, request), request.method, False
+        body = None if method == "DELETE" else await read_object(request)
+        match, no_match = _tags(request, "If-Match"), _tags(request, "If-None-Match") or []
+
+        def edit(document: Document) -> Tree:
+            nonlocal created
+            created = (old := find(document.shown, at)) is None
+            if created and method != "PUT":
+                raise missing(at)
+            check_preconditions(at, old, match, no_match)
+            tree: Tree = replaced(document.shown, at, patched(old, body) if method == "PATCH" else body)
+            return tree
+
+        async with self._turn:
+            document = await asyncio.wrap_future(controller.change(edit, _caller(request)))
+        if method == "DELETE":
+            return web.Response(status=204)
+        return tagged(find(document.shown, at), 201 if created else 200)
+
+    async def _correct(self, request: web.Request, controller: Controller) -> web.Response:
+        area, body = request.match_info["name"], await read_object(request)
+        if area not in controller.document.config.areas:
+            raise missing(("areas", area))
+        count = body.get("occupancy")
+        if len(body) != 1 or type(count) is not int or not 0 <= count <= MAX_COUNT:
+            raise InputError(
+                f'the body must be {{"occupancy": N}}, with a whole number from 0 to {MAX_COUNT:,}'
+            )
+        return web.json_response(
+            await asyncio.to_thread(controller.correct_area, area, count, _caller(request))
+        )
+
+
+def _filled(place: Place, request: web.Request) -> Place:
+    return tuple(request.match_info[key[1:-1]] if key.startswith("{") else key for key in place)
+
+
+def _tags(request: web.Request, header: str) -> list[str] | None:
+    """Also without their quotes, which a shell takes, and with the W/ that a compressing proxy adds."""
+    if header not in request.headers:
+        return None
+    return [tag.strip().removeprefix("W/").strip('"') for tag in request.headers[header].split(",")]
+
+
+def _caller(request: web.Request) -> str:
+    return request.remote or "an unknown address"
