@@ -78,7 +78,7 @@ class Evidence:
             if pictured and (awaited := self._next_pictures.pop(stream, None)):
                 awaited.set_result(analysed)
             self._views_wanted.discard(stream)
-            if self._views and self._views.wants(stream, empty=not analysed.detections):
+            if self._views and self._views.wants(stream, analysed):
                 if pictured:
                     self._views.take(stream, analysed)
                 else:

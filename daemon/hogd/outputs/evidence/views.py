@@ -14,11 +14,14 @@ from hogd.config.stream import StreamConfig
 from hogd.core.values import Analysed
 from hogd.outputs.pictures.jpeg import picture
 from hogd.outputs.pictures.privacy import may_show
+from hogd.outputs.store.snapshots import developed
 from hogd.outputs.store.writer import StoreWriter
 
 Submit = Callable[[Callable[[StoreWriter], None]], None]
 
 _WIDTH = 640
+_EMPTY_AFTER = 5.0
+"""Seconds with nobody found. One such frame may only be a miss."""
 _RENEWED_AFTER = 3600.0
 _LONGEST_WAIT_FOR_NOBODY = 86_400.0
 _AT_ONCE = 8
@@ -33,6 +36,7 @@ class Views:
         self._streams: Mapping[str, StreamConfig] = {}
         self._taken: dict[str, tuple[float, bool]] = {}
         """When, on the monotonic clock, and whether somebody was in it."""
+        self._last_peopled: dict[str, float] = {}
         self._latest = deque([-math.inf] * _AT_ONCE, _AT_ONCE)
         self._unwritten: set[str] = set()
         self.reload(streams)
@@ -41,13 +45,18 @@ class Views:
         self._taken = {
             name: at for name, at in self._taken.items() if streams.get(name) == self._streams[name]
         }
+        self._last_peopled = {name: at for name, at in self._last_peopled.items() if name in streams}
         self._streams = streams
         self._submit(self._delete_forbidden)
 
-    def wants(self, stream: str, *, empty: bool) -> bool:
+    def wants(self, stream: str, analysed: Analysed) -> bool:
+        """To be asked for every frame."""
         config, now = self._streams.get(stream), time.monotonic()
         if not config or config.pictures == "none":
             return False
+        if analysed.detections:
+            self._last_peopled[stream] = analysed.frame.pts
+        empty = abs(analysed.frame.pts - self._last_peopled.get(stream, -math.inf)) > _EMPTY_AFTER
         at, peopled = self._taken.get(stream, (-math.inf, False))
         due = (peopled or now - at > _RENEWED_AFTER) if empty else now - at > _LONGEST_WAIT_FOR_NOBODY
         return (
@@ -65,7 +74,7 @@ class Views:
 
     def _write(self, stream: str, analysed: Analysed, writer: StoreWriter) -> None:
         config = self._streams.get(stream)
-        if config and (jpeg := _view(analysed, config)):
+        if config and (jpeg := developed(partial(_view, analysed, config))):
             with writer.transaction() as database:
                 row = (stream, time.time(), config.pictures == "blurred", jpeg)
                 database.execute("INSERT OR REPLACE INTO views VALUES (?, ?, ?, ?)", row)

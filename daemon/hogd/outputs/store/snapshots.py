@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 log = logging.getLogger(__name__)
+
+_Drawn = TypeVar("_Drawn")
 
 
 class Snapshot(NamedTuple):
@@ -19,10 +21,10 @@ Shot = Callable[[], Snapshot | None]
 """Draws one."""
 
 
-def developed(shot: Shot) -> Snapshot | None:
-    """Whatever goes wrong with a picture, its event must still be stored."""
+def developed(draw: Callable[[], _Drawn | None]) -> _Drawn | None:
+    """Whatever goes wrong with a picture, events must still be stored."""
     try:
-        return shot()
+        return draw()
     except Exception:
-        log.exception("a snapshot could not be made")
+        log.exception("a picture could not be made")
         return None
