@@ -14,7 +14,7 @@ import cv2
 import numpy as np
 
 from benchmarks.scenes import MIN_HEIGHTS, print_table, scene_folder
-from hogd.analytics.boxes import overlaps
+from hogd.analytics.boxes import overlap
 from hogd.capture.sources import open_source
 from hogd.config.stream import StreamConfig
 from hogd.core.messages import Message
@@ -41,9 +41,10 @@ LEAST_OVERLAP = 0.5
 RECENT_FRAMES = 10
 
 
-def person_at(box: list[float], labels: FrameLabels, least: float = LEAST_OVERLAP) -> int | None:
-    shares = overlaps(np.array([box]), labels.boxes)[0]
-    return int(labels.ids[shares.argmax()]) if len(shares) and shares.max() >= least else None
+def people_at(box: list[float], labels: FrameLabels, least: float = LEAST_OVERLAP) -> list[int]:
+    """Best first. Those at the frame's edge count too, although a detector need not find them."""
+    shares = sorted(((overlap(box, each.box), each.id) for each in labels.annotations), reverse=True)
+    return [person for share, person in shares if share >= least]
 
 
 def verdict(event: Message, picture: Pixels, frames: list[Message], labelled: LabelledSet) -> str:
@@ -56,17 +57,20 @@ def verdict(event: Message, picture: Pixels, frames: list[Message], labelled: La
     if min(np.abs(np.median(side, axis=0) - MARK).max() for side in sides) > 90:
         return "no mark at its box"
     followed = Counter(
-        person_at(found["box"], labelled.frames[frame["frame"]])
+        person
         for frame in frames[max(index - RECENT_FRAMES, 0) : index + 1]
         for found in frame["detections"]
         if found.get("track") == event["track"]
+        for person in people_at(found["box"], labelled.frames[frame["frame"]])[:1]
     )
-    del followed[None]
-    own = [person for person, _ in followed.most_common(1)]
-    if (marked := person_at(event["box"], labelled.frames[index])) is not None:
-        return "marks its person" if marked in own else "marks somebody else"
-    loosely = person_at(event["box"], labelled.frames[index], least=0.2)
-    return "marks its person loosely" if loosely in own else "marks nobody"
+    own = max(followed, key=followed.__getitem__, default=None)
+    marked = people_at(event["box"], labelled.frames[index])
+    if own in marked:
+        return "marks its person" if own == marked[0] else "marks its person and one who overlaps"
+    if marked:
+        return "marks somebody else"
+    loosely = people_at(event["box"], labelled.frames[index], least=0.2)
+    return "marks its person loosely" if own in loosely else "marks nobody"
 
 
 def wrong_frames(pictures: dict[int, list[Pixels]], footage: Path) -> int:
@@ -114,7 +118,7 @@ def blurring(keys: dict[str, object], labelled: LabelledSet, folder: Path) -> No
             frame, grid = analysed.frame, np.asarray(analysed.hidden, np.uint8)
             hidden = cv2.resize(grid, frame.size, interpolation=cv2.INTER_NEAREST)
             hidden_shares.append(hidden.mean())
-            for x, y, width, height in labelled.frames[frame.index].boxes.round().astype(int).tolist():
+            for x, y, width, height in labelled.frames[frame.index].occupied.round().astype(int).tolist():
                 shown_shares.append(1 - hidden[max(y, 0) : y + height, max(x, 0) : x + width].mean())
             if frame.index % 100 == 0:
                 (folder / f"blurred {frame.index}.jpg").write_bytes(

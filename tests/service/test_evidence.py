@@ -36,20 +36,26 @@ def detail_in(box, picture):
     return np.abs(np.diff(inside.astype(int), axis=1)).mean()
 
 
-def test_evidence_comes_from_a_camera_process_and_a_recording_as_pictures_allows(start, cameras, clip, tmp_path):
+def test_evidence_comes_from_a_camera_process_and_a_recording_as_pictures_allows(
+    start, cameras, clip, tmp_path
+):
     path, keys = tmp_path / "events.db", {"zones": EVERYWHERE, "min_height": 40, "max_fps": 5}
     streams = {mode: stream(cameras.url(), pictures=mode, **keys) for mode in ("full", "blurred", "none")}
     streams["recording"] = stream(clip, pace="fast", **keys)
     rule = {"for": 0.3, "clip": {"before": 1, "after": 0.5}}
     rules = {name: {"when": {"stream": name, "zone": "all", "above": 0}, **rule} for name in streams}
-    daemon, listener = start(streams, camera_processes=1, store={"path": path, "snapshots": True}, rules=rules)
+    daemon, listener = start(
+        streams, camera_processes=1, store={"path": path, "snapshots": True}, rules=rules
+    )
     listener.wait_for_state("recording", "ended")
     daemon.wait_until(lambda: len({a["rule"] for a in stored(path, "alert_raised")}) == 4, "the alerts")
     assert daemon.terminate() == 0
 
     alerts = {alert["rule"]: alert for alert in reversed(stored(path, "alert_raised"))}
     assert {name for name, alert in alerts.items() if "clip" in alert} == {"full", "recording"}
-    assert len(list(ClipFolder(path).path.iterdir())) == sum("clip" in a for a in stored(path, "alert_raised"))
+    assert len(list(ClipFolder(path).path.iterdir())) == sum(
+        "clip" in a for a in stored(path, "alert_raised")
+    )
     source = read_frames(clip)
     for name in ("full", "recording"):
         played = read_frames(ClipFolder(path).find(alerts[name]["clip"]))
