@@ -80,7 +80,7 @@ def planted(path, objects, finished=False):
     ("finished", "settings", "scores"),
     [
         (False, {}, [0.9, 0.6, 0.4]),
-        (False, {"labels": ["truck", "person"]}, [0.6]),
+        (False, {"labels": ["truck", "person"]}, [0.7, 0.6]),
         (False, {"onnx": {"rename": "person: car"}}, [0.9, 0.4]),
         (False, {"min_score": 0.5}, [0.9, 0.6]),
         (False, {"max_height": 20}, [0.4]),

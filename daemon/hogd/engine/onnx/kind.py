@@ -101,7 +101,7 @@ class _Finder:
         )
         seen = self._one_box_each(seen.take(np.arange(min(len(seen.scores), MAX_CANDIDATES))))
         boxes = np.hstack([seen.corners[:, :2], seen.corners[:, 2:] - seen.corners[:, :2]])
-        rows = np.flatnonzero(self._reported[seen.classes] & self._settings.has_height(boxes))
+        rows = np.flatnonzero(self._settings.has_height(boxes))
         labels = tuple(self._model.names[number] for number in seen.classes[rows].tolist())
         return Detections(boxes[rows], seen.scores[rows].clip(0, 1), labels, overflow=overflow)
 
@@ -121,16 +121,17 @@ class _Finder:
         return seen.take(answered_for(corners, tile))
 
     def _one_box_each(self, seen: Sightings) -> Sightings:
-        """Classes that are not reported take part, so that `labels` only ever leaves boxes out."""
         if self._settings.suppression == "none":
-            return seen
+            return seen.take(self._reported[seen.classes])
         needed = self._model.needs_suppression
         if needed or self._settings.suppression == "distance":
             seen = self._suppress(seen, seen.classes * len(self.tiles) + seen.tiles, _SAME_CLASS)
         if len(self.tiles) > 1:
             seen = join_pieces(seen, self.tiles, self._frame)
             seen = self._suppress(seen, seen.classes, _SAME_CLASS if needed else _ACROSS_TILES)
-        if len(set(seen.classes.tolist())) > 1:  # One vehicle is often both a car and a truck.
+        # One vehicle is often both a car and a truck. It gets the best of the classes that are asked for.
+        seen = seen.take(self._reported[seen.classes])
+        if len(set(seen.classes.tolist())) > 1:
             limit = _ANY_CLASS if needed or len(self.tiles) > 1 else _IDENTICAL
             seen = self._suppress(seen, np.zeros_like(seen.classes), limit)
         return seen
