@@ -115,6 +115,6 @@ def _preparation(
             stated = OnnxOptions(mean=processor.get("image_mean"), std=processor.get("image_std"))
         except ValueError:
             raise InputError(f"{SIDE_FILES[1]} beside it has no valid image_mean and image_std") from None
-        said = stated.model_dump(exclude_none=True)
+        said = stated.model_dump(include={"mean", "std"}, exclude_none=True)
     keys = {field.name for field in dataclasses.fields(Preparation)}
     return dataclasses.replace(usual, **said | options.model_dump(include=keys, exclude_none=True))
