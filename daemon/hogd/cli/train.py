@@ -1,4 +1,4 @@
-"""`hogd train`: a model from labels or crops, or one adapted to a camera."""
+"""`hogd train`: a model from labels, crops or a teacher, or one adapted to a camera."""
 
 from __future__ import annotations
 
@@ -7,19 +7,25 @@ import os
 import re
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from hogd.cli.options import PATH, device_option, min_height_option
-from hogd.core.atomic_files import replaceable_target
+from hogd.cli.options import PATH, device_option, min_height_option, onnx_option
+from hogd.core.atomic_files import replaceable_target, write_atomically
 from hogd.core.detector_options import BODY
 from hogd.core.errors import HogdError, InputError
 from hogd.core.values import Size
 
+if TYPE_CHECKING:
+    from hogd.training.teaching.lesson import Lesson
+
 log = logging.getLogger(__name__)
 
 _WINDOW_SIDES = range(16, 257, 8)
+_TEACHING_OPTIONS = ("teacher", "onnx", "frames", "frame_rate", "aspect", "sheet")
+_TEACHING_DEFAULTS = {"steps": 1000, "batch_size": 128, "holdout": 0.15}
+"""One camera's objects are learned sooner than everybody's."""
 
 
 def _window(context: click.Context, option: click.Parameter, text: str | None) -> Size | None:
@@ -32,9 +38,17 @@ def _window(context: click.Context, option: click.Parameter, text: str | None) -
 
 
 @click.command(context_settings={"show_default": True})
-@click.argument("labels", nargs=-1, type=PATH)
+@click.argument("labels", nargs=-1, type=PATH, metavar="[LABELS | FOOTAGE]...")
 @click.option("-o", "--output", type=PATH, required=True, help="The model file to write.")
 @click.option("--label", metavar="NAME", help="The class to learn.  [default: the only one]")
+@click.option("--teacher", metavar="MODEL", help="Labels FOOTAGE, in place of LABELS: usually an .onnx file.")
+@onnx_option
+@click.option(
+    "--frames", type=click.IntRange(30, 20_000), default=1000, help="The most that the teacher labels."
+)
+@click.option("--frame-rate", type=float, metavar="FPS", help="Of FOOTAGE that is images, or untimed video.")
+@click.option("--aspect", metavar="W:H", help="The true shape of FOOTAGE, such as 16:9.")
+@click.option("--sheet", type=PATH, help="The contact sheet to write.  [default: OUTPUT-sheet.jpg]")
 @click.option("--crops", type=PATH, multiple=True, help="A folder of images with one object in the middle.")
 @click.option(
     "--crop-fill",
@@ -92,9 +106,12 @@ def command(
     """Train a model, or adapt one to a camera.
 
     LABELS are COCO, MOTChallenge or YOLO files or folders, with their pictures beside them.
+    With --teacher, give FOOTAGE instead: recordings, or folders of recordings or of images. The defaults are
+    then --steps 1000, --batch-size 128 and --holdout 0.15.
 
     \b
     hogd train labels.json --label helmet -o helmet.npz
+    hogd train yard.mp4 --teacher yolox_s.onnx --label car -o car.npz
     hogd train --crops signs/ --negatives streets/ --label sign -o sign.npz
     hogd train --from people --negatives empty-yard.mp4 -o yard.npz
     """
@@ -106,27 +123,62 @@ def command(
     if missing := [name for name in ("torch", "scipy") if find_spec(name) is None]:
         raise HogdError(f"training needs {missing[0]}: install hogd's extra, pip install 'hogd[train]'")
     _check_output(output)
+    lesson = _lesson(labels, output, options)
     recipe = Recipe(
-        labelled=tuple(map(read_labels, labels)),
+        labelled=() if lesson else tuple(map(read_labels, labels)),
+        taught=lesson is not None,
         validate=tuple(map(read_labels, validate)),
         start=load_model(start) if start else None,
         **options,
     )
+    from hogd.training.teaching.course import teach
     from hogd.training.trainer import train
 
-    model, report = train(recipe, first_working_device(device or "auto"))
+    chosen = first_working_device(device or "auto")
+    if lesson:
+        model, report, sheet = teach(lesson, recipe, chosen)
+    else:
+        model, report = train(recipe, chosen)
     save_model(model, output)
     click.echo(report)
     log.info("wrote %s", output)
+    if lesson:
+        write_atomically(lesson.sheet, sheet)
+        log.info("wrote %s, which shows what was learned", lesson.sheet)
+
+
+def _lesson(footage: tuple[Path, ...], output: Path, options: dict[str, Any]) -> Lesson | None:
+    """Takes teaching's options out of `options`, and puts its defaults in."""
+    from hogd.capture.video_names import is_video
+    from hogd.training.teaching.lesson import plan_lesson
+
+    source_of = click.get_current_context().get_parameter_source
+    given = {name for name in options if source_of(name) is not click.core.ParameterSource.DEFAULT}
+    own = {name: options.pop(name) for name in _TEACHING_OPTIONS}
+    if own["teacher"] is None:
+        if stray := sorted(given.intersection(own)):
+            raise InputError(f"--{stray[0].replace('_', '-')} is for teaching; give --teacher too")
+        if video := next(filter(is_video, footage), None):
+            raise InputError(f"{video} is footage; give its labels instead, or a --teacher to label it")
+        return None
+    lesson = plan_lesson(footage, options["label"], output, **own)
+    _check_folder(lesson.sheet)
+    options.update({name: value for name, value in _TEACHING_DEFAULTS.items() if name not in given})
+    options["label"] = lesson.label
+    return lesson
+
+
+def _check_folder(path: Path) -> None:
+    folder = replaceable_target(path).parent
+    if not os.access(folder, os.W_OK) or not folder.is_dir():
+        raise InputError(f"cannot write {path}: the folder {folder} is missing or read-only")
 
 
 def _check_output(path: Path) -> None:
     """Now, rather than after hours of training."""
     from hogd.models.files import load_model
 
-    folder = replaceable_target(path).parent
-    if not os.access(folder, os.W_OK) or not folder.is_dir():
-        raise InputError(f"cannot write {path}: the folder {folder} is missing or read-only")
+    _check_folder(path)
     if path.is_file() and path.stat().st_size and path.suffix != ".npz":
         try:
             load_model(path)

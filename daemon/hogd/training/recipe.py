@@ -24,6 +24,8 @@ class Recipe:
     crops: tuple[Path, ...] = ()
     negatives: tuple[Path, ...] = ()
     validate: tuple[LabelledSet, ...] = ()
+    taught: bool = False
+    """A teacher's labels are learned too."""
     start: HogModel | None = None
     label: str | None = None
     descriptor: str | None = None
@@ -57,7 +59,7 @@ class Recipe:
             raise InputError("--from goes on from that model's near stage; leave out --body")
         if self.adapts:
             self._check_adaptation()
-        elif not self.labelled and not self.negatives:
+        elif not (self.labelled or self.taught or self.negatives):
             raise InputError("--crops needs --negatives too: pictures with none of the objects in them")
 
     def _check_adaptation(self) -> None:
@@ -73,7 +75,7 @@ class Recipe:
 
     @property
     def adapts(self) -> bool:
-        return not self.labelled and not self.crops
+        return not (self.labelled or self.taught or self.crops)
 
     @property
     def keeps_scan(self) -> bool:

@@ -29,14 +29,16 @@ log = logging.getLogger(__name__)
 _NO_WINDOWS = 1e9
 
 
-def train(recipe: Recipe, device: Device) -> tuple[HogModel, str]:
-    """The model, and its validation report."""
+def train(
+    recipe: Recipe, device: Device, taught: Sequence[tuple[Source, Source]] = ()
+) -> tuple[HogModel, str]:
+    """The model, and its validation report. `taught` is split already, for training and for holding out."""
     random = np.random.default_rng(recipe.seed)
     near_trainer = NearTrainer(recipe) if recipe.near_steps else None
     labelled, apart = ([*map(recipe.of_chosen_class, sets)] for sets in (recipe.labelled, recipe.validate))
     sources = [*map(read_labelled, labelled), *map(read_backgrounds, recipe.negatives)]
-    sources += _read_crops(recipe, sources, random)
-    parts = [_split(recipe, source) for source in sources]
+    sources += _read_crops(recipe, [*(part for part, _ in taught), *sources], random)
+    parts = [*taught, *(_split(recipe, source) for source in sources)]
     training = [part for part, _ in parts]
     held_out = [part for _, part in parts if part.pictures]
     unseen = [*map(read_labelled, apart)]

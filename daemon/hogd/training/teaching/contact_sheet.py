@@ -1,0 +1,81 @@
+"""One picture of what the pupil was taught, and of what it then finds."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+import cv2
+import numpy as np
+
+from hogd.analytics.boxes import overlaps
+from hogd.core.values import Detections, Pixels
+from hogd.offline.labels.labelled_set import FrameLabels
+from hogd.training.teaching.footage import Shot
+from hogd.training.teaching.verdicts import Verdict
+
+Example = tuple[Shot, np.ndarray]
+Sections = Mapping[str, Sequence[Example]]
+
+_SIDE, _ACROSS, _HEADING = 112, 12, 30
+_SURROUNDINGS = 1.4
+_PAPER, _INK, _BOX = (32, 32, 32), (240, 240, 240), (90, 230, 90)
+_HEADINGS = {
+    "seen": "Objects that the teacher saw, model-labelled",
+    "filled": "Its misses, filled in by tracking",
+    "doubtful": "Doubtful, counted neither way",
+    "flicker": "Flickers, learned as background",
+}
+
+
+def taught(shots: Sequence[Shot], verdicts: Sequence[Sequence[Verdict]]) -> Sections:
+    pairs = [(shot, each) for shot, own in zip(shots, verdicts, strict=True) for each in own]
+    return {
+        heading: [(shot, each.box) for shot, each in pairs if each.kind == kind]
+        for kind, heading in _HEADINGS.items()
+    }
+
+
+def learned(
+    shots: Sequence[Shot], labels: Sequence[FrameLabels], found: Sequence[Detections], min_score: float
+) -> Sections:
+    both: list[Example] = []
+    missed: list[Example] = []
+    extra: list[Example] = []
+    for shot, truth, detections in zip(shots, labels, found, strict=True):
+        boxes = detections.boxes[detections.scores >= min_score]
+        matches = overlaps(boxes, truth.boxes) >= 0.5
+        both += [(shot, box) for box in boxes[matches.any(axis=1)]]
+        missed += [(shot, box) for box in truth.boxes[~matches.any(axis=0)]]
+        extra += [(shot, box) for box in boxes[~matches.any(axis=1)]]
+    return {
+        "Left-out footage: found by the pupil": both,
+        "Left-out footage: missed by the pupil": missed,
+        "Left-out footage: found by the pupil alone": extra,
+    }
+
+
+def draw(sections: Sections, suffix: str) -> bytes:
+    """An image file. Each section shows an even sample; the first has three rows."""
+    strips = []
+    for number, (heading, examples) in enumerate(sections.items()):
+        strip = np.full((_HEADING, _ACROSS * _SIDE, 3), _PAPER, np.uint8)
+        text = f"{heading} ({len(examples)})"
+        cv2.putText(strip, text, (6, _HEADING - 9), cv2.FONT_HERSHEY_SIMPLEX, 0.55, _INK, 1, cv2.LINE_AA)
+        strips.append(strip)
+        count = min(len(examples), _ACROSS * (1 if number else 3))
+        tiles = [_tile(*examples[index * len(examples) // count]) for index in range(count)]
+        tiles += [np.full((_SIDE, _SIDE, 3), _PAPER, np.uint8)] * (-count % _ACROSS)
+        strips += [np.hstack(tiles[first : first + _ACROSS]) for first in range(0, count, _ACROSS)]
+    return cv2.imencode(suffix, np.vstack(strips))[1].tobytes()
+
+
+def _tile(shot: Shot, box: np.ndarray) -> Pixels:
+    side = max(2, round(_SURROUNDINGS * box[2:].max()))
+    patch = cv2.getRectSubPix(shot.colour(), (side, side), (box[:2] + box[2:] / 2).tolist())
+    tile = cv2.resize(
+        patch, (_SIDE, _SIDE), interpolation=cv2.INTER_AREA if side > _SIDE else cv2.INTER_CUBIC
+    )
+    near, far = (np.rint(_SIDE * (1 + way * box[2:] / side) / 2).astype(int).tolist() for way in (-1, 1))
+    cv2.rectangle(tile, near, far, _BOX)
+    cv2.rectangle(tile, (0, 0), (_SIDE - 1, _SIDE - 1), _PAPER)
+    return np.asarray(tile, np.uint8)

@@ -1,0 +1,102 @@
+"""Takes a lesson from footage to a pupil, its report and its contact sheet."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from hogd.core.values import Detections, Pixels
+from hogd.models.hog import HogModel
+from hogd.offline.labels.image_reader import labelled_frames, require_pictures
+from hogd.offline.labels.labelled_set import FrameLabels, LabelledSet
+from hogd.opencl.device import Device
+from hogd.training.dataset import MAX_PIXELS, Picture, Source
+from hogd.training.recipe import Recipe
+from hogd.training.teaching import contact_sheet
+from hogd.training.teaching.comparison import Exam, sit, table
+from hogd.training.teaching.footage import Shot, choose_shots
+from hogd.training.teaching.labelling import label_shots
+from hogd.training.teaching.lesson import Lesson
+from hogd.training.teaching.verdicts import Verdict, labels_of
+from hogd.training.trainer import train
+
+_MOST_PICTURES = 300
+"""To train on. Neighbouring frames are needed for following objects, but teach little that is new."""
+_STRETCHES, _CLIPS_A_STRETCH = 4, 8
+
+
+class Outcome(NamedTuple):
+    pupil: HogModel
+    report: str
+    sheet: bytes
+
+
+def teach(lesson: Lesson, recipe: Recipe, device: Device) -> Outcome:
+    real = [_exam_of(recipe.of_chosen_class(each)) for each in recipe.validate]
+    shots = choose_shots(lesson.recordings, lesson.frames)
+    verdicts, min_height = label_shots(shots, lesson, recipe.min_height, device)
+    labels = [labels_of(own, lesson.label) for own in verdicts]
+    is_left_out = left_out(shots, labels, recipe.holdout)
+    studied, unseen = (np.flatnonzero(mask).tolist() for mask in (~is_left_out, is_left_out))
+
+    def source(rows: list[int]) -> Source:
+        pixels = sum(math.prod(shots[row].size) for row in rows)
+        stride = max(1, math.ceil(max(len(rows) / _MOST_PICTURES, pixels / MAX_PIXELS)))
+        pictures = tuple(Picture(shots[row].grey(), labels[row]) for row in rows[::stride])
+        return Source(Path("footage"), "labelled", pictures, in_sequence=True)
+
+    recipe = replace(recipe, validate=(), min_height=min_height)
+    pupil, _ = train(recipe, device, [(source(studied), source(unseen))])
+
+    def compare(exam: Exam) -> tuple[str, list[Detections]]:
+        results = [sit(exam, model, lesson.label, min_height, device) for model in (lesson.teacher, pupil)]
+        return table(exam, *results), results[1].found
+
+    report = [_summary(lesson, verdicts, len(unseen))]
+    sections = dict(contact_sheet.taught([shots[row] for row in studied], [verdicts[row] for row in studied]))
+    unseen_shots, unseen_labels = [shots[row] for row in unseen], [labels[row] for row in unseen]
+    if any(len(each.boxes) for each in unseen_labels):
+        title = "On the footage that was left out, against the model-labelled boxes"
+        text, found = compare(Exam(title, lambda: map(Shot.colour, unseen_shots), unseen_labels))
+        report.append(text)
+        sections |= contact_sheet.learned(unseen_shots, unseen_labels, found, pupil.min_score)
+    else:
+        report.append("No object was left out, so the pupil is neither calibrated nor compared there.")
+    report += [compare(exam)[0] for exam in real]
+    report.append(f"The figures are for min_height: {min_height:g}. Give the stream that too.")
+    return Outcome(pupil, "\n\n".join(report), contact_sheet.draw(sections, lesson.sheet.suffix))
+
+
+def left_out(shots: Sequence[Shot], labels: Sequence[FrameLabels], share: float) -> np.ndarray:
+    """The ends of a few stretches, so that no time of day is all left out. Shares are of the objects."""
+    counts = np.array([len(each.boxes) for each in labels])
+    before = (counts.cumsum() - counts) / counts.sum()
+    stretches = np.clip(len({shot.clip for shot in shots}) // _CLIPS_A_STRETCH, 1, _STRETCHES)
+    return np.asarray(before * stretches % 1 >= 1 - share) if share else np.zeros(len(shots), bool)
+
+
+def _exam_of(labelled: LabelledSet) -> Exam:
+    require_pictures(labelled)
+
+    def pictures() -> Iterable[Pixels]:
+        pairs = itertools.islice(labelled_frames(labelled), len(labelled.frames))
+        return (frame.colour() for frame, _ in pairs)
+
+    return Exam(f"On {labelled.path}, against its own labels", pictures, labelled.frames)
+
+
+def _summary(lesson: Lesson, verdicts: Sequence[Sequence[Verdict]], unseen: int) -> str:
+    kinds = Counter(each.kind for own in verdicts for each in own)
+    return (
+        f"The teacher labelled {len(verdicts)} frames, of which {unseen} were left out of training.\n"
+        f"They hold {kinds['seen'] + kinds['filled']} model-labelled boxes of {lesson.label!r}, "
+        f"{kinds['filled']} of them filled in by tracking.\n"
+        f"{kinds['flicker']} flickers were dropped, and {kinds['doubtful']} doubtful boxes count neither way."
+    )

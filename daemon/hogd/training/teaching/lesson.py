@@ -1,0 +1,83 @@
+"""Who teaches what, on which footage. Needs no PyTorch, so that a faulty lesson is refused at once."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from hogd.config.loading import make_stream
+from hogd.config.source_url import resembles_url
+from hogd.config.stream import StreamConfig
+from hogd.core.errors import InputError
+from hogd.core.onnx_options import onnx_options
+from hogd.engine.kinds import load_any_model
+from hogd.models.model import Model
+from hogd.offline.batch.recordings import find_recordings
+from hogd.offline.detect import refuse_overwriting
+from hogd.offline.labels.labelled_set import listed
+
+_NOT_FOOTAGE = (".json", ".txt", ".yaml", ".yml", ".csv")
+
+
+@dataclass(frozen=True)
+class Lesson:
+    recordings: tuple[StreamConfig, ...]
+    teacher: Model
+    label: str
+    frames: int
+    """The most that the teacher is shown."""
+    sheet: Path
+
+
+def plan_lesson(
+    footage: Sequence[Path],
+    label: str | None,
+    output: Path,
+    *,
+    teacher: str,
+    onnx: Mapping[str, str] | None,
+    frames: int,
+    sheet: Path | None,
+    **stream_keys: Any,
+) -> Lesson:
+    """From the options of `hogd train`."""
+    recordings = recordings_in(footage, **stream_keys)
+    sheet = sheet or output.with_name(f"{output.stem}-sheet.jpg")
+    refuse_overwriting([output, sheet], [Path(teacher), *(Path(each.source) for each in recordings)])
+    if sheet.suffix.lower() not in (".jpg", ".jpeg", ".png"):
+        raise InputError(f"cannot write {sheet}: name the contact sheet .jpg or .png")
+    model = load_any_model(teacher, onnx=onnx_options(onnx) if onnx else None)
+    return Lesson(recordings, model, _taught_label(model, label), frames, sheet)
+
+
+def _taught_label(teacher: Model, wanted: str | None) -> str:
+    known = teacher.labels
+    if wanted is None and len(known) == 1:
+        return known[0]
+    if wanted is None:
+        raise InputError(f"the teacher finds {listed(known)}; choose one with --label")
+    if wanted not in known:
+        near = difflib.get_close_matches(wanted.strip().lower(), known, 1, 0.75)
+        hint = f"did you mean {near[0]!r}?" if near else f"it finds {listed(known)}"
+        raise InputError(f"the teacher does not know {wanted!r}; {hint}")
+    return wanted
+
+
+def recordings_in(footage: Sequence[Path], **stream_keys: Any) -> tuple[StreamConfig, ...]:
+    """Files and folders, searched as `hogd batch` searches them."""
+    if not footage:
+        raise InputError("--teacher needs footage: recordings, or folders of recordings or of images")
+    for path in footage:
+        if resembles_url(str(path)) or (path.exists() and not (path.is_file() or path.is_dir())):
+            raise InputError("footage is read twice, so it cannot be a camera or a pipe; record it to a file")
+        if not path.exists():
+            raise InputError(f"{path}: there is no such file or folder")
+        if path.suffix.lower() in _NOT_FOOTAGE:
+            raise InputError(f"{path} is not footage; with --teacher, labels go after --validate")
+    recordings, problems = find_recordings(list(map(str, footage)))
+    if problems:
+        raise InputError(problems[0])
+    return tuple(make_stream(source=str(each.path), **stream_keys) for each in recordings)

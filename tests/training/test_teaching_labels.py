@@ -1,0 +1,77 @@
+"""What becomes of a teacher's boxes, and which frames it is shown."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from hogd.core.values import Detections, Size
+from hogd.training.teaching.course import left_out
+from hogd.training.teaching.footage import Shot, choose_shots
+from hogd.training.teaching.lesson import recordings_in
+from hogd.training.teaching.verdicts import Standard, judge, labels_of
+from tests.support.networks import scene, write_video
+
+
+def shots(count, frames_a_clip=100):
+    return [Shot(np.empty(0), Size(400, 300), index / 10, index // frames_a_clip) for index in range(count)]
+
+
+def judged(*frames, frames_a_clip=100, min_height=None):
+    """Each frame lists its boxes, as (x, score) or (x, score, label)."""
+    found = [
+        Detections(
+            np.float32([(row[0], 100, 60, 30) for row in rows]).reshape(-1, 4),
+            np.float32([row[1] for row in rows]),
+            tuple((*row, "car")[2] for row in rows),
+        )
+        for rows in frames
+    ]
+    return judge(shots(len(frames), frames_a_clip), found, Standard("car", 0.3), min_height)
+
+
+def kinds(*frames, **options):
+    return ["+".join(each.kind for each in own) for own in judged(*frames, **options)]
+
+
+def test_a_miss_is_filled_where_the_object_must_have_been():
+    verdicts = judged([(20, 0.9)], [(50, 0.9)], [], [(110, 0.15)], [(140, 0.9, "truck")], [(170, 0.9)])
+    assert [each.kind for (each,) in verdicts] == ["seen", "seen", "filled", "filled", "filled", "seen"]
+    assert verdicts[2][0].box == pytest.approx([80, 100, 60, 30])
+    assert len({each.trail for (each,) in verdicts}) == 1
+
+
+def test_a_flicker_is_background_and_a_doubtful_box_is_ignored():
+    flicker, sure_once = judged([], [(20, 0.4), (200, 0.9)], [])[1]
+    assert (flicker.kind, sure_once.kind) == ("flicker", "doubtful")
+    labels = labels_of([flicker, sure_once], "car")
+    assert (len(labels.boxes), labels.ignored.tolist()) == (0, [[200, 100, 60, 30]])
+    assert kinds(*[[(20, 0.4)]] * 4) == ["doubtful"] * 4
+    assert kinds([(20, 0.4)], [], []) == ["doubtful", "", ""], "it may have been there before the clip"
+
+
+def test_other_classes_and_weak_twins_excuse_nothing():
+    assert kinds(*[[(20, 0.9), (30, 0.2), (200, 0.9, "bus")]] * 3) == ["seen"] * 3
+    assert kinds([(20, 0.9)], [(20, 0.9, "bus")], [(20, 0.9, "bus")]) == ["doubtful"] * 3
+
+
+def test_unrelated_stills_go_by_their_scores():
+    assert kinds([(20, 0.9)], [], [(20, 0.4)], frames_a_clip=1) == ["seen", "", "doubtful"]
+    assert kinds([(20, 0.9)], frames_a_clip=1, min_height=50) == ["doubtful"]
+
+
+def test_the_ends_of_stretches_are_left_out_by_their_share_of_the_objects():
+    one, none = (labels_of(own, "car") for own in judged([(20, 0.9)], [], frames_a_clip=1))
+    labels = [one] * 16 + [none] * 30
+    assert np.flatnonzero(left_out(shots(46), labels, 0.25)).tolist() == [12, 13, 14, 15]
+    assert np.flatnonzero(left_out(shots(16, 1), labels[:16], 0.25)).tolist() == [6, 7, 14, 15]
+    assert not left_out(shots(46), labels, 0).any()
+
+
+def test_the_seconds_in_which_something_happens_are_chosen(tmp_path, caplog):
+    places = {7: (10, 10, 20, 20), 23: (60, 30, 20, 20)}
+    write_video(tmp_path / "a.mp4", [scene((96, 64), places.get(n // 20)) for n in range(600)], rate=20)
+    (tmp_path / "b.mp4").write_bytes(b"unfinished")
+    chosen = choose_shots(recordings_in([Path(tmp_path)]), 30)
+    assert [(int(shot.pts), shot.clip) for shot in chosen] == [(0, 0)] * 10 + [(7, 1)] * 10 + [(23, 2)] * 10
+    assert "b.mp4" in caplog.text
