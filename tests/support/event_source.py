@@ -31,8 +31,9 @@ class EventSources(contextlib.AbstractContextManager):
                 text=True,
             )
 
-    def start(self, endpoint, path, largest_file=resource.RLIM_INFINITY, burst=1):
-        print(json.dumps([endpoint, str(path), largest_file, burst]), file=self._parent.stdin, flush=True)
+    def start(self, endpoint, path, largest_file=resource.RLIM_INFINITY, burst=1, **sections):
+        order = [endpoint, str(path), largest_file, burst, sections]
+        print(json.dumps(order), file=self._parent.stdin, flush=True)
         self.pid = int(self._parent.stdout.readline())
 
     def kill(self):
@@ -47,14 +48,14 @@ class EventSources(contextlib.AbstractContextManager):
         self._parent.communicate()
 
 
-def _publish(endpoint, path, largest_file, burst):
+def _publish(endpoint, path, largest_file, burst, sections):
     resource.setrlimit(resource.RLIMIT_FSIZE, (largest_file, resource.RLIM_INFINITY))
-    with beating(config_for(endpoint, store={"path": path})) as outputs:
+    with beating(config_for(endpoint, store={"path": path}, **sections)) as outputs:
         for index in itertools.count():
             eventually(outputs.has_room)
-            outputs.publish(
-                "door", analysed(index, events=[crossing(index * burst + n) for n in range(burst)])
-            )
+            direction = "left" if index % 8 < 3 else "right"
+            events = [crossing(index * burst + n, direction=direction) for n in range(burst)]
+            outputs.publish("door", analysed(index, events=events))
             time.sleep(0.001)
 
 

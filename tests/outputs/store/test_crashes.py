@@ -12,7 +12,8 @@ import pytest
 
 from hogd.outputs.dispatcher import Dispatcher
 from tests.support.event_source import EventSources
-from tests.support.outputs import plain_socket, receive, status_where, stored_events, stored_total
+from tests.support.outputs import CAMERA, plain_socket, receive, status_where, stored_events, stored_total
+from tests.support.premises import SHAPES
 
 NOBODY = 65534
 READ_AS_NOBODY = f"""
@@ -55,6 +56,28 @@ def test_after_twenty_kills_every_received_event_is_stored_once(sources, endpoin
     assert len({event["run"] for event in received}) == 20
     assert [event for event in received if by_position.get((event["run"], event["seq"])) != event] == []
     assert len({(event["run"], event["track"]) for event in stored}) == len(stored) == stored_total(path)
+
+
+def test_after_ten_kills_no_alert_is_raised_twice_and_no_count_is_lost(sources, endpoint, path):
+    sections = {
+        "streams": {"door": CAMERA | SHAPES},
+        "areas": {"shop": {"doors": [{"stream": "door", "line": "gate", "in": "left"}]}},
+        "rules": {"busy": {"when": {"area": "shop", "above": 1}}},
+    }
+    chance, runs = random.Random(1), set()
+    with plain_socket(endpoint, "alerts/", reconnect_ivl=10) as plain:
+        for kills in range(10):
+            sources.start(endpoint, path, **sections)
+            while len(runs) == kills:
+                runs.add(receive(plain)[1]["run"])
+            time.sleep(chance.uniform(0, 0.02))
+            sources.kill()
+    stored = stored_events(path)
+    alerts = [message["type"] for message in stored if "rule" in message]
+    assert set(alerts[::2]) == {"alert_raised"}
+    assert set(alerts[1::2]) == {"alert_cleared"}
+    passages = [m["entered"] + m["left"] for m in stored if m.get("cause") in ("in", "out")]
+    assert passages == list(range(1, 1 + sum(message["type"] == "line_crossed" for message in stored)))
 
 
 @pytest.mark.parametrize("largest_file", [4096, 200_000], ids=["from-the-start", "while-running"])
