@@ -29,6 +29,7 @@ COMMANDS = {
     "eval": "Score a model or a detections file against labels.",
     "train": "Train a model, or adapt one to a camera.",
     "events": "List, sum and export stored events.",
+    "report": "Write counts, peaks and waits as CSV or HTML.",
     "keygen": "Make a key pair for encrypted connections.",
     "batch": "Analyse an archive of recordings.",
 }
