@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from hogd.cli.options import PATH, analysis_options, choose_stream
+from hogd.core.errors import InputError
 
 if TYPE_CHECKING:
     from hogd.capture.source import Source
@@ -50,35 +51,50 @@ def command(
     """Analyse SOURCE: a video, an image, a folder of images, a URL or a camera device.
 
     With --config, SOURCE replaces the stream's own source and may be left out, and the other options
-    override the stream's settings. A camera is read until Ctrl-C.
+    override the stream's settings. Its areas and alerts are written too. Without --stream, all its
+    recordings are analysed together. A camera is read until Ctrl-C.
     """
     if source == "" or (source is None and config is None):  # Empty is an unset variable in a script.
         raise click.UsageError("Missing argument 'SOURCE'.")
+    from hogd.config.replay import load_rules, stream_names
     from hogd.engine.engine import Engine
     from hogd.engine.self_test import first_working_device
-    from hogd.offline.detect import analyse_source, default_stream_name, refuse_overwriting
+    from hogd.offline.detect import analyse_source, analyse_together, default_stream_name, refuse_overwriting
 
     refuse_overwriting([output, annotate], [config] if config else [])
-    stream, chosen, device = choose_stream(source, config, stream, device, settings)
-    engine = Engine(first_working_device(device))
+    together = config and not (source or stream or annotate) and result_format == "jsonl"
+    names = stream_names(config) if config and together else []
+    choices = [choose_stream(source, config, name, device, settings) for name in names or [stream]]
+    streams = {name or default_stream_name(chosen): chosen for name, chosen, _ in choices}
+    if len(streams) > 1:
+        streams = {name: chosen for name, chosen in streams.items() if chosen.enabled}
+        if not streams or any(chosen.live for chosen in streams.values()):
+            raise InputError(f"{config}: choose one of its streams with --stream: {', '.join(names)}")
+    rules = load_rules(config, streams) if config else None
+    working_device = first_working_device(choices[0][2])
     output = None if output == Path("-") else output
     started, stop = time.monotonic(), threading.Event()
     with (
         _progress(among_results=output is None and sys.stdout.isatty()) as progress,
         _stop_on_signals(stop) as opened,
     ):
-        summary = analyse_source(
-            stream or default_stream_name(chosen),
-            chosen,
-            engine,
-            output,
-            format=result_format,
-            annotate=annotate,
-            progress=progress,
-            opened=opened,
-            stop=stop,
-            decoder_threads=min(max((os.cpu_count() or 1) // 2, 1), _MOST_DECODER_THREADS),
-        )
+        if rules and len(streams) > 1:
+            summary = analyse_together(rules, working_device, output, progress, opened)
+        else:
+            [(name, chosen)] = streams.items()
+            summary = analyse_source(
+                name,
+                chosen,
+                Engine(working_device),
+                output,
+                format=result_format,
+                annotate=annotate,
+                progress=progress,
+                opened=opened,
+                stop=stop,
+                decoder_threads=min(max((os.cpu_count() or 1) // 2, 1), _MOST_DECODER_THREADS),
+                rules=rules,
+            )
     _report(summary, time.monotonic() - started)
 
 

@@ -1,7 +1,8 @@
-"""Analyses one source into a result file and, if asked, an annotated video."""
+"""Analyses one source into a result file and, if asked, an annotated video. Or several into one file."""
 
 from __future__ import annotations
 
+import heapq
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
@@ -13,13 +14,15 @@ from typing import BinaryIO
 from hogd.capture.newest import NewestFrames
 from hogd.capture.source import Source
 from hogd.capture.sources import open_source
+from hogd.config.daemon import Config
 from hogd.config.stream import StreamConfig
 from hogd.core.atomic_files import replacing, same_file
 from hogd.core.errors import HogdError, InputError
-from hogd.core.messages import Numbering, result_envelopes
 from hogd.core.text import escaped_lines
 from hogd.core.values import Analysed
 from hogd.engine.engine import Engine
+from hogd.offline.replay import Replay
+from hogd.opencl.device import Device
 from hogd.outputs.files.annotated_video import annotated_video
 from hogd.outputs.files.results import CocoResults, MotRows, ResultFile, ResultFormat, printable
 from hogd.pipeline.settings import detector_settings
@@ -58,6 +61,7 @@ def analyse_source(
     opened: Callable[[Source], None] = lambda source: None,
     stop: threading.Event | None = None,
     decoder_threads: int = 1,
+    rules: Config | None = None,
 ) -> Summary:
     """Writes the results to `output`, or to standard output if that is None.
 
@@ -78,15 +82,15 @@ def analyse_source(
         )
         results = _result_file(format, stack.enter_context(_results(output)), labels, source)
         video = stack.enter_context(annotated_video(annotate, config, source.rate)) if annotate else None
-        numbering = Numbering()
+        replay = Replay(rules or Config.model_construct(streams={name: config}))
         summary = Summary(source.frame_count)
-        timed = source.live or source.start_time is not None
         for analysed in analyse(camera or source.frames(), config, engine):
-            frame, *events = map(numbering.stamp, result_envelopes(name, analysed, timed=timed))
-            for envelope in (frame, *events):
+            envelopes = replay.messages_of(name, analysed)
+            for envelope in envelopes:
                 results.put(envelope)
             if video:
-                video.add(analysed, frame.message, [event.message for event in events])
+                events = [event.message for event in envelopes if event.kind == "events"]
+                video.add(analysed, envelopes[0].message, events)
             _count(summary, analysed, camera.dropped if camera else 0)
             progress(summary)
         if camera and camera.error and not summary.analysed:
@@ -95,6 +99,49 @@ def analyse_source(
     if camera and camera.error:
         raise camera.error
     return summary
+
+
+def analyse_together(
+    config: Config,
+    device: Device,
+    output: Path | None,
+    progress: Callable[[Summary], None],
+    opened: Callable[[Source], None],
+) -> Summary:
+    """All its streams, which are recordings, as JSON Lines in the order of their time."""
+    with ExitStack() as stack:
+        sources = {
+            name: stack.enter_context(open_source(stream, once=not stream.frame_rate))
+            for name, stream in config.streams.items()
+        }
+        for name, stream in config.streams.items():
+            refuse_overwriting(
+                [output], [*sources[name].images, Path(stream.source), *map(Path, stream.model)]
+            )
+        opened(next(iter(sources.values())))
+        results, replay = ResultFile(stack.enter_context(_results(output))), Replay(config)
+        summary = Summary(sum(source.frame_count or 0 for source in sources.values()) or None)
+        decoded: dict[str, int] = {}
+        each = (_in_time(name, sources[name], config.streams[name], Engine(device)) for name in sources)
+        for _, name, analysed in heapq.merge(*each, key=lambda result: result[0]):
+            for envelope in replay.messages_of(name, analysed) if analysed else replay.end(name):
+                results.put(envelope)
+            if analysed:
+                _count(summary, analysed, 0)
+                decoded[name] = summary.decoded
+                summary.decoded = sum(decoded.values())
+                progress(summary)
+    return summary
+
+
+def _in_time(
+    name: str, source: Source, config: StreamConfig, engine: Engine
+) -> Iterator[tuple[float, str, Analysed | None]]:
+    """None marks the end."""
+    time = 0.0
+    for analysed in analyse(source.frames(), config, engine):
+        yield (time := analysed.frame.time if config.start_time else analysed.frame.pts), name, analysed
+    yield time, name, None
 
 
 def refuse_overwriting(outputs: Iterable[Path | None], inputs: Iterable[Path]) -> None:

@@ -1,0 +1,50 @@
+"""The part of a configuration that bears on some of its streams, for analysis without a daemon."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from hogd.config.daemon import Config
+from hogd.config.loading import ConfigFile
+from hogd.config.stream import StreamConfig
+from hogd.config.yaml_tree import Node
+
+_SECTIONS = ("timezone", "areas", "rules", "plugins")
+
+
+def stream_names(path: Path) -> list[str]:
+    return _stream_names(ConfigFile.read(path))
+
+
+def load_rules(path: Path, streams: Mapping[str, StreamConfig]) -> Config:
+    """These streams, with the areas and rules that need no others. Without a store, there are no clips."""
+    file = ConfigFile.read(path)
+    sections = file.expand(
+        Node({key: file.sections[key] for key in _SECTIONS if key in file.sections}, 1), ()
+    )
+    others = [name for name in _stream_names(file) if name not in streams]
+    areas, rules = _entries(sections.get("areas")), _entries(sections.get("rules"))
+    elsewhere = [name for name, area in areas.items() if _mentions(area, "stream", others)]
+    for name in elsewhere:
+        del areas[name]
+    for name, rule in list(rules.items()):
+        _entries(rule).pop("clip", None)
+        if _mentions(rule, "stream", others) or _mentions(rule, "area", elsewhere):
+            del rules[name]
+    return file.validate(sections | {"streams": dict(streams)})
+
+
+def _stream_names(file: ConfigFile) -> list[str]:
+    return list(_entries(file.sections["streams"].value)) if "streams" in file.sections else []
+
+
+def _entries(value: Any) -> dict[str, Any]:
+    """What is malformed is left for validation to report."""
+    return value if isinstance(value, dict) else {}
+
+
+def _mentions(value: Any, key: str, names: list[str]) -> bool:
+    inner = value if isinstance(value, list) else _entries(value).values()
+    return _entries(value).get(key) in names or any(_mentions(each, key, names) for each in inner)
