@@ -75,6 +75,14 @@ def test_events_at_a_tracks_end_point_at_the_last_frame_that_showed_it():
         assert (event.fields["box_frame"], event.fields["box"]) == (20, [488, 300, 40, 100])
 
 
+def test_someone_who_walks_out_of_the_frame_is_shown_while_still_whole():
+    scene = Scene(zones=[Zone("all", ((0, 0), (1, 0), (1, 1), (0, 1)))])
+    scene.play(walk((0, 790, 400), (2, 990, 400)))
+    assert scene.regions.awaited_frames == {17}
+    left = scene.end()[-1]
+    assert (left.fields["box_frame"], left.fields["box"]) == (17, [940, 300, 40, 100])
+
+
 @pytest.mark.parametrize(("anchor", "feet_at"), [("feet", 250), ("centre", 300), ("head", 350)])
 def test_lines_and_zones_go_by_their_anchor(anchor, feet_at):
     scene = Scene([Line("gate", (0, 0.5), (1, 0.5), anchor)], [Zone("bay", BAY, anchor=anchor)])

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 from hogd.analytics.geometry import Outline, within_frame
 from hogd.analytics.lines import Line
@@ -11,12 +13,22 @@ from hogd.analytics.tracker import Tracked
 from hogd.analytics.zones import Zone
 from hogd.core.values import Detections, Event, Polygon, Size
 
+_WHOLE_WITHIN = 1.0
+"""Seconds before a track's last sighting in which one that shows all of the object is preferred."""
+
+
+class _Sighting(NamedTuple):
+    pts: float
+    fields: dict[str, Any]
+
 
 class Regions:
     def __init__(self, lines: Sequence[Line] = (), zones: Sequence[Zone] = ()) -> None:
         self._lines, self._zones = lines, zones
         self._all: list[Line | Zone] = [*lines, *zones]
         self._size: Size | None = None
+        self._shown: dict[int, _Sighting] = {}
+        """For each track whose end may raise an event, the box and frame that the event would give."""
 
     @property
     def occupancy(self) -> dict[str, int]:
@@ -27,9 +39,8 @@ class Regions:
         return {zone.name: zone.visitors for zone in self._zones if zone.occupancy}
 
     @property
-    def unsettled(self) -> set[int]:
-        """The tracks whose end may raise an event."""
-        return {track for region in self._all for track in region.unsettled}
+    def awaited_frames(self) -> set[int]:
+        return {sighting.fields["box_frame"] for sighting in self._shown.values()}
 
     def update(self, tracked: Tracked, pts: float, size: Size) -> list[Event]:
         if not self._all:
@@ -39,11 +50,26 @@ class Regions:
         for track in tracked.seen:
             for region in self._all:
                 events += region.observe(track, within_frame(track.point(region.anchor), size), pts)
+        self._note_sightings(tracked.seen, pts, size)
         return events
+
+    def _note_sightings(self, seen: Sequence[Track], pts: float, size: Size) -> None:
+        """Whoever walks out of the frame is last seen as a sliver, which shows nobody who it was."""
+        unsettled = {track for region in self._all for track in region.unsettled}
+        self._shown = {track: sighting for track, sighting in self._shown.items() if track in unsettled}
+        for track in seen:
+            if track.id in unsettled:
+                earlier = self._shown.get(track.id)
+                if not earlier or pts - earlier.pts > _WHOLE_WITHIN or _is_well_inside(track.box, size):
+                    described = track.described()
+                    self._shown[track.id] = _Sighting(
+                        pts, {key: described[key] for key in ("box", "box_frame")}
+                    )
 
     def take_over(self, old: Regions, tracks: Sequence[Track], pts: float, size: Size) -> list[Event]:
         """Replaces `old` under these confirmed tracks. Gives the ends of visits to zones that have gone."""
         self._fit(size)
+        self._shown = old._shown if self._all else {}
         old_lines, old_zones = (
             {line.name: line for line in old._lines},
             {zone.name: zone for zone in old._zones},
@@ -68,11 +94,16 @@ class Regions:
         """The last events of tracks that have ended."""
         events = []
         for track in tracks:
-            for line in self._lines:
-                events += line.forget(track, pts)
-            for zone in self._zones:
-                events += zone.forget(track, pts, reason)
+            last = [event for line in self._lines for event in line.forget(track, pts)]
+            last += [event for zone in self._zones for event in zone.forget(track, pts, reason)]
+            shown = self._shown.pop(track.id, _Sighting(pts, {})).fields
+            events += [replace(event, fields={**event.fields, **shown}) for event in last]
         return events
+
+
+def _is_well_inside(box: Sequence[float], size: Size) -> bool:
+    x, y, width, height = box
+    return width / 2 <= x <= size.width - 1.5 * width and 1 <= y <= size.height - height - 1
 
 
 class Masks:

@@ -57,9 +57,8 @@ class StreamAnalysis:
 
     @property
     def awaited_frames(self) -> set[int]:
-        """The `box_frame` of each event that would be raised if all tracks ended now, and of a few more."""
-        unsettled = self._regions.unsettled
-        return {track.frame for track in self._tracker.tracks if track.id in unsettled}
+        """The `box_frame` of each event that would be raised if all tracks ended now."""
+        return self._regions.awaited_frames
 
     def prepare(self, size: Size) -> None:
         """Configures for frames of this size now, which `finish` would otherwise do. Any thread."""

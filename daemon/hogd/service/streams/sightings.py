@@ -1,4 +1,4 @@
-"""Keeps the frame in which a track was last seen, for the events that are raised after it has gone."""
+"""Keeps a frame that shows each track, for the events that are raised after it has gone."""
 
 from __future__ import annotations
 
