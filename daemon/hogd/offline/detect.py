@@ -82,7 +82,7 @@ def analyse_source(
         )
         results = _result_file(format, stack.enter_context(_results(output)), labels, source)
         video = stack.enter_context(annotated_video(annotate, config, source.rate)) if annotate else None
-        replay = Replay(rules or Config.model_construct(streams={name: config}))
+        replay = Replay(rules or Config.model_construct(streams={name: config}), live=source.live)
         summary = Summary(source.frame_count)
         for analysed in analyse(camera or source.frames(), config, engine):
             envelopes = replay.messages_of(name, analysed)

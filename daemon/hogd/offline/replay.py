@@ -17,13 +17,13 @@ _WALL_TIMES = ("time", "since")
 class Replay:
     """Numbers results and what the rules conclude. Times that depend on when it is run are left out."""
 
-    def __init__(self, config: Config) -> None:
-        once = {"pace": "fast", "loop": False}
+    def __init__(self, config: Config, *, live: bool = False) -> None:
+        once = {} if live else {"pace": "fast", "loop": False}
         streams = {name: stream.model_copy(update=once) for name, stream in config.streams.items()}
         self._rules = RuleStep(config.model_copy(update={"streams": streams}))
         self._numbering = Numbering()
         self._states = {name: {"state": "running"} for name in streams}
-        self._timed = {name for name, stream in streams.items() if stream.live or stream.start_time}
+        self._timed = {name for name, stream in streams.items() if live or stream.start_time}
         self._timed_areas = {name for name, area in config.areas.items() if area.streams[0] in self._timed}
         for name, rule in config.rules.items():
             if rule.during and (stream := config.streams_of(rule)[0]) not in self._timed:
