@@ -14,6 +14,7 @@ from hogd.core.values import Analysed
 from hogd.outputs.store.counting import CountKey
 from hogd.outputs.store.reader import Selection, StoreReader
 from hogd.web.control.controller import Controller
+from hogd.web.journal import Journal
 
 CHARTED_TYPES = ("line_crossed", "zone_entered")
 CHARTED_MINUTES = 24 * 60
@@ -28,6 +29,7 @@ class Board:
         self.config = config
         self.store_path = store_path
         self.controller: Controller | None = None
+        self.journal = Journal()
         self.frames: dict[str, Analysed] = {}
         self.awaited: dict[str, bool] = {}
         """Streams of which a viewer wants a newer picture. A camera process sends one only then."""
@@ -56,6 +58,7 @@ class Board:
 
     def show_status(self, status: Message) -> None:
         self.status, self._status_at = status, time.monotonic()
+        self.journal.note_status(status)
 
     def show_event(self, event: Message) -> None:
         if self.store_path and event["time"] < (self._recall_until or 0):

@@ -27,7 +27,9 @@ class PageOutput(Output):
             self._board.show_frame(envelope.message, envelope.analysed)
         elif envelope.kind == "status":
             self._board.show_status(envelope.message)
-        elif envelope.kind == "events":
+        else:
+            self._board.journal.note_message(envelope.message)
+        if envelope.kind == "events":
             self._board.show_event(envelope.message)
 
     def wants_picture(self, stream: str) -> bool:

@@ -1,4 +1,4 @@
-"""What the server answers. Only /, /metrics and /healthz are public; the rest serves the page."""
+"""What the server answers to viewers: the page and all that it reads, /metrics and /healthz."""
 
 from __future__ import annotations
 
@@ -10,13 +10,17 @@ from pathlib import Path
 from aiohttp import web
 from prometheus_client.exposition import choose_encoder
 
-from hogd.config.stream import StreamConfig
+from hogd.config.daemon import Config
 from hogd.core.errors import InputError
-from hogd.core.messages import Message, encode
+from hogd.core.messages import Message
 from hogd.web.board import CHARTED_MINUTES, Board
 from hogd.web.evidence import EvidenceRoutes
+from hogd.web.history import History
+from hogd.web.layout import layout
 from hogd.web.live import WIDTHS, LivePictures
 from hogd.web.metrics import metrics_of
+from hogd.web.queries import json_answer, whole_number
+from hogd.web.reports import ReportRoutes
 
 _STATIC = Path(__file__).parent / "static"
 _CONTENT_TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
@@ -30,14 +34,15 @@ class Routes:
         self._pictures = LivePictures(board)
         self._evidence = EvidenceRoutes(board)
         self._metrics = metrics_of(board)
+        self._laid_out = board.config, layout(board.config)
         self._recalled: asyncio.Future[None] | None = None
 
     def table(self) -> list[web.RouteDef]:
         return [
             web.get("/", _file(_STATIC / "index.html")),
             *(
-                web.get(f"/static/{path.name}", _file(path))
-                for path in _STATIC.iterdir()
+                web.get(f"/static/{path.relative_to(_STATIC)}", _file(path))
+                for path in _STATIC.rglob("*")
                 if path.suffix in _CONTENT_TYPES
             ),
             web.get("/healthz", self._health),
@@ -47,7 +52,9 @@ class Routes:
             web.get("/api/frame", self._frame),
             web.get("/api/live", self._live),
             web.get("/api/snapshot", self._snapshot),
+            web.get("/api/events", History(self._board, self._evidence).answer),
             *self._evidence.table(),
+            *ReportRoutes(self._board).table(),
         ]
 
     def close(self) -> None:
@@ -63,34 +70,34 @@ class Routes:
         return web.Response(body=write(self._metrics), headers={"Content-Type": content_type})
 
     async def _state(self, request: web.Request) -> web.Response:
-        await self._recall()
-        board, store = self._board, self._board.config.store
-        return _json(
-            {
-                "status": board.status,
-                "streams": [_layout(name, stream) for name, stream in board.config.streams.items()],
-                "events": await self._evidence.linked(board.recent_events()),
-                "snapshots": bool(store and store.snapshots),
-            }
-        )
+        state = {"status": self._board.status, **self._layout(self._board.config)}
+        if request.query.get("events") != "no":
+            await self._recall()
+            state["events"] = await self._evidence.linked(self._board.recent_events())
+        return json_answer(state)
+
+    def _layout(self, config: Config) -> Message:
+        if self._laid_out[0] is not config:
+            self._laid_out = config, layout(config)
+        return self._laid_out[1]
 
     async def _counts(self, request: web.Request) -> web.Response:
         await self._recall()
         minutes, step = (
-            _number(request, "minutes", CHARTED_MINUTES),
-            _number(request, "step", CHARTED_MINUTES),
+            whole_number(request, "minutes", CHARTED_MINUTES),
+            whole_number(request, "step", CHARTED_MINUTES),
         )
-        return _json(self._board.counts(min(minutes // max(step, 1), _MOST_BARS), max(step, 1)))
+        return json_answer(self._board.counts(min(minutes // max(step, 1), _MOST_BARS), max(step, 1)))
 
     async def _frame(self, request: web.Request) -> web.Response:
-        stream, width = request.query.get("stream", ""), _number(request, "width", 16 * WIDTHS[-1])
+        stream, width = request.query.get("stream", ""), whole_number(request, "width", 16 * WIDTHS[-1])
         if stream not in self._board.config.streams:
             raise web.HTTPNotFound(text="no such stream\n")
         body = await self._pictures.newer(stream, width, request.query.get("seen"))
         return web.Response(body=body) if body else web.Response(status=204)
 
     async def _live(self, request: web.Request) -> web.Response:
-        width = _number(request, "width", 16 * WIDTHS[-1]) if "width" in request.query else WIDTHS[-1]
+        width = whole_number(request, "width", 16 * WIDTHS[-1]) if "width" in request.query else WIDTHS[-1]
         if jpeg := await self._pictures.present(request.query.get("stream", ""), width):
             return web.Response(body=jpeg, content_type="image/jpeg")
         raise web.HTTPNotFound(text="That stream has no picture to show.\n")
@@ -99,7 +106,7 @@ class Routes:
         event = (
             request.query.get("stream", ""),
             request.query.get("run", ""),
-            _number(request, "seq", 2**62),
+            whole_number(request, "seq", 2**62),
         )
         return await self._evidence.of_event(*event)
 
@@ -117,24 +124,3 @@ def _file(path: Path) -> Callable[[web.Request], Awaitable[web.Response]]:
         return web.Response(body=body, content_type=_CONTENT_TYPES[path.suffix], charset="utf-8")
 
     return send
-
-
-def _json(value: Message) -> web.Response:
-    return web.Response(body=encode(value), content_type="application/json")
-
-
-def _number(request: web.Request, name: str, largest: int) -> int:
-    with contextlib.suppress(KeyError, ValueError):
-        if 0 <= (number := int(request.query[name])) <= largest:
-            return number
-    raise web.HTTPBadRequest(text=f"{name} must be a whole number from 0 to {largest}\n")
-
-
-def _layout(name: str, stream: StreamConfig) -> Message:
-    """Lists, as a browser would reorder an object whose keys are numbers."""
-    shapes = [
-        *(("mask", key, mask.polygon) for key, mask in stream.masks.items()),
-        *(("zone", key, zone.polygon) for key, zone in stream.zones.items()),
-        *(("line", key, (line.start, line.end)) for key, line in stream.lines.items()),
-    ]
-    return {"name": name, "shapes": [{"kind": kind, "name": key, "points": at} for kind, key, at in shapes]}

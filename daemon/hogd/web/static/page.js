@@ -1,52 +1,79 @@
-import { Chart } from "./chart.js";
-import { byId, get, repeat } from "./common.js";
-import { Editor } from "./editor.js";
-import { showEvents } from "./events.js";
-import { Tile } from "./tile.js";
+// The frame of the page: its views, its header, and what is wrong with the daemon as a whole.
 
-const editor = new Editor();
-const chart = new Chart();
-const tiles = new Map();
+import { openSetup } from "./editor/setup.js";
+import { eventsView } from "./events/view.js";
+import { overview } from "./live/overview.js";
+import { liveView } from "./live/view.js";
+import { reportsView } from "./reports/view.js";
+import { admin } from "./shared/admin.js";
+import { daemon } from "./shared/daemon.js";
+import { byId, element, say, setText } from "./shared/dom.js";
+import { button, icon } from "./shared/icons.js";
+import { repeat } from "./shared/net.js";
 
-function showStreams(streams, status) {
-  const statuses = new Map(Object.entries(status.streams ?? {}));
-  for (const [name, tile] of tiles) {
-    if (streams.some((stream) => stream.name === name)) continue;
-    tile.remove();
-    tiles.delete(name);
+const views = [
+  { hash: "#live", label: "Live", iconName: "camera", make: liveView },
+  { hash: "#events", label: "Events", iconName: "list", make: eventsView },
+  { hash: "#reports", label: "Reports", iconName: "chart", make: reportsView },
+];
+
+function showView() {
+  const chosen = views.find(({ hash }) => hash === location.hash) ?? views[0];
+  chosen.root ??= byId("main").appendChild(chosen.make());
+  for (const view of views) {
+    view.link.ariaCurrent = view === chosen ? "page" : null;
+    if (view.root) view.root.hidden = view !== chosen;
   }
-  for (const { name, shapes } of streams) {
-    if (!tiles.has(name)) {
-      tiles.set(name, new Tile(name, editor));
-      byId("streams").append(tiles.get(name).root);
-    }
-    tiles.get(name).show(shapes, statuses.get(name), status.totals?.filter((row) => row.stream === name));
-  }
-  byId("streams").classList.toggle("many", streams.length > 6);
-  const running = [...statuses.values()].filter(({ state }) => state === "running").length;
-  byId("summary").textContent = [`${running} of ${streams.length} running`, ...(status.devices ?? [])].join(" · ");
 }
 
-function showAlarms(...alarms) {
-  const text = alarms.filter(Boolean).join("\n");
-  if (byId("alarm").textContent !== text) byId("alarm").textContent = text;
-  byId("alarm").hidden = !text;
+function buildHeader() {
+  for (const view of views) view.link = element("a", { href: view.hash }, icon(view.iconName), view.label);
+  byId("views").append(...views.map(({ link }) => link));
+  const add = button("Add camera", "plus", openSetup, ".add");
+  const unlock = button("Unlock to make changes", "lock", () => admin.unlock(), ".square.plain");
+  const lock = button("Lock", "unlock", () => admin.lock(), ".square.plain");
+  const fill = () => (document.fullscreenElement ? document.exitFullscreen() : document.documentElement.requestFullscreen());
+  add.hidden = unlock.hidden = lock.hidden = true;
+  byId("actions").append(add, unlock, lock, button("Full screen", "expand", fill, ".square.plain.wide-only"));
+  daemon.watch((state) => {
+    add.hidden = !state.admin || !state.streams.length;
+    [unlock.hidden, lock.hidden] = [!state.admin || admin.unlocked, !admin.unlocked];
+    const enabled = state.streams.filter((stream) => stream.enabled);
+    const live = enabled.filter(({ name }) => daemon.status(name).state === "running").length;
+    say(byId("summary"), enabled.length > 0 && !daemon.fault && `${live} of ${enabled.length} live`);
+    byId("summary").dataset.state = live === enabled.length ? "running" : "stalled";
+    byId("summary").title = state.status.devices?.join(", ") ?? "";
+    const alerts = Object.keys(state.status.alerts ?? {}).length;
+    document.title = alerts ? `(${alerts}) hogd` : "hogd";
+  });
+}
+
+function troubles() {
+  const { fault, state } = daemon;
+  if (fault?.status === 401) return ["The daemon refused the token. Sign in again to see what is happening now."];
+  if (fault?.status) return [`The daemon refused the page: ${fault.message}`];
+  if (fault) return [`The daemon does not answer.${state ? " This is what it last showed." : ""}`];
+  const { store, outputs = {}, restart_needed, reload_refused } = state.status;
+  return [
+    store?.cause && `Events are not being stored: ${store.cause}.`,
+    store?.incident?.kept && `The event store was damaged, and is kept as ${store.incident.kept}.`,
+    ...Object.entries(outputs).map(([name, { state, cause }]) => state === "failing" && `${name} is failing: ${cause}.`),
+    reload_refused && `The last reload was refused: ${reload_refused.cause}`,
+    restart_needed && `A restart is needed to change ${restart_needed.join(", ")}.`,
+  ].filter(Boolean);
 }
 
 async function update() {
-  const state = await get("api/state").then((response) => response.json()).catch(() => null);
-  document.body.classList.toggle("offline", !state);
-  if (!state) return showAlarms("The daemon does not answer. This is what it last showed.");
-  const { store, restart_needed, reload_refused } = state.status;
-  showAlarms(
-    store?.cause && `Events are not being stored: ${store.cause}.`,
-    store?.incident?.kept && `The event store was damaged, and is kept as ${store.incident.kept}.`,
-    reload_refused && `The last reload was refused: ${reload_refused.cause}`,
-    restart_needed && `A restart is needed to change ${restart_needed.join(", ")}.`,
-  );
-  showStreams(state.streams, state.status);
-  showEvents(state.events, state.snapshots);
-  chart.offer(state.streams);
+  await daemon.refresh();
+  setText(byId("alarm-text"), troubles().join("\n"));
+  byId("alarm").hidden = !troubles().length;
+  byId("sign-in").hidden = daemon.fault?.status !== 401;
+  document.body.classList.toggle("offline", Boolean(daemon.fault));
 }
 
+buildHeader();
+byId("main").append(overview());
+byId("sign-in").onclick = () => location.reload();
+addEventListener("hashchange", showView);
+showView();
 repeat(update, () => 1000);

@@ -1,23 +1,18 @@
 // One stream's newest picture, with trails gathered from the frames that this viewer has seen.
 
-import { get } from "./common.js";
+import { get } from "../shared/net.js";
 
-const TRAIL_SECONDS = 5;
-const TRAIL_POINTS = 100;
+const TRAIL_SECONDS = 4;
+const TRAIL_POINTS = 60;
 
-export class LiveView {
+export class Feed {
   constructor(stream) {
-    this.stream = stream;
-    this.shapes = [];
-    this.frame = null;
-    this.picture = null;
-    this.trails = new Map();
+    Object.assign(this, { stream, frame: null, picture: null, trails: new Map() });
   }
 
   // Resolves to whether there was a new frame.
-  async refresh(canvas) {
-    const width = Math.round(canvas.clientWidth * Math.min(devicePixelRatio, 2));
-    const response = await get("api/frame", { stream: this.stream, width, seen: this.frame?.stamp ?? "" });
+  async refresh(width) {
+    const response = await get("api/frame", { stream: this.stream, width, seen: this.frame?.stamp });
     if (response.status === 204) return false;
     const bytes = new Uint8Array(await response.arrayBuffer());
     const endOfLine = bytes.indexOf(10);
@@ -28,23 +23,6 @@ export class LiveView {
     this.picture?.close();
     Object.assign(this, { frame, picture });
     this.#extendTrails();
-    return true;
-  }
-
-  // Returns whether there was anything to paint.
-  paint(painter) {
-    const { frame } = this;
-    if (!frame) return false;
-    painter.begin(this.picture, frame);
-    const inside = new Map(Object.entries(frame.occupancy ?? {}));
-    for (const shape of this.shapes) {
-      painter.shape(shape, shape.kind === "zone" && inside.has(shape.name) ? `: ${inside.get(shape.name)}` : "");
-    }
-    for (const detection of frame.detections) {
-      const steps = this.trails.get(detection.track) ?? [];
-      painter.trail(detection.track, steps.map((step) => step.foot));
-    }
-    for (const detection of frame.detections) painter.detection(detection, frame);
     return true;
   }
 

@@ -1,0 +1,47 @@
+"""What any viewer may know of the configuration. Lists, as a browser reorders keys that are numbers."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+
+from hogd.config.daemon import Config
+from hogd.config.stream import SHAPE_KEYS
+from hogd.core.messages import Message
+
+_SETTINGS = ("enabled", "track", "pictures", "min_height", "max_height")
+
+
+def layout(config: Config) -> Message:
+    doors, users = _references(config)
+    streams = []
+    for name, stream in config.streams.items():
+        shapes = []
+        for key in reversed(SHAPE_KEYS):  # In the order in which they are drawn.
+            for shape_name, shape in getattr(stream, key).items():
+                place, options = (name, key, shape_name), shape.model_dump(exclude_defaults=True)
+                points = options.pop("polygon", None) or (options.pop("start"), options.pop("end"))
+                described = {"kind": key.removesuffix("s"), "name": shape_name, "points": points}
+                shapes.append(
+                    described | {"options": options, "doors": doors[place], "used_by": users[place]}
+                )
+        streams.append({"name": name, "shapes": shapes} | {key: getattr(stream, key) for key in _SETTINGS})
+    return {
+        "streams": streams,
+        "areas": [{"name": name, "reset_at": area.reset_at} for name, area in config.areas.items()],
+        "admin": bool(config.web and config.web.admin_token),
+        "store": bool(config.store),
+        "snapshots": bool(config.store and config.store.snapshots),
+    }
+
+
+def _references(config: Config) -> tuple[dict[object, list[Message]], dict[object, list[str]]]:
+    """By stream, key and name: the areas of which a line is a door, and all that names a shape."""
+    doors, users = defaultdict[object, list[Message]](list), defaultdict[object, list[str]](list)
+    for name, area in config.areas.items():
+        for door in area.doors:
+            doors[door.stream, "lines", door.line].append({"area": name, "in": door.inward})
+            users[door.stream, "lines", door.line].append(f"the area {name}")
+    for name, rule in config.rules.items():
+        for key, shape in (("lines", rule.when.line), ("zones", rule.when.zone)):
+            users[rule.when.stream, key, shape].append(f"the rule {name}")
+    return doors, users

@@ -1,0 +1,27 @@
+// A camera's address and login.
+
+import { element, field } from "../shared/dom.js";
+
+const AS_TYPED = { autocomplete: "off", autocapitalize: "off", spellcheck: false };
+
+export function cameraFields() {
+  const source = element("input", { ...AS_TYPED, required: true, inputMode: "url", placeholder: "rtsp://192.168.1.20/stream" });
+  const username = element("input", AS_TYPED);
+  const password = element("input", { type: "password", autocomplete: "new-password" });
+  const note = "RTSP, MJPEG, HLS or a snapshot URL, or a device such as /dev/video0.";
+  return {
+    source,
+    parts: [field("Address", source, note), element("div.pair", {}, field("User name", username), field("Password", password))],
+
+    fill(stream) {
+      [source.value, username.value] = [stream.source, stream.username ?? ""];
+      password.placeholder = stream.username ? "unchanged" : "";
+    },
+
+    // As a merge patch. A password that is left out stays as it is.
+    get values() {
+      const given = { source: source.value.trim(), username: username.value.trim() || null };
+      return password.value ? { ...given, password: password.value } : given;
+    },
+  };
+}

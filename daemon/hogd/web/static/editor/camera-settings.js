@@ -1,0 +1,50 @@
+// Changes a camera's address, turns it off, or removes it. These take effect at once.
+
+import { admin } from "../shared/admin.js";
+import { daemon } from "../shared/daemon.js";
+import { ask, attempt, faultLine } from "../shared/dialogs.js";
+import { element, setText } from "../shared/dom.js";
+import { button } from "../shared/icons.js";
+import { cameraFields } from "./camera-form.js";
+
+export function cameraSettings(name, onremoved) {
+  const [path, fault] = [["streams", name], faultLine()];
+  const toggle = button("Turn off", null, () =>
+    attempt(toggle, fault, () => admin.call("PATCH", path, { enabled: !daemon.stream(name).enabled })),
+  );
+  const change = button("Address…", null, () => attempt(change, fault, () => askForAddress(name, path)));
+  const remove = button("Remove…", null, async () => (await askToRemove(name)) && onremoved(), ".danger");
+  return {
+    root: element("section.stack.camera", {}, element("h3", {}, "Camera"), element("div.buttons", {}, change, toggle, remove), fault),
+    show() {
+      this.root.hidden = !admin.unlocked;
+      setText(toggle.lastChild, daemon.stream(name)?.enabled ? "Turn off" : "Turn on");
+    },
+  };
+}
+
+async function askForAddress(name, path) {
+  const [fields, response] = [cameraFields(), await admin.call("GET", path)];
+  fields.fill(await response.json());
+  const act = () => admin.call("PATCH", path, fields.values, { "If-Match": response.headers.get("ETag") });
+  ask({ title: `The address of ${name}`, body: fields.parts, verb: "Connect", act });
+}
+
+function askToRemove(name) {
+  const users = [...new Set(daemon.stream(name).shapes.flatMap((shape) => shape.doors.map(({ area }) => area)))];
+  const doors = users.length ? ` It will no longer count for ${users.join(" or ")}.` : "";
+  return ask({
+    title: `Remove ${name}?`,
+    body: [element("p", {}, `Its lines, zones and masks go with it.${doors} Its stored events stay.`)],
+    verb: "Remove",
+    look: ".primary.danger",
+    act: () =>
+      admin.change(({ streams, areas }) => {
+        delete streams[name];
+        for (const [key, area] of Object.entries(areas)) {
+          area.doors = area.doors.filter((door) => door.stream !== name);
+          if (!area.doors.length) delete areas[key];
+        }
+      }),
+  });
+}

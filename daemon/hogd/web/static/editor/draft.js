@@ -1,0 +1,147 @@
+// A stream's shapes and smallest size while they are edited, with undo and redo.
+
+import { same } from "../shared/dom.js";
+
+const STEPS_KEPT = 200;
+
+const appearance = (name) => name.normalize("NFC").replace(/\p{Cf}/gu, "").split(/\s+/).join(" ").trim();
+
+// What the configuration holds of a shape.
+export const essence = (shape) => shape && [shape.name, shape.points, shape.options, shape.doors];
+
+export class Draft {
+  // A shape in force has `was`, its name there. `drawing` is true of the one that is not finished.
+  constructor(stream, onchange) {
+    Object.assign(this, { onchange, past: [], future: [], lastId: 0 });
+    this.stream = structuredClone(stream);
+    const shapes = structuredClone(stream.shapes).map((shape) => ({ ...shape, id: ++this.lastId, was: shape.name }));
+    this.now = { shapes, minHeight: stream.min_height, selected: null };
+  }
+
+  get shapes() {
+    return this.now.shapes;
+  }
+
+  get selected() {
+    return this.shapes.find(({ id }) => id === this.now.selected);
+  }
+
+  get drawing() {
+    return this.shapes.find((shape) => shape.drawing);
+  }
+
+  // Consecutive edits of one `gesture`, such as a drag or the typing of a name, are undone together.
+  edit(change, gesture) {
+    const before = structuredClone(this.now);
+    change(this.now);
+    if (!same(before, this.now)) {
+      if (!gesture || gesture !== this.gesture) this.past = [...this.past, before].slice(-STEPS_KEPT);
+      [this.gesture, this.future] = [gesture, []];
+    }
+    this.onchange();
+  }
+
+  undo() {
+    this.#travel(this.past, this.future);
+  }
+
+  redo() {
+    this.#travel(this.future, this.past);
+  }
+
+  select(shape) {
+    if (this.drawing && this.drawing !== shape) this.finish();
+    [this.now.selected, this.gesture] = [shape?.id ?? null, null];
+    this.onchange();
+  }
+
+  // Each new shape starts with no corners, and a name of its own.
+  begin(kind, stem = kind) {
+    if (this.drawing) this.finish();
+    let number = stem === kind ? 1 : "";
+    while (this.shapes.some(({ name }) => name === `${stem}${number}`)) number = (number || 1) + 1;
+    const shape = { kind, name: `${stem}${number}`, points: [], options: {}, doors: [], used_by: [], drawing: true };
+    this.edit((now) => now.shapes.push({ ...shape, id: (now.selected = ++this.lastId) }));
+  }
+
+  addPoint(point, gesture) {
+    this.edit(() => {
+      const shape = this.drawing;
+      shape.points.push(point);
+      if (shape.kind === "line" && shape.points.length === 2) delete shape.drawing;
+    }, gesture);
+  }
+
+  // One with too few corners is given up.
+  finish() {
+    const shape = this.drawing;
+    if (shape.points.length < 3) this.remove(shape);
+    else this.edit(() => delete shape.drawing);
+  }
+
+  // For those who have no pointer, or would rather drag than draw.
+  placeInMiddle() {
+    const square = [[0.35, 0.35], [0.65, 0.35], [0.65, 0.7], [0.35, 0.7]];
+    this.edit(() => {
+      const shape = this.drawing;
+      shape.points = shape.kind === "line" ? [[0.5, 0.25], [0.5, 0.8]] : square;
+      delete shape.drawing;
+    });
+  }
+
+  remove(shape) {
+    this.edit((now) => Object.assign(now, { shapes: now.shapes.filter(({ id }) => id !== shape.id), selected: null }));
+  }
+
+  // Pairs of a shape as it is in force and as it is wanted. Either may be missing.
+  get differences() {
+    const wanted = (old) => this.shapes.find(({ kind, was }) => kind === old.kind && was === old.name);
+    const added = this.shapes.filter((shape) => shape.was === undefined && shape.points.length);
+    return [...this.stream.shapes.map((old) => [old, wanted(old)]), ...added.map((shape) => [undefined, shape])].filter(
+      ([old, shape]) => !same(essence(old), essence(shape)),
+    );
+  }
+
+  get resized() {
+    return this.now.minHeight !== this.stream.min_height;
+  }
+
+  get changed() {
+    return this.differences.length > 0 || this.resized;
+  }
+
+  // Why the daemon would refuse it, if it would.
+  get problem() {
+    for (const shape of this.shapes.filter(({ points }) => points.length)) {
+      const { kind, name, points, options, doors } = shape;
+      const isTwin = (other) => other !== shape && other.kind === kind && appearance(other.name) === appearance(name);
+      const touched = this.differences.some(([, wanted]) => wanted === shape);
+      if (!touched) continue;
+      if (!appearance(name)) return `A ${kind} needs a name.`;
+      if (/[\p{Cc}\u2028-\u202e\u2066-\u2069]/u.test(name)) return "A name cannot hold control characters.";
+      if (this.shapes.some(isTwin)) return `Two ${kind}s are named ${name}.`;
+      if (kind === "line" && (points.length < 2 || same(...points))) return `${name} needs two ends.`;
+      if (kind !== "line" && !hasArea(points)) return `${name} needs three corners that are not in a row.`;
+      if (options.loitering_after <= 0 || options.loitering_after > 604_800) return "Loitering takes from a moment to 7 days.";
+      if (doors.some(({ area }) => area.includes("/"))) return "An area's name cannot hold a slash.";
+    }
+    return null;
+  }
+
+  #travel(from, to) {
+    if (!from.length) return;
+    to.push(this.now);
+    [this.now, this.gesture] = [from.pop(), null];
+    this.onchange();
+  }
+}
+
+function hasArea(points) {
+  const [x0, y0] = points[0];
+  const spans = ([x1, y1], [x2, y2]) => Math.abs((x1 - x0) * (y2 - y0) - (x2 - x0) * (y1 - y0)) > 1e-9;
+  return points.some((first) => points.some((second) => spans(first, second)));
+}
+
+// As the configuration writes it.
+export const settingsOf = ({ kind, points, options }) =>
+  kind === "line" ? { from: points[0], to: points[1], ...options } : { polygon: points, ...options };

@@ -1,0 +1,142 @@
+// Edits the shapes of a camera that exists.
+
+import { admin } from "../shared/admin.js";
+import { daemon } from "../shared/daemon.js";
+import { ask, attempt } from "../shared/dialogs.js";
+import { element, KeyedList, say, setText } from "../shared/dom.js";
+import { button, icon } from "../shared/icons.js";
+import { cameraSettings } from "./camera-settings.js";
+import { Draft } from "./draft.js";
+import { inspector } from "./inspector.js";
+import { save } from "./saving.js";
+import { shapeTool } from "./shape-tool.js";
+import { sizeTool } from "./size-tool.js";
+import { Studio } from "./studio.js";
+import { yamlPanel } from "./yaml.js";
+
+const KINDS = { line: "Line", zone: "Zone", mask: "Mask" };
+const HINTS = {
+  line: "A line counts who crosses it. Click or tap its two ends, where people's feet pass.",
+  zone: "A zone counts who is in it. Click or tap its corners, and then the first one again.",
+  mask: "Anything whose feet are in a mask is ignored. Click or tap its corners, and then the first one again.",
+  size: "Make the box as tall as the farthest person who should count. Half the height is four times the work.",
+  selected: "Drag a handle, or focus it and use the arrow keys.",
+  none: "Add a shape, or select one to change it.",
+};
+
+export const openEditor = (name) => new Editor(name);
+
+class Editor {
+  constructor(name) {
+    this.draft = new Draft(daemon.stream(name), () => this.#edited());
+    this.studio = new Studio(name, { leave: () => this.#leave(), refresh: () => this.#show() });
+    this.studio.watch(name, () => this.draft);
+    this.studio.onkey = (event) => this.#shortcut(event);
+    const { draft, studio: { stage, dialog } } = this;
+    this.tools = { shapes: shapeTool(draft, stage), size: sizeTool(draft, stage) };
+    this.parts = { inspector: inspector(draft), yaml: yamlPanel(), camera: cameraSettings(name, () => dialog.close()) };
+    this.#fillPanel();
+    this.#fillFooter();
+    this.#show();
+  }
+
+  #fillPanel() {
+    const { draft, parts } = this;
+    const begin = (kind) => {
+      this.sizing = false;
+      draft.begin(kind);
+    };
+    const size = () => {
+      this.sizing = !this.sizing;
+      draft.select(null);
+    };
+    this.adders = Object.entries(KINDS).map(([kind, label]) => [kind, button(label, kind, () => begin(kind), `.${kind}`)]);
+    this.adders.push(["size", button("Size", "box", size, ".sizing")]);
+    this.hint = element("p.quiet.hint", { "aria-live": "polite" });
+    this.finish = button("Finish", "check", () => draft.finish());
+    this.place = button("Place one for me", null, () => {
+      draft.placeInMiddle();
+      this.studio.stage.root.querySelector(".corner")?.focus();
+    });
+    this.list = new KeyedList(element("ul.shapes", { "aria-label": "Shapes" }), ({ id }) => id, (shape) => this.#row(shape));
+    const toolbar = element("div.toolbar", { role: "group", "aria-label": "Add" }, ...this.adders.map(([, adder]) => adder));
+    const drawing = [this.hint, this.tools.size.controls, this.place, this.finish];
+    this.studio.panel.append(toolbar, ...drawing, parts.inspector.root, this.list.parent, parts.yaml.root, parts.camera.root);
+  }
+
+  #fillFooter() {
+    const { draft, studio } = this;
+    this.undo = button("Undo", "undo", () => draft.undo(), ".square");
+    this.redo = button("Redo", "redo", () => draft.redo(), ".square");
+    const saveAndClose = async () => {
+      if ((await admin.unlock()) && (await attempt(this.save, studio.fault, () => save(draft)))) studio.dialog.close();
+    };
+    this.save = button("Save", "check", saveAndClose, ".primary");
+    studio.buttons.append(this.undo, this.redo, element("span.spacer"), this.parts.yaml.copy, this.save);
+  }
+
+  #row({ kind }) {
+    let current;
+    const [name, note] = [element("span.name"), element("small.quiet")];
+    const onclick = () => {
+      this.sizing = false;
+      this.draft.select(current);
+    };
+    const choice = element(`button.${kind}`, { type: "button", onclick }, icon(kind), name, note);
+    return {
+      root: element("li", {}, choice),
+      show: (shape) => {
+        current = shape;
+        setText(name, shape.name);
+        setText(note, shape.doors[0]?.area ? `door of ${shape.doors[0].area}` : kind);
+        choice.ariaPressed = shape === this.draft.selected;
+      },
+    };
+  }
+
+  #edited() {
+    say(this.studio.fault, !this.draft.drawing && this.draft.problem);
+    this.#show();
+  }
+
+  #show() {
+    const { draft, parts, studio: { stage } } = this;
+    const { drawing, selected } = draft;
+    const mode = this.sizing ? "size" : drawing?.kind;
+    stage.show(this.sizing ? this.tools.size : this.tools.shapes);
+    for (const [kind, adder] of this.adders) Object.assign(adder, { ariaPressed: kind === mode, disabled: !stage.frame });
+    setText(this.hint, stage.frame ? HINTS[mode ?? (selected ? "selected" : "none")] : "Shapes can be drawn once there is a picture.");
+    this.tools.size.controls.hidden = !this.sizing;
+    this.place.hidden = drawing?.points.length !== 0;
+    this.finish.hidden = !(drawing?.points.length > 2);
+    parts.inspector.show(drawing ? null : selected);
+    this.list.show(draft.shapes);
+    parts.camera.show();
+    parts.yaml.show(draft);
+    parts.yaml.root.hidden ||= admin.unlocked;
+    parts.yaml.copy.hidden = admin.unlocked;
+    parts.yaml.copy.classList.toggle("primary", !daemon.state.admin);
+    [this.undo.disabled, this.redo.disabled] = [!draft.past.length, !draft.future.length];
+    Object.assign(this.save, { hidden: !daemon.state.admin, disabled: !draft.changed || Boolean(draft.problem) });
+  }
+
+  // Returns whether the key meant something.
+  #shortcut({ key, ctrlKey, metaKey, shiftKey, target }) {
+    const { draft } = this;
+    const command = (ctrlKey || metaKey) && key.toLowerCase();
+    const typing = target.matches("input, textarea, select");
+    if (command === "y" || (command === "z" && shiftKey)) draft.redo();
+    else if (command === "z") draft.undo();
+    else if (key === "Escape" && draft.selected) draft.select(null);
+    else if (key === "Enter" && draft.drawing?.points.length > 2) draft.finish();
+    else if (["Delete", "Backspace"].includes(key) && draft.selected && !typing) draft.remove(draft.selected);
+    else return false;
+    return true;
+  }
+
+  async #leave() {
+    const question = { title: "Discard your changes?", body: [], verb: "Discard", refuse: "Keep editing", look: ".primary.danger" };
+    const copied = this.parts.yaml.copy.textContent === "Copied";
+    if (!this.draft.changed || copied || (await ask(question))) this.studio.dialog.close();
+  }
+}

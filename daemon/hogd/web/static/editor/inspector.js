@@ -1,0 +1,67 @@
+// The selected shape's name and settings.
+
+import { admin } from "../shared/admin.js";
+import { daemon, opposite } from "../shared/daemon.js";
+import { element, field, offer } from "../shared/dom.js";
+import { button } from "../shared/icons.js";
+
+const ANCHORS = [["", "Feet"], ["centre", "Centre of the body"], ["head", "Head"]];
+
+// Not while it is being typed in, which would move the caret. Undo may still change it.
+function fill(input, value = "") {
+  if (input.value !== String(value) && !(input.type === "number" && input.valueAsNumber === value)) input.value = value;
+}
+
+// What lies behind a line, and on which side.
+export function doorFields(draft) {
+  const known = element("datalist", { id: "areas" }, ...daemon.state.areas.map(({ name }) => element("option", { value: name })));
+  const area = element("input", { list: "areas", maxLength: 100, autocomplete: "off", placeholder: "shop, lobby, hall…" });
+  area.oninput = () =>
+    draft.edit(() => {
+      const { doors } = draft.selected;
+      doors[0] = { area: area.value, in: doors[0]?.in ?? "right" };
+    }, area);
+  const flip = button("Swap sides", "flip", () => draft.edit(() => (draft.selected.doors[0].in = opposite(draft.selected.doors[0].in))));
+  return {
+    area,
+    root: element("div.door", {}, field("Name of the inside", area), flip, known),
+    show({ doors: [door] }) {
+      fill(area, door?.area);
+      flip.disabled = !door;
+    },
+  };
+}
+
+export function inspector(draft) {
+  const name = element("input", { maxLength: 100, autocomplete: "off", spellcheck: false });
+  name.oninput = () => draft.edit(() => (draft.selected.name = name.value), name);
+  const setOption = (key, value, gesture) =>
+    draft.edit(() => (value === "" ? delete draft.selected.options[key] : (draft.selected.options[key] = value)), gesture);
+  const anchor = element("select", { onchange: () => setOption("anchor", anchor.value) });
+  offer(anchor, ANCHORS);
+  const loitering = element("input", { type: "number", min: 0, step: "any", placeholder: "never" });
+  loitering.oninput = () => setOption("loitering_after", loitering.value && loitering.valueAsNumber, loitering);
+  const [anchorField, loiteringField, door] = [field("Follow the", anchor), field("Loitering after (s)", loitering), doorFields(draft)];
+  const remove = button("Delete", "trash", () => draft.remove(draft.selected), ".danger.square");
+  const root = element(
+    "section.inspector.stack",
+    { "aria-label": "Selected shape" },
+    element("div.with-button", {}, field("Name", name), remove),
+    element("div.pair", {}, anchorField, loiteringField),
+    door.root,
+  );
+  return {
+    root,
+    show(shape) {
+      root.hidden = !shape;
+      if (!shape) return;
+      fill(name, shape.name);
+      fill(anchor, shape.options.anchor);
+      fill(loitering, shape.options.loitering_after);
+      door.show(shape);
+      anchorField.parentNode.hidden = shape.kind === "mask";
+      loiteringField.hidden = shape.kind !== "zone";
+      door.root.hidden = shape.kind !== "line" || !admin.unlocked;
+    },
+  };
+}

@@ -1,0 +1,135 @@
+// The steps of adding a camera. Each has `parts`, and may have a `tool`, `focus`, `show()`, `verb()`, `ready()`,
+// and a `submit()` that resolves to false to stay.
+
+import { admin } from "../shared/admin.js";
+import { daemon } from "../shared/daemon.js";
+import { element, field, own, same, setText } from "../shared/dom.js";
+import { number } from "../shared/format.js";
+import { button } from "../shared/icons.js";
+import { cameraFields } from "./camera-form.js";
+import { sideOf } from "./geometry.js";
+import { doorFields } from "./inspector.js";
+import { save } from "./saving.js";
+import { shapeTool } from "./shape-tool.js";
+import { sizeTool } from "./size-tool.js";
+
+const advice = (text) => element("p.quiet", {}, text);
+
+function connect(setup) {
+  let count = daemon.state.streams.length + 1;
+  while (daemon.stream(`camera${count}`)) count += 1;
+  const name = element("input", { required: true, maxLength: 100, autocomplete: "off", value: `camera${count}` });
+  const fields = cameraFields();
+  const wanted = () => [name.value.trim(), fields.values];
+  let sent = null;
+  const hasPicture = () => same(sent, wanted()) && Boolean(setup.studio.stage.frame);
+  const parts = [...fields.parts, field("Name", name)];
+  for (const part of parts) part.oninput = () => setup.show();
+  return {
+    parts,
+    focus: fields.source,
+    verb: () => (hasPicture() ? "Next" : same(sent, wanted()) ? "Try again" : "Connect"),
+    async submit() {
+      if (hasPicture()) return true;
+      const [key, values] = wanted();
+      if (key !== setup.name && daemon.stream(key)) throw new Error(`There is a camera named ${key} already.`);
+      if (setup.name) await admin.call("DELETE", ["streams", setup.name]);
+      [setup.name, sent] = [null, null];
+      await admin.call("PUT", ["streams", key], values, { "If-None-Match": "*" });
+      sent = [key, values];
+      setup.connected(key);
+      return false;
+    },
+  };
+}
+
+function size(setup) {
+  setup.startDraft();
+  const tool = sizeTool(setup.draft, setup.studio.stage);
+  return {
+    tool,
+    parts: [
+      advice("Make the box as tall as the farthest person who should count. Drag its top, or drag out a new one."),
+      tool.controls,
+      advice("Half the height is four times the work, so keep it as tall as you can."),
+    ],
+    async submit() {
+      tool.accept();
+      if (setup.draft.changed) await save(setup.draft);
+      setup.startDraft();
+    },
+  };
+}
+
+function door(setup) {
+  const { draft, studio: { stage } } = setup;
+  if (!draft.selected) draft.begin("line", "door");
+  const again = button("Start again", "undo", () => {
+    draft.remove(draft.selected);
+    draft.begin("line", "door");
+  });
+  const place = button("Place one for me", null, () => {
+    draft.placeInMiddle();
+    stage.root.querySelector(".corner").focus();
+  });
+  const tool = shapeTool(draft, stage);
+  // The door stays selected, whatever is tapped.
+  const [tap, drag] = [tool.tap, tool.drag].map((act) => (...given) => draft.drawing && act(...given));
+  return {
+    tool: Object.assign(tool, { tap, drag }),
+    parts: [
+      advice("Click or tap two points on the floor, across the way that people walk. Leave room to see them on both sides."),
+      place,
+      again,
+    ],
+    show: () => ([place.hidden, again.hidden] = draft.selected?.points.length ? [true, false] : [false, true]),
+    ready: () => !draft.drawing && !draft.problem,
+  };
+}
+
+function inside(setup) {
+  const { draft } = setup;
+  const fields = doorFields(draft);
+  draft.selected.doors[0] ??= { area: "", in: "right" };
+  return {
+    tool: {
+      handles: () => [],
+      tap: (point) => draft.edit(() => (draft.selected.doors[0].in = sideOf(draft.selected.points, point))),
+    },
+    parts: [advice("Click or tap the side of the door that is inside, and name it. Other doors can lead to the same place."), fields.root],
+    show: () => fields.show(draft.selected),
+    verb: () => "Start counting",
+    ready: () => Boolean(draft.selected.doors[0].area.trim()),
+    async submit() {
+      await save(draft);
+      setup.area = draft.selected.doors[0].area.trim();
+      setup.startDraft();
+    },
+  };
+}
+
+function count(setup) {
+  const figures = Object.entries({ occupancy: "inside now", entered: "came in", left: "went out" }).map(([key, words]) => {
+    const value = element("b", { id: `setup-${key}` });
+    return { key, value, root: element("li", {}, value, element("span.quiet", {}, words)) };
+  });
+  return {
+    parts: [
+      advice(`Walk through the door, and watch ${setup.area} fill. All of this is saved, and outlasts a restart.`),
+      element("ul.tally", { "aria-live": "polite" }, ...figures.map(({ root }) => root)),
+    ],
+    show() {
+      const counts = own(daemon.state.status.areas, setup.area);
+      for (const { key, value } of figures) setText(value, number(counts?.[key] ?? 0));
+    },
+    verb: () => "Done",
+  };
+}
+
+export const STEPS = [
+  { label: "Connect", title: "Where is the camera?", make: connect },
+  { label: "Size", title: "How small can a person look?", make: size },
+  { label: "Door", title: "Draw a door", make: door, optional: true },
+  { label: "Inside", title: "Which side is inside?", make: inside },
+  { label: "Count", title: "It is counting", make: count },
+];

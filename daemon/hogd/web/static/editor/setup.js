@@ -1,0 +1,86 @@
+// Leads from a camera's address to its first count.
+
+import { admin } from "../shared/admin.js";
+import { daemon } from "../shared/daemon.js";
+import { attempt } from "../shared/dialogs.js";
+import { element, say, setText } from "../shared/dom.js";
+import { button } from "../shared/icons.js";
+import { Draft } from "./draft.js";
+import { STEPS } from "./setup-steps.js";
+import { Studio } from "./studio.js";
+
+export async function openSetup() {
+  if (await admin.unlock()) new Setup();
+}
+
+class Setup {
+  constructor() {
+    // Of the camera, once the daemon has it.
+    this.name = null;
+    this.studio = new Studio("Add a camera", { leave: () => this.#leave(), refresh: () => this.show() });
+    this.steps = [];
+    this.progress = element("ol.progress", { "aria-label": "Steps" }, ...STEPS.map(({ label }) => element("li", {}, label)));
+    this.title = element("h3", { tabIndex: -1 });
+    this.form = element("form.stack", { id: "setup" });
+    this.form.onsubmit = (event) => {
+      event.preventDefault();
+      attempt(this.next, this.studio.fault, () => this.#submit());
+    };
+    this.back = button("Back", null, () => this.#go(this.index - 1));
+    this.skip = button("Skip", null, () => this.studio.dialog.close(), ".plain");
+    this.next = element("button.primary");
+    this.next.setAttribute("form", "setup");
+    this.studio.panel.append(this.progress, this.title, this.form);
+    this.studio.buttons.append(this.back, element("span.spacer"), this.skip, this.next);
+    this.#go(0);
+  }
+
+  connected(name) {
+    [this.name, this.steps] = [name, this.steps.slice(0, 1)];
+    this.studio.watch(name, () => this.draft);
+    this.startDraft();
+  }
+
+  // From what is in force.
+  startDraft() {
+    this.draft = new Draft(daemon.stream(this.name), () => this.show());
+  }
+
+  show() {
+    const step = this.steps[this.index];
+    this.studio.stage?.show(step.tool ?? null);
+    step.show?.();
+    setText(this.next, step.verb?.() ?? "Next");
+    this.next.disabled = step.ready?.() === false;
+  }
+
+  async #submit() {
+    if ((await this.steps[this.index].submit?.()) === false) return;
+    if (this.index === STEPS.length - 1) this.studio.dialog.close();
+    else this.#go(this.index + 1);
+  }
+
+  #go(index) {
+    if (index > 0 || !this.steps[0]) this.steps[index] = STEPS[index].make(this);
+    this.index = index;
+    const step = this.steps[index];
+    [...this.progress.children].forEach((item, place) => {
+      item.classList.toggle("done", place < index);
+      item.ariaCurrent = place === index ? "step" : null;
+    });
+    setText(this.title, STEPS[index].title);
+    say(this.studio.fault, "");
+    this.form.replaceChildren(...step.parts);
+    this.back.hidden = index === 0 || index === STEPS.length - 1;
+    this.skip.hidden = !STEPS[index].optional;
+    this.show();
+    (step.focus ?? this.title).focus({ preventScroll: true });
+  }
+
+  // A camera that never gave a picture is not left behind.
+  async #leave() {
+    const failed = this.name && !this.studio.stage.frame;
+    this.studio.dialog.close();
+    if (failed) await admin.call("DELETE", ["streams", this.name]).catch(() => {});
+  }
+}

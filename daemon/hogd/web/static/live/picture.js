@@ -1,0 +1,101 @@
+// A stream's live picture, wherever it is shown. It says so when it is not live, and fetches only while in view.
+
+import { daemon } from "../shared/daemon.js";
+import { element, own, say, setText } from "../shared/dom.js";
+import { sentence } from "../shared/format.js";
+import { icon } from "../shared/icons.js";
+import { repeat } from "../shared/net.js";
+import { Feed } from "./feed.js";
+import { Painter } from "./painter.js";
+
+const FASTEST = 1000 / 12;
+const PICTURES_PER_SECOND = 40; // For the whole page.
+const HEADLINES = {
+  connecting: "Connecting…",
+  stalled: "No picture is coming",
+  failed: "Failed",
+  ended: "Ended",
+  disabled: "Turned off",
+  removed: "Removed",
+  unknown: "Not live",
+};
+
+const inView = new Set();
+const watcher = new IntersectionObserver((changes) => {
+  for (const { target, isIntersecting } of changes) inView[isIntersecting ? "add" : "delete"](target);
+});
+
+export class LivePicture {
+  // `shapes` gives those to draw, and `decorate` may draw more.
+  constructor(stream, { shapes = () => daemon.stream(stream)?.shapes ?? [], selected, decorate } = {}) {
+    Object.assign(this, { stream, shapes, selected, decorate, feed: new Feed(stream), alive: true });
+    this.canvas = element("canvas", { role: "img", "aria-label": `Live picture of ${stream}` });
+    this.painter = new Painter(this.canvas);
+    [this.headline, this.cause] = [element("b"), element("p.cause")];
+    this.notice = element("div.notice", { role: "status" }, icon("cameraOff"), this.headline, this.cause);
+    this.frame = element("div.frame", {}, this.canvas);
+    this.root = element("div.picture", {}, this.frame, this.notice);
+    watcher.observe(this.root);
+    this.resizing = new ResizeObserver(() => this.paint());
+    this.resizing.observe(this.canvas);
+    this.unwatch = daemon.watch(() => this.#showStatus());
+    const interval = () => Math.max(FASTEST, (1000 * (this.#inStudio ? 1 : inView.size)) / PICTURES_PER_SECOND);
+    repeat(() => this.#fetch(), interval, () => this.alive);
+  }
+
+  paint() {
+    const { painter, feed: { frame, picture, trails } } = this;
+    if (!frame || !this.canvas.clientWidth) return;
+    painter.begin(picture);
+    const [shapes, live] = [this.shapes(), this.status.state === "running"];
+    for (const shape of shapes) painter.outline(shape, shape === this.selected?.());
+    for (const detection of live ? frame.detections : []) {
+      painter.trail(detection.track, (trails.get(detection.track) ?? []).map((step) => step.foot));
+      painter.detection(detection, frame);
+    }
+    for (const shape of shapes) {
+      const inside = live && shape.kind === "zone" ? own(frame.occupancy, shape.name) : undefined;
+      painter.labels(shape, inside === undefined ? "" : ` · ${inside}`);
+    }
+    this.decorate?.(painter);
+  }
+
+  dispose() {
+    this.alive = false;
+    this.unwatch();
+    this.resizing.disconnect();
+    watcher.unobserve(this.root);
+    inView.delete(this.root);
+  }
+
+  get #inStudio() {
+    return Boolean(this.root.closest(".studio"));
+  }
+
+  async #fetch() {
+    const covered = !this.#inStudio && document.querySelector(".studio");
+    if (covered || !inView.has(this.root) || !daemon.stream(this.stream)?.enabled) return;
+    const isFirst = !this.feed.frame;
+    if (!(await this.feed.refresh(Math.round(this.root.clientWidth * Math.min(devicePixelRatio, 2))))) return;
+    this.root.style.setProperty("--aspect", this.feed.frame.width / this.feed.frame.height);
+    if (isFirst) this.#showStatus();
+    else this.paint();
+    this.onframe?.();
+  }
+
+  #showStatus() {
+    const { state, cause } = (this.status = daemon.status(this.stream));
+    const hidden = state === "running" && daemon.stream(this.stream).pictures === "none";
+    this.root.dataset.state = state;
+    this.root.classList.toggle("seen", Boolean(this.feed.frame));
+    setText(this.headline, HEADLINES[state] ?? "");
+    say(this.cause, cause ? sentence(cause) : hidden && "This stream shows no pictures, for privacy.");
+    this.notice.hidden = state === "running" && this.cause.hidden;
+    if (inView.has(this.root)) this.paint();
+  }
+}
+
+export function showState(badge, state) {
+  badge.dataset.state = state;
+  setText(badge, { running: "live", disabled: "off" }[state] ?? state);
+}

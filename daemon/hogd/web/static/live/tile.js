@@ -1,0 +1,67 @@
+// One stream in the grid.
+
+import { openEditor } from "../editor/editor.js";
+import { daemon } from "../shared/daemon.js";
+import { element, KeyedList, own, setText } from "../shared/dom.js";
+import { counted, number } from "../shared/format.js";
+import { button, icon } from "../shared/icons.js";
+import { LivePicture, showState } from "./picture.js";
+
+export class Tile {
+  constructor({ name }) {
+    this.picture = new LivePicture(name);
+    [this.state, this.rates] = [element("span.state"), element("span.rates.quiet")];
+    this.totals = new KeyedList(element("ul.totals"), (shape) => `${shape.kind} ${shape.name}`, totalsChip);
+    const edit = button("Edit", "edit", () => openEditor(name), ".edit.plain");
+    edit.setAttribute("aria-label", `Edit ${name}`);
+    const title = element("h2.name", { title: name }, name);
+    const bar = element("div.bar", {}, title, this.state, this.rates, edit);
+    this.root = element("article.card.tile", {}, bar, this.picture.root, this.totals.parent);
+  }
+
+  show({ name, shapes }) {
+    const status = daemon.status(name);
+    showState(this.state, status.state);
+    setText(this.rates, status.state === "running" ? rates(status) : "");
+    this.rates.title = this.rates.textContent;
+    const rows = daemon.state.status.totals?.filter((row) => row.stream === name) ?? [];
+    const counting = shapes.filter((shape) => shape.kind !== "mask");
+    this.totals.show(counting.map((shape) => ({ ...shape, figures: figures(name, shape, status, rows) })));
+  }
+
+  dispose() {
+    this.picture.dispose();
+  }
+}
+
+function rates({ analysed_fps, input_fps, latency_ms, dropped, reconnects }) {
+  const parts = [`${analysed_fps.toFixed(1)} of ${input_fps.toFixed(1)} frames/s`];
+  if (latency_ms !== null) parts.push(`${Math.round(latency_ms)} ms`);
+  if (dropped) parts.push(`${number(dropped)} dropped`);
+  if (reconnects) parts.push(counted(reconnects, "reconnect"));
+  return parts.join(" · ");
+}
+
+function figures(stream, { kind, name }, status, rows) {
+  const count = (type, direction = "") =>
+    rows
+      .filter((row) => row.type === type && row.name === name && row.direction === direction)
+      .reduce((sum, row) => sum + row.count, 0);
+  if (kind === "line") {
+    return Object.entries(daemon.directions(stream, name)).map(([side, word]) => [number(count("line_crossed", side)), word]);
+  }
+  const inside = status.state === "running" ? number(own(status.occupancy, name) ?? 0) : "–";
+  return [[inside, "now"], [number(count("zone_entered")), "entered"]];
+}
+
+function totalsChip({ kind, name }) {
+  const [pairs, period] = [[0, 1].map(() => [element("b"), element("span")]), element("small.quiet")];
+  const title = element("span.subject", { title: name }, icon(kind), element("span", {}, name));
+  return {
+    root: element(`li.${kind}`, {}, title, element("span.figures", {}, ...pairs.flat(), period)),
+    show({ figures }) {
+      pairs.forEach((pair, index) => pair.forEach((part, which) => setText(part, figures[index][which])));
+      setText(period, daemon.state.store ? "of all time" : "since the start");
+    },
+  };
+}

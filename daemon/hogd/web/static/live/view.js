@@ -1,0 +1,56 @@
+// The first screen: the cameras, or a welcome while there are none.
+
+import { openSetup } from "../editor/setup.js";
+import { EventList } from "../events/list.js";
+import { daemon } from "../shared/daemon.js";
+import { element, KeyedList } from "../shared/dom.js";
+import { button, icon } from "../shared/icons.js";
+import { Tile } from "./tile.js";
+import { trend } from "./trend.js";
+
+const RECENT_EVENTS = 20;
+const STEPS = [
+  ["camera", "Connect", "Give a camera's address, and see its picture."],
+  ["box", "Size", "Show how small a person can look."],
+  ["line", "Draw", "Put a line across a door, and name its inside."],
+  ["chart", "Count", "See who comes, who goes, and how many are in."],
+];
+
+export function liveView() {
+  const tiles = new KeyedList(element("section.streams", { "aria-label": "Cameras" }), ({ name }) => name, (stream) => new Tile(stream));
+  const events = new EventList({ most: RECENT_EVENTS });
+  const heading = element("div.bar", {}, element("h2", {}, "Recent events"), element("a", { href: "#events" }, "All events"));
+  const side = element("aside", {}, trend(), element("section.card.recent", {}, heading, events.root));
+  const [cameras, greeting] = [element("div.cameras", { hidden: true }, tiles.parent, side), welcome()];
+  daemon.watch(({ streams }) => {
+    [cameras.hidden, greeting.hidden] = [!streams.length, Boolean(streams.length)];
+    tiles.show(streams);
+    tiles.parent.dataset.columns = streams.length < 2 ? 1 : streams.length < 5 ? 2 : streams.length < 10 ? 3 : 4;
+  });
+  return element("div", {}, greeting, cameras);
+}
+
+function welcome() {
+  const start = button("Add your first camera", "plus", openSetup, ".primary.large");
+  const howTo = element(
+    "div.how-to",
+    {},
+    element("p", {}, "To set one up here, give the daemon an admin token in its configuration, and reload it:"),
+    element("pre", {}, "web:\n  admin_token: A-LONG-SECRET"),
+    element("p.quiet", {}, "Or list your cameras there, under streams."),
+  );
+  daemon.watch((state) => ([start.hidden, howTo.hidden] = [!state.admin, state.admin]));
+  const steps = STEPS.map(([name, title, text]) =>
+    element("li.card", {}, icon(name), element("h3", {}, title), element("p.quiet", {}, text)),
+  );
+  return element(
+    "section.welcome",
+    { hidden: true },
+    element("img", { src: "static/icon.svg", alt: "", width: 64, height: 64 }),
+    element("h2", {}, "Know who is where, and how many passed"),
+    element("p.quiet", {}, "There are no cameras yet. The first takes about a minute."),
+    start,
+    howTo,
+    element("ol", {}, ...steps),
+  );
+}

@@ -1,0 +1,63 @@
+// The figures of one area, line, zone or rule. Pressing a figure charts it.
+
+import { BarChart } from "../shared/bars.js";
+import { element, KeyedList, setText } from "../shared/dom.js";
+import { duration, number } from "../shared/format.js";
+import { icon } from "../shared/icons.js";
+
+const CHARTS = [
+  { figures: { in: "in", out: "out" }, format: number },
+  { figures: { left: "to the left", right: "to the right" }, format: number },
+  { figures: { peak: "at the peak" }, format: number },
+  { figures: { mean_wait: "mean wait", p95_wait: "95% under" }, format: duration },
+  { figures: { alerts: "alerts" }, format: number },
+];
+const GAPS = { down: "The camera was down", partial: "Watched for part of the time", unknown: "Not known to be watched" };
+const DATES = {
+  hour: [{ hour: "numeric" }, { weekday: "short", hour: "numeric", minute: "2-digit" }],
+  day: [{ month: "short", day: "numeric" }, { weekday: "long", month: "short", day: "numeric" }],
+  week: [{ month: "short", day: "numeric" }, { year: "numeric", month: "short", day: "numeric" }],
+};
+
+export function seriesCard({ kind, stream, name }) {
+  const chart = new BarChart(`${name} over time`);
+  const choices = new KeyedList(element("div.choices"), (one) => one, choice);
+  const place = element("span.quiet", {}, stream ? `${kind} on ${stream}` : kind);
+  const title = element(`div.bar.${kind}`, {}, icon(kind === "rule" ? "alert" : kind), element("h2", {}, name), place);
+  let [series, chosen] = [null, null];
+
+  function choice(one) {
+    const values = Object.keys(one.figures).map(() => element("b"));
+    const figures = Object.values(one.figures).map((words, index) => element("span", {}, values[index], element("small.quiet", {}, words)));
+    const root = element("button", { type: "button", onclick: () => draw(one) }, ...figures);
+    return {
+      root,
+      show() {
+        Object.keys(one.figures).forEach((key, index) => setText(values[index], one.format(series.total[key])));
+        root.ariaPressed = one === chosen;
+      },
+    };
+  }
+
+  function draw(wanted) {
+    const { rows, edges, by, total } = series;
+    // A door's left and right are its in and out.
+    const known = CHARTS.filter(({ figures }) => Object.keys(figures)[0] in total).slice(0, kind === "line" ? 1 : undefined);
+    chosen = known.includes(wanted) ? wanted : (known[0] ?? CHARTS[0]);
+    choices.show(known);
+    const slots = rows.map(({ status }, index) => {
+      const [label, full] = DATES[by].map((style) => new Date(edges[index] * 1000).toLocaleString([], style));
+      return { label, title: by === "week" ? `Week of ${full}` : full, gap: GAPS[status] };
+    });
+    const bars = Object.entries(chosen.figures).map(([key, words]) => ({ name: words, values: rows.map((row) => row[key] ?? null) }));
+    chart.show(slots, bars, chosen.format);
+  }
+
+  return {
+    root: element("section.card.series", {}, title, choices.parent, chart.root),
+    show(latest) {
+      series = latest;
+      draw(chosen);
+    },
+  };
+}

@@ -1,0 +1,76 @@
+// Names come from users, so they only ever enter the page as text nodes.
+
+export function element(tag, properties = {}, ...children) {
+  const [name, ...classes] = tag.split(".");
+  const made = document.createElement(name);
+  if (classes.length) made.classList.add(...classes);
+  for (const [key, value] of Object.entries(properties)) {
+    if (key in made && key !== "list" && key !== "role") made[key] = value;
+    else made.setAttribute(key, value);
+  }
+  made.append(...children.filter((child) => child || child === 0));
+  return made;
+}
+
+export function vector(tag, attributes = {}, ...children) {
+  const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [key, value] of Object.entries(attributes)) made.setAttribute(key, value);
+  made.append(...children);
+  return made;
+}
+
+export const byId = (id) => document.getElementById(id);
+
+// Left alone if it is the same, so that it stays selected and is not read out again.
+export function setText(node, text) {
+  if (node.textContent !== String(text)) node.textContent = text;
+}
+
+// For a part that is shown only while it has something to say.
+export function say(node, text) {
+  setText(node, text || "");
+  node.hidden = !text;
+}
+
+export const field = (label, input, note) =>
+  element("label.field", {}, element("span", {}, label), input, note && element("small", {}, note));
+
+// Keeps a parent's children in step with a list, and leaves each in place: a click or the focus is never lost.
+// `make` gives an object with a `root`, and optionally `show(item)` and `dispose()`.
+export class KeyedList {
+  constructor(parent, keyOf, make) {
+    Object.assign(this, { parent, keyOf, make, views: new Map() });
+  }
+
+  show(items) {
+    const wanted = new Map(items.map((item) => [this.keyOf(item), item]));
+    for (const [key, view] of this.views) {
+      if (wanted.has(key)) continue;
+      view.dispose?.();
+      view.root.remove();
+      this.views.delete(key);
+    }
+    let next = this.parent.firstElementChild;
+    for (const [key, item] of wanted) {
+      if (!this.views.has(key)) this.views.set(key, this.make(item));
+      const view = this.views.get(key);
+      view.show?.(item);
+      if (view.root === next) next = next.nextElementSibling;
+      else this.parent.insertBefore(view.root, next);
+    }
+  }
+}
+
+// Sets a <select>'s options, given as [value, label]. What is chosen stays chosen.
+export function offer(select, options) {
+  const shown = [...select.options].map(({ value, textContent }) => [value, textContent]);
+  if (same(shown, options)) return;
+  const chosen = select.value;
+  select.replaceChildren(...options.map(([value, label]) => element("option", { value }, label)));
+  if (options.some(([value]) => value === chosen)) select.value = chosen;
+}
+
+export const same = (first, second) => JSON.stringify(first) === JSON.stringify(second);
+
+// Any text may be a name, even "constructor".
+export const own = (object, key) => (object && Object.hasOwn(object, key) ? object[key] : undefined);

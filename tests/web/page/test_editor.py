@@ -1,0 +1,101 @@
+"""The editor of a daemon that has no admin token."""
+
+import yaml
+from playwright.sync_api import expect
+
+from hogd.config.loading import load_config
+from hogd.outputs.dispatcher import Dispatcher
+from tests.support.browser import DESKTOP, PHONE, button, drag, near, tap
+from tests.support.outputs import CAMERA, IMAGE, analysed, beat, beating, stream_status
+from tests.support.page import DOOR, HOSTILE, page_config
+
+TRIANGLE = [[0.1, 0.1], [0.4, 0.1], [0.4, 0.4]]
+TEXT_PLACES = """() => new Promise((resolve) => {
+    const places = {};
+    CanvasRenderingContext2D.prototype.fillText = function (text, x, y) {
+        const {clientWidth, clientHeight} = this.canvas;
+        places[text] = [x / clientWidth, (x + this.measureText(text).width) / clientWidth, y / clientHeight];
+        if (places.left && places.right && places.gate) resolve(places);
+    };
+})"""
+
+
+def pasted(page, folder, stream):
+    """In place of the keys that it has, as the page says."""
+    text, path = page.locator("#yaml").input_value(), folder / "hogd.yaml"
+    kept = {key: value for key, value in stream.items() if key not in yaml.safe_load(text)}
+    path.write_text(yaml.safe_dump({"streams": {"door": kept}}) + text)
+    return load_config(path).streams["door"]
+
+
+def test_the_yaml_is_accepted_and_each_shape_starts_afresh(visit, tmp_path):
+    door = CAMERA | {"track": False, "masks": {"tree": {"polygon": TRIANGLE}}}
+    with beating(config := page_config({"door": door})) as outputs:
+        outputs.publish("door", analysed(0))
+        page = visit(config.web.port, permissions=["clipboard-read", "clipboard-write"], **DESKTOP)
+        button(page, "Edit door").click()
+        button(page, "Line").click()
+        drag(page, (0.2, 0.6), (0.7, 0.6))
+        drag(page, (0.7, 0.6), (0.8, 1.05))
+        page.get_by_label("Name", exact=True).fill("gate")
+
+        button(page, "Mask").click()
+        tap(page, (0.5, 0.1), (0.7, 0.1), (0.9, 0.1))
+        expect(button(page, "Copy YAML")).to_be_disabled()
+        button(page, "Undo").click()
+        tap(page, (0.6, 0.4), (0.5, 0.1))
+        stream = pasted(page, tmp_path, door)
+        assert [stream.lines["gate"].start, stream.lines["gate"].end] == near((0.2, 0.6), (0.8, 1))
+        assert list(stream.masks) == ["tree", "mask1"]
+        assert list(stream.masks["mask1"].polygon) == near((0.5, 0.1), (0.7, 0.1), (0.6, 0.4))
+
+        for key in ("Zone", "Place one for me"):
+            button(page, key).press("Enter")
+        for name in (HOSTILE, "no", "01", 'a: "b" #c\\', "Café 🚪", "${HOME}"):
+            page.get_by_label("Name", exact=True).fill(name)
+            assert list(pasted(page, tmp_path, door).zones) == [name]
+        button(page, "Copy YAML").click()
+        expect(button(page, "Copied")).to_be_visible()
+        assert page.evaluate("navigator.clipboard.readText()") == page.locator("#yaml").input_value()
+        expect(button(page, "Save")).to_have_count(0)
+
+
+def test_labels_stay_in_the_picture_and_a_dead_camera_does_not_look_live(visit):
+    config = page_config({"door": CAMERA | {"lines": {"gate": {"from": [0.97, 0], "to": [0.97, 1]}}}})
+    with Dispatcher(config) as outputs:
+        beat(outputs)
+        outputs.publish("door", analysed(0))
+        page = visit(config.web.port, **DESKTOP)
+        expect(page.locator(".tile .seen")).to_be_visible()
+        places = page.evaluate(TEXT_PLACES)
+        assert all(0 < value < 1 for text in ("left", "right", "gate") for value in places[text])
+        assert places["left"][0] < places["right"][0]
+
+        button(page, "Edit door").click()
+        expect(page.locator(".studio .state")).to_have_text("live")
+        beat(outputs, {"door": stream_status(state="connecting", cause="connection refused")})
+        expect(page.locator(".studio .cause")).to_have_text("Connection refused")
+        expect(page.locator(".studio canvas")).to_have_css("filter", "grayscale(1)")
+
+
+def test_a_phone_scrolls_over_a_portrait_picture_draws_by_taps_and_has_large_buttons_in_view(visit, tmp_path):
+    names = ["door", *(f"a-camera-with-a-rather-long-name-{number}" * 2 for number in range(4))]
+    with beating(config := page_config(dict.fromkeys(names, DOOR))) as outputs:
+        for name in names:
+            outputs.publish(name, analysed(0, image=IMAGE.T.copy()))
+        page = visit(config.web.port, **PHONE)
+        expect(page.locator(".tile .seen").first).to_be_visible()
+        expect(page.locator(".tile").last.locator(".seen")).to_have_count(0)  # Out of view, so not fetched.
+        assert page.evaluate("document.documentElement.scrollWidth") == 360
+
+        button(page, "Edit door").tap()
+        button(page, "Mask").tap()
+        tap(page, *(corners := [(0.2, 0.2), (0.8, 0.25), (0.7, 0.9)]))
+        drag(page, (0.3, 0.8), (0.3, 0.4))
+        page.wait_for_function("() => document.querySelector('.studio .body').scrollTop > 0")
+        assert list(pasted(page, tmp_path, DOOR).masks["mask1"].polygon) == near(*corners)
+
+        for name in ("Close", "Undo", "Copy YAML"):
+            expect(button(page, name)).to_be_in_viewport(ratio=1)
+        heights = "(all) => all.map((one) => one.offsetHeight).filter(Boolean)"
+        assert min(page.locator("button, a, select, input").evaluate_all(heights)) >= 44
