@@ -27,6 +27,7 @@ class Hiding:
         """`labels` are those that the stream reports. If `person` is none of them, all is hidden."""
         self._finds_people = "person" in map(str.lower, labels)
         self._size: Size | None = None
+        self._pts = 0.0
 
     def update(self, frame: Frame, boxes: Iterable[Sequence[float]], *, whole: bool) -> Cells:
         """A grid over the frame. Unless the `whole` frame was scanned, a missing box proves nothing."""

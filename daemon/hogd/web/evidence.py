@@ -50,7 +50,8 @@ class EvidenceRoutes:
         with contextlib.ExitStack() as stack:
             reader = None
             with contextlib.suppress(InputError):
-                reader = self._board.store_path and stack.enter_context(StoreReader(self._board.store_path))
+                if self._board.store_path:
+                    reader = stack.enter_context(StoreReader(self._board.store_path))
             return [self._with_links(message, reader) for message in messages]
 
     def _with_links(self, message: Message, reader: StoreReader | None) -> Message:
@@ -70,7 +71,8 @@ class EvidenceRoutes:
     def _read(self, named: int | tuple[str, str, int]) -> bytes | None:
         if self._board.store_path:
             with contextlib.suppress(InputError), StoreReader(self._board.store_path) as reader:
-                return reader.picture(id) if (id := self._shown_id(reader, named)) else None
+                if id := self._shown_id(reader, named):
+                    return reader.picture(id)
         return None
 
     def _shown_id(self, reader: StoreReader, named: int | tuple[str, str, int]) -> int | None:

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import logging
+import queue
 import threading
 import time
-from collections import deque
 
 from hogd.config.outputs import StoreConfig
 from hogd.core.errors import HogdError
@@ -23,49 +23,48 @@ class ClipWriter:
     def __init__(self, config: StoreConfig) -> None:
         self._config = config
         self._folder = ClipFolder(config.path)
-        self._queue: deque[Clip] = deque()
-        self._changed = threading.Condition()
-        self._closing = self._reconfigured = False
+        self._queue: queue.SimpleQueue[Clip | None] = queue.SimpleQueue()
+        """None only wakes the thread."""
+        self._waiting_bytes: dict[str, int] = {}
+        self._closing = False
         self._thread = threading.Thread(target=self._work, name="clips", daemon=True)
         self._thread.start()
 
     def add(self, clip: Clip) -> None:
-        with self._changed:
-            if sum(len(waiting.content) for waiting in self._queue) > _WAITING_BYTES:
-                log.error("the clip %s is lost, as the disk does not keep up", clip.id)
-            else:
-                self._queue.append(clip)
-                self._changed.notify()
+        if sum(self._waiting_bytes.copy().values()) > _WAITING_BYTES:
+            log.error("the clip %s is lost, as the disk does not keep up", clip.id)
+        else:
+            self._waiting_bytes[clip.id] = len(clip.content)
+            self._queue.put(clip)
 
     def reconfigure(self, config: StoreConfig) -> None:
-        with self._changed:
-            self._config, self._reconfigured = config, True
-            self._changed.notify()
+        self._config = config
+        self._queue.put(None)
 
     def close(self) -> None:
-        with self._changed:
-            self._closing = True
-            self._changed.notify()
+        self._closing = True
+        self._queue.put(None)
 
     def wait_closed(self, timeout: float) -> bool:
         self._thread.join(timeout)
         return not self._thread.is_alive()
 
     def _work(self) -> None:
-        clip = None
-        while True:
-            cap = 1024 * 2**20
+        self._store(None)
+        while not (self._closing and self._queue.empty()):
             try:
-                self._folder.prune(time.time() - self._config.retention_days * _DAY, cap)
-                if clip:
-                    self._folder.add(clip, cap)
-            except (OSError, HogdError) as error:
-                cause = getattr(error, "strerror", None) or str(error)
-                log.error("cannot keep a clip in %s: %s", self._folder.path, cause)
-            with self._changed:
-                self._changed.wait_for(
-                    lambda: self._queue or self._closing or self._reconfigured, _PRUNE_EVERY
-                )
-                if self._closing and not self._queue:
-                    return
-                clip, self._reconfigured = self._queue.popleft() if self._queue else None, False
+                self._store(self._queue.get(timeout=_PRUNE_EVERY))
+            except queue.Empty:
+                self._store(None)
+
+    def _store(self, clip: Clip | None) -> None:
+        cap = round(self._config.clips_mb * 2**20)
+        try:
+            self._folder.prune(time.time() - self._config.retention_days * _DAY, cap)
+            if clip:
+                self._folder.add(clip, cap)
+        except (OSError, HogdError) as error:
+            cause = getattr(error, "strerror", None) or str(error)
+            log.error("cannot keep a clip in %s: %s", self._folder.path, cause)
+        if clip:
+            self._waiting_bytes.pop(clip.id, None)

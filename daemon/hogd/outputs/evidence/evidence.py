@@ -15,6 +15,7 @@ from hogd.core.values import Analysed
 from hogd.outputs.evidence.clip_folder import new_clip_id
 from hogd.outputs.evidence.clip_writer import ClipWriter
 from hogd.outputs.evidence.views import Submit, Views
+from hogd.outputs.output import Output
 from hogd.outputs.store.snapshots import Shot, Snapshot
 
 _PICTURE_WAIT = 1.0
@@ -31,8 +32,8 @@ class _Latest(NamedTuple):
     pictured: Analysed | None
 
 
-class Evidence:
-    """Thread-safe, and never waits. Without a store it only tells the workers what is wanted."""
+class Evidence(Output):
+    """Thread-safe. Nothing is `put` to it. Without a store it only tells the workers what is wanted."""
 
     def __init__(self, config: Config) -> None:
         self._lock = threading.Lock()

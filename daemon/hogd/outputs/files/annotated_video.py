@@ -120,7 +120,7 @@ def annotate_recording(config: StreamConfig, messages: Iterable[Message], path: 
             if message := frames.get(frame.index, {}):
                 due = [event for pts in sorted(events) if pts <= message["pts"] for event in events.pop(pts)]
                 boxes = [found["box"] for found in message["detections"]]
-                hidden = hiding and hiding.update(frame, boxes, whole=not message.get("gated"))
+                hidden = hiding.update(frame, boxes, whole=not message.get("gated")) if hiding else None
                 video.add(Analysed(frame, Detections.empty(), hidden=hidden), message, due)
 
 
