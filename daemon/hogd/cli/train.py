@@ -149,7 +149,7 @@ def command(
 
 def _lesson(footage: tuple[Path, ...], output: Path, options: dict[str, Any]) -> Lesson | None:
     """Takes teaching's options out of `options`, and puts its defaults in."""
-    from hogd.capture.video_names import is_video
+    from hogd.core.video_names import is_video
     from hogd.training.teaching.lesson import plan_lesson
 
     source_of = click.get_current_context().get_parameter_source
