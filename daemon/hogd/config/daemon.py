@@ -8,9 +8,11 @@ from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, mo
 
 from hogd.config.fields import LocalPath, Name, Section, TopicName, refusal, switched
 from hogd.config.footage import TimeZoneName
+from hogd.config.mqtt import MqttConfig
 from hogd.config.outputs import PublishConfig, StoreConfig, WebConfig
 from hogd.config.rules import AreaConfig, RuleConfig, check_area, check_rule
 from hogd.config.stream import StreamConfig
+from hogd.config.webhooks import WebhookConfig, check_types
 
 MAX_STREAMS = 1024
 MAX_CAMERA_PROCESSES = 64
@@ -46,6 +48,10 @@ class Config(Section):
     web: WebConfig | None = Field(
         None, description="Serves the page and the metrics. `web: on`, or `web:` alone, is enough."
     )
+    mqtt: MqttConfig | None = Field(None, description="A broker, for Home Assistant among others.")
+    webhooks: dict[Name, WebhookConfig] = Field(
+        {}, max_length=64, description="URLs to which alerts are posted, by name."
+    )
     plugins: dict[Name, PluginSettings] = Field(
         {}, max_length=64, description="Outputs and rules of other packages, by name, with their settings."
     )
@@ -77,6 +83,9 @@ class Config(Section):
             check_rule(name, rule, self.streams, self.areas, plugins=bool(self.plugins))
             if rule.clip and not self.store:
                 raise refusal(("rules", name, "clip"), "needs a `store`, beside which clips are kept")
+        if not self.plugins:  # They may raise events of any type.
+            for name, webhook in self.webhooks.items():
+                check_types(name, webhook)
         return self
 
     def witness_of(self, rule: str) -> str:

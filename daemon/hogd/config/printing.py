@@ -47,17 +47,20 @@ def _without_secrets(value: Any, key: str = "") -> Any:
         return value
     if _SECRET_KEY.search(key):
         return HIDDEN
+    if key == "url":  # A webhook's path is as good as a password.
+        return _without_login(value.strip(), secret_path=True) if "://" in value else HIDDEN
     return _without_login(value.strip()) if "://" in value else value
 
 
-def _without_login(url: str) -> str:
+def _without_login(url: str, *, secret_path: bool = False) -> str:
     try:
         split = split_credentials(_VARIABLE.sub("0", url), (url.partition("://")[0].lower(),))
     except ValueError:
         return HIDDEN
-    if split.password in (None, "0") and shown_url(split.address) == split.address:
+    shown = shown_url(split.address, secret_path=secret_path)
+    if split.password in (None, "0") and shown == split.address:
         return url
     if _VARIABLE.search(url) or not is_url(url):
         return HIDDEN
     login = f"{split.username or ''}:{HIDDEN}@" if split.password else ""
-    return re.sub(r"(?<=[/?])\.\.\.", HIDDEN, shown_url(split.address)).replace("://", f"://{login}", 1)
+    return re.sub(r"(?<=[/?])\.\.\.", HIDDEN, shown).replace("://", f"://{login}", 1)

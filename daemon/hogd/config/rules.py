@@ -17,7 +17,7 @@ MAX_COUNT = 1_000_000
 CAMERA_FAULTS = ("camera_covered", "camera_blurred", "camera_moved", "camera_frozen")
 
 _ZONE_EVENTS = ("zone_entered", "zone_left", "loitering")
-_EVENTS = ("line_crossed", *_ZONE_EVENTS, *CAMERA_FAULTS, "camera_recovered")
+EVENTS = ("line_crossed", *_ZONE_EVENTS, *CAMERA_FAULTS, "camera_recovered")
 _EVENT_FILTERS = {
     "line": ("line_crossed",),
     "direction": ("line_crossed",),
@@ -81,7 +81,7 @@ class ConditionConfig(Section):
         if self.event:
             self._refuse("does not go with `event`", "area", "above", "below")
             for key in self.filters:
-                if self.event in _EVENTS and self.event not in _EVENT_FILTERS[key]:
+                if self.event in EVENTS and self.event not in _EVENT_FILTERS[key]:
                     raise refusal(key, f"is not a field of {self.event}")
         else:
             self._refuse("needs `event`", "line", "direction", "label")
@@ -145,8 +145,8 @@ class RuleConfig(Section):
 def check_area(name: str, area: AreaConfig, streams: Mapping[str, StreamConfig]) -> None:
     for index, door in enumerate(area.doors):
         keys = ("areas", name, "doors", index)
-        _require((*keys, "stream"), door.stream, streams, "there is no stream")
-        _require((*keys, "line"), door.line, streams[door.stream].lines, f"{door.stream} has no line")
+        require_known((*keys, "stream"), door.stream, streams, "there is no stream")
+        require_known((*keys, "line"), door.line, streams[door.stream].lines, f"{door.stream} has no line")
         if any((door.stream, door.line) == (other.stream, other.line) for other in area.doors[:index]):
             raise refusal((*keys, "line"), "is a door of this area already")
         if bool(streams[door.stream].start_time) != bool(streams[area.doors[0].stream].start_time):
@@ -159,18 +159,18 @@ def check_rule(
     """Plug-ins may raise events of any type."""
     keys, when = ("rules", name, "when"), rule.when
     if rule.clip:
-        _require(("rules", name, "clip", "stream"), rule.clip.stream, streams, "there is no stream")
+        require_known(("rules", name, "clip", "stream"), rule.clip.stream, streams, "there is no stream")
     if when.stream is None:
-        _require((*keys, "area"), when.area, areas, "there is no area")
+        require_known((*keys, "area"), when.area, areas, "there is no area")
         return
-    _require((*keys, "stream"), when.stream, streams, "there is no stream")
+    require_known((*keys, "stream"), when.stream, streams, "there is no stream")
     stream = streams[when.stream]
-    _require((*keys, "zone"), when.zone, stream.zones, f"{when.stream} has no zone")
-    _require((*keys, "line"), when.line, stream.lines, f"{when.stream} has no line")
+    require_known((*keys, "zone"), when.zone, stream.zones, f"{when.stream} has no zone")
+    require_known((*keys, "line"), when.line, stream.lines, f"{when.stream} has no line")
     if stream.labels:
-        _require((*keys, "label"), when.label, stream.labels, f"{when.stream} has no label")
+        require_known((*keys, "label"), when.label, stream.labels, f"{when.stream} has no label")
     if not plugins:
-        _require((*keys, "event"), when.event, _EVENTS, "there is no event")
+        require_known((*keys, "event"), when.event, EVENTS, "there is no event")
     if when.event and (lack := _lacking(when, stream)):
         raise refusal((*keys, "event"), f"never happens, as {when.stream} has {lack}")
 
@@ -188,7 +188,7 @@ def _lacking(when: ConditionConfig, stream: StreamConfig) -> str | None:
     return None
 
 
-def _require(keys: Keys, name: str | None, known: Collection[str], complaint: str) -> None:
+def require_known(keys: Keys, name: str | None, known: Collection[str], complaint: str) -> None:
     if name is None or name in known:
         return
     if twin := next((other for other in known if appearance(other) == appearance(name)), None):

@@ -7,7 +7,7 @@ import secrets
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from contextlib import ExitStack
 from typing import Self
 
@@ -28,6 +28,7 @@ from hogd.outputs.evidence.evidence import Evidence
 from hogd.outputs.output import Output
 from hogd.outputs.registry import wanted_outputs
 from hogd.outputs.store.counting import CountKey, count_rows
+from hogd.outputs.store.cursors import StoreCursor, forget_cursors
 from hogd.outputs.store.footage import FootageProgress
 from hogd.outputs.store.output import StoreOutput
 from hogd.outputs.store.store_file import StoreFile
@@ -69,6 +70,7 @@ class Dispatcher:
                 )
                 self.evidence.start(self._store.submit)
                 self._rules.restore(self._store.states)
+                self._resume(self._outputs, running=())
         except BaseException:
             self.close()
             raise
@@ -147,6 +149,8 @@ class Dispatcher:
                 else:
                     outputs[name] = kind(name, config)
                     undo.callback(outputs[name].close)
+            self._resume(outputs, running=old)
+            undo.callback(self._resume, old, running=old)
             with self._in_order:
                 self._rules.reload(config)
                 self._footage.reload(config)
@@ -157,6 +161,13 @@ class Dispatcher:
             undo.pop_all()
         for name in old.keys() - outputs.keys():
             old[name].close()
+
+    def _resume(self, outputs: Mapping[str, Output], running: Container[str]) -> None:
+        if self._store and self._config.store:
+            forget_cursors(self._store, but=outputs)
+            for name, output in outputs.items():
+                if name not in running:
+                    output.resume(StoreCursor(self._store, self._config.store.path, name))
 
     def _dispatch(self, envelopes: list[Envelope], now: float | None = None) -> None:
         with self._in_order:
@@ -221,8 +232,8 @@ class Dispatcher:
         if self._store:
             with self._in_order:
                 self._hand_over(self._store, [], {}, last=True)
-            self._store.close()
-            if not _wait(self._store, time.monotonic() + _STORE_GRACE, interrupted):
+            self._store.flush()
+            if not _wait(self._store.wait_flushed, time.monotonic() + _STORE_GRACE, interrupted):
                 log.error("the event store did not finish in time; its last events are lost")
         last = self._heartbeat({**self._status, "state": state})
         with self._in_order:
@@ -233,18 +244,22 @@ class Dispatcher:
         deadline = time.monotonic() + _OUTPUT_GRACE
         if interrupted and not self._zeromq.wait_closed(_OUTPUT_GRACE):
             log.info("waiting for a subscriber to read the rest of the replay")
-        if not _wait(outputs.pop("publish"), deadline, interrupted):
+        if not _wait(outputs.pop("publish").wait_closed, deadline, interrupted):
             log.warning("stopping before a subscriber has read all its messages")
         for name, output in outputs.items():
-            if not _wait(output, deadline, None):
+            if not _wait(output.wait_closed, deadline, interrupted if output.gives_up else None):
                 log.warning("stopping before the output %s has sent all its messages", name)
-        if not _wait(self.evidence, deadline, interrupted):
+        if not _wait(self.evidence.wait_closed, deadline, interrupted):
             log.warning("stopping before the last clips are written")
+        if self._store:  # Last, to keep how far the outputs have come.
+            self._store.close()
+            if self._store.wait_flushed(0):
+                _wait(self._store.wait_closed, deadline + 0.5, interrupted)
 
 
-def _wait(output: Output | Evidence, deadline: float, interrupted: Callable[[], bool] | None) -> bool:
+def _wait(done: Callable[[float], bool], deadline: float, interrupted: Callable[[], bool] | None) -> bool:
     """Until the deadline or, given `interrupted`, for as long as that allows."""
     while interrupted and not interrupted():
-        if output.wait_closed(0.1):
+        if done(0.1):
             return True
-    return output.wait_closed(max(deadline - time.monotonic(), 0.1))
+    return done(max(deadline - time.monotonic(), 0.1))

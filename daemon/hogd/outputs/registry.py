@@ -12,8 +12,13 @@ from hogd.outputs.output import Output
 
 BUILT_IN = {
     "web": "hogd.web.output:PageOutput",
+    "mqtt": "hogd.outputs.mqtt.output:MqttOutput",
+    "webhooks": "hogd.outputs.webhook:WebhookOutput",
 }
-"""By the config section that turns each on. One that is off is not imported."""
+"""By the config section that turns each on. One that is off is not imported.
+
+A section of named entries has an output for each, called SECTION.NAME.
+"""
 
 
 def wanted_outputs(config: Config) -> dict[str, Callable[[str, Config], Output]]:
@@ -23,5 +28,20 @@ def wanted_outputs(config: Config) -> dict[str, Callable[[str, Config], Output]]
         if name not in installed:
             others = f"; there is {', '.join(sorted(installed))}" if installed else ""
             raise InputError(f"no plug-in named {name} is installed{others}")
-    built_in = {key: resolve_name(place) for key, place in BUILT_IN.items() if getattr(config, key)}
+    built_in = {name: built_in_output(key) for key in BUILT_IN for name in _names(key, getattr(config, key))}
     return built_in | load_plugins(OUTPUTS, config.plugins)
+
+
+def built_in_output(key: str) -> Callable[[str, Config], Output]:
+    try:
+        return resolve_name(BUILT_IN[key])
+    except ModuleNotFoundError as error:
+        if not (error.name or "").startswith("paho"):
+            raise
+        raise InputError("MQTT needs paho-mqtt: install hogd's extra, pip install 'hogd[mqtt]'") from None
+
+
+def _names(key: str, section: object) -> list[str]:
+    if isinstance(section, dict):
+        return [f"{key}.{name}" for name in section]
+    return [key] if section else []

@@ -69,6 +69,7 @@ class StoreOutput(Output):
         self._fault: str | None = None
         self._retry_at = self._prune_at = 0.0
         self._closing = False
+        self._flushed, self._released = threading.Event(), threading.Event()
         self.states: dict[str, Any] = {}
         """What the file had at the start, and all that was put since. Replaced whole, never changed."""
         self._open_at_start()
@@ -129,10 +130,18 @@ class StoreOutput(Output):
             self._prune_at = 0.0
             self._changed.notify_all()
 
-    def close(self) -> None:
+    def flush(self) -> None:
+        """Begins to commit and deliver its last events. Until `close`, it still takes states."""
         with self._changed:
             self._closing = True
             self._changed.notify_all()
+
+    def wait_flushed(self, timeout: float) -> bool:
+        return self._flushed.wait(timeout)
+
+    def close(self) -> None:
+        self._released.set()
+        self.flush()
 
     def wait_closed(self, timeout: float) -> bool:
         self._thread.join(timeout)
@@ -169,6 +178,10 @@ class StoreOutput(Output):
             self._handle(waiting, states)
         if self._unstored_count:
             log.error("%d events were published but never stored: %s", self._unstored_count, self._fault)
+        self._flushed.set()
+        self._released.wait()
+        if self.states is not states:
+            self._commit([], self.states)
         self._file.close()
 
     def _handle(self, waiting: list[_Waiting], states: Mapping[str, Any]) -> None:

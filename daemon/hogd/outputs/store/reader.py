@@ -7,7 +7,7 @@ import math
 import os
 import sqlite3
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -15,9 +15,9 @@ from typing import Any, Self
 import orjson
 
 from hogd.core.errors import InputError
-from hogd.core.messages import FIRST_RUN, Message, Position
+from hogd.core.messages import FIRST_RUN, STORED_KINDS, Envelope, Message, Position
 from hogd.outputs.store import schema
-from hogd.outputs.store.counting import CountKey, stream_column
+from hogd.outputs.store.counting import CountKey, stream_column, topic_in
 
 _PAGE = 2000
 _STEPS_AT_ONCE = 96
@@ -123,6 +123,27 @@ class StoreReader:
 
     def states(self) -> dict[str, Any]:
         return {key: orjson.loads(value) for key, value in self._rows("SELECT * FROM state")}
+
+    def newest_id(self) -> int:
+        return self._rows("SELECT coalesce(max(id), 0) FROM events")[0][0]
+
+    def id_of(self, topic: str, position: Position) -> int | None:
+        query = """
+            SELECT id FROM events
+            WHERE stream = ? AND run_id = (SELECT id FROM runs WHERE run = ?) AND seq = ?"""
+        rows = self._rows(query, stream_column(topic), *position)
+        return rows[0][0] if rows else None
+
+    def newest_after(self, id: int, types: Collection[str] | None, limit: int) -> list[Envelope]:
+        """The last `limit` of each kind of topic, in the order in which they were stored."""
+        condition, arguments = Selection(types=list(types or ())).key_condition()
+        query = f"""
+            SELECT id, stream, message FROM events
+            WHERE id > ? AND substr(stream, 1, instr(stream, '/')) = ? AND {condition}
+            ORDER BY id DESC LIMIT ?"""
+        starts = ("" if kind == "events" else f"{kind}/" for kind in STORED_KINDS)
+        rows = sorted(row for start in starts for row in self._rows(query, id, start, *arguments, limit))
+        return [Envelope(topic_in(stream), orjson.loads(message)) for _, stream, message in rows]
 
     def complete_since(self) -> float:
         """The time before which retention may have deleted events."""

@@ -1,0 +1,1 @@
+"""Messages, retained states and Home Assistant discovery on an MQTT broker."""

@@ -1,0 +1,51 @@
+"""Each stream's last picture: its first frame, and from then on the last one with an event."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from hogd.config.stream import StreamConfig
+from hogd.core.messages import Envelope
+from hogd.core.values import Analysed
+from hogd.outputs.pictures.jpeg import picture
+
+_WIDTH = 960
+
+
+class LastPictures:
+    """For one set of settings. Any thread may offer frames, and one encodes them."""
+
+    def __init__(self, streams: Mapping[str, StreamConfig], earlier: LastPictures | None = None) -> None:
+        """A picture made under other settings is not kept, as it may show what is now to be hidden."""
+        self._streams = {name: config for name, config in streams.items() if config.pictures != "none"}
+        self._frames: dict[str, Analysed] = {}
+        self._owed: set[str] = set()
+        self._elsewhere: dict[str, bool] = {}
+        """Whether a stream's last frame left its pixels in another process."""
+        self.jpegs: dict[str, bytes] = {
+            name: jpeg
+            for name, jpeg in (earlier.jpegs.copy() if earlier else {}).items()
+            if earlier and earlier._streams[name] == streams.get(name)
+        }
+
+    def lacks(self, stream: str) -> bool:
+        has_one = stream in self.jpegs and stream not in self._owed
+        return stream in self._streams and stream not in self._frames and not has_one
+
+    def offer_frame(self, envelope: Envelope) -> None:
+        stream, analysed = envelope.message["stream"], envelope.analysed
+        self._elsewhere[stream] = analysed is None
+        if analysed and stream in self._streams and (analysed.events or self.lacks(stream)):
+            self._frames[stream] = analysed
+            self._owed.discard(stream)
+
+    def note_event(self, stream: str) -> None:
+        """If its frame came without pixels, the next must stand in."""
+        if self._elsewhere.get(stream):
+            self._owed.add(stream)
+
+    def encode(self, most: int) -> None:
+        """Those that have waited longest."""
+        for name in list(self._frames)[:most]:
+            if jpeg := picture(self._frames.pop(name), self._streams[name], _WIDTH):
+                self.jpegs[name] = jpeg
