@@ -21,8 +21,8 @@ static Gradient gradient_at(const Level level, __global const Tap *taps, __globa
 
 static void add_vote(__global float *histogram, int pitch, Vote vote, int u, int v)
 {
-    const int bin = (int)vote.position;
-    const float share = vote.position - bin;
+    const int bin = (int)(vote.position - PEAK(0));
+    const float share = vote.position - PEAK(bin);
     for (int cy = 0; cy < CELLS_Y; cy++)
         for (int cx = 0; cx < CELLS_X; cx++) {
             const float weight = row_weights[v * CELLS_Y + cy] * column_weights[u * CELLS_X + cx];

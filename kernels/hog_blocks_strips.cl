@@ -1,8 +1,9 @@
-// HOG blocks on a CPU. An item walks down a strip that is LANES patches wide, and everything from the resize
+// HOG blocks on a CPU. An item walks down a strip that is STRIP_PATCHES wide, and everything from the resize
 // to the normalised block stays in its first-level cache. Each gradient is computed once.
 //
 // Votes are first summed downwards, with a column of pixels in each lane. When a row of blocks is complete,
-// those sums are de-interleaved to a patch in each lane, and summed across.
+// those sums are de-interleaved to a patch in each lane, and summed across. That goes by panels of LANES
+// patches, from right to left, as a block's later parts lie to its right.
 //
 // A bin's triangular share of a vote is the second difference, over k, of max(position, k). So the kernel sums
 // these ramps, at one instruction each, and takes the differences only of a finished block. The L1 norm would
@@ -11,22 +12,37 @@
 // Needs a pitch that holds a whole number of strips.
 
 #define HISTOGRAM_SPACE __private
-#define ROW_VECTORS (STRIDE_X + 1)  // The last holds what the rims push out.
+#define ROW_VECTORS (PANELS * STRIDE_X + 1)  // The last holds what the rims push out.
+#define PANELS (STRIP_PATCHES / LANES)
 #include "hog_votes.h"
 #include "permutations.h"
 #include "strip_resize.h"
 
-#define STRIP_BLOCKS (LANES - PARTS_X + 1)
+#define STRIP_BLOCKS (STRIP_PATCHES - PARTS_X + 1)
 #define RAMPS (NORM != NORM_L1)
 #define TERMS (BINS + RAMPS)
-#define MIDDLE (RAMPS * 0.5f * BINS)  // Positions are taken from here, to keep the sums small.
+#define CELL_ROWS (PARTS_Y * CELLS_Y)  // That a row of patches adds to: [py][cy], of the blocks begun py rows ago.
+#define OPEN_ROWS (CELL_ROWS - CELLS_Y)
+
+// With 16 registers, an operand comes from memory, so it should serve two terms. And a stage that is inlined
+// shares the registers with the constants of the others.
+#define TERMS_AT_ONCE (LANES == 8 ? 2 : 1)
+#if LANES < 16
+#define STAGE static __attribute__((noinline))
+#else
+#define STAGE INLINE
+#endif
 
 typedef struct {
     floatv pixels[CHANNELS][ROW_VECTORS];
 } Row;
 
-// [py][cy] is that row of cells in the blocks that began py patches ago.
-typedef floatv ColumnSums[PARTS_Y * CELLS_Y][TERMS][STRIDE_X];
+// Column sums: of one vector, for the blocks that later patches add to; and of a panel, for the complete ones.
+typedef floatv OpenSums[TERMS][OPEN_ROWS ? OPEN_ROWS : 1];
+typedef floatv CompleteSums[CELLS_Y][TERMS][STRIDE_X];
+
+// Summed across: what each patch adds to a row of cells, as part px of a block. A spare term is read into.
+typedef floatv PatchSums[CELLS_X][PARTS_X][TERMS + 1][PANELS];
 
 // `rows` points at the row in question, between its neighbours. Pixel 0 of a row is its rim.
 INLINE Vote vote_at(const Row *rows, int vector, intv later_wins_ties, __global const uchar *phases)
@@ -40,60 +56,52 @@ INLINE Vote vote_at(const Row *rows, int vector, intv later_wins_ties, __global 
     return vote_of(strongest, phases);
 }
 
-INLINE floatv larger(floatv a, floatv b)
-{
-    return a > b ? a : b;
-}
-
 INLINE floatv term_of(floatv position, int k)
 {
     if (RAMPS)
-        return larger(position, k - MIDDLE);
-    const floatv share = larger(1.0f - fabs(position - (float)k), 0.0f);
-    return k ? share : share + larger(position - (BINS - 1.0f), 0.0f);
+        return larger(position, PEAK(k));
+    const floatv share = larger(1.0f - fabs(position - PEAK(k)), 0.0f);
+    return k ? share : share + larger(position - PEAK(BINS - 1), 0.0f);
 }
 
 // Once the loops are unrolled, the weights are constants, and those of zero cost nothing.
-INLINE void sum_down(ColumnSums sums, const Row *rows, int vector, intv later_wins_ties, __global const uchar *phases)
+STAGE void sum_down(OpenSums open, CompleteSums complete, const Row *rows, int vector, intv later_wins_ties,
+                     __global const uchar *phases)
 {
-    floatv positions[STRIDE_Y], magnitudes[STRIDE_Y][PARTS_Y * CELLS_Y];
+    floatv positions[STRIDE_Y], magnitudes[STRIDE_Y][CELL_ROWS];
     UNROLLED (int v = 0; v < STRIDE_Y; v++) {
         const Vote vote = vote_at(rows + v + 1, vector, later_wins_ties, phases);
-        positions[v] = vote.position - MIDDLE;
-        UNROLLED (int j = 0; j < PARTS_Y * CELLS_Y; j++)
+        positions[v] = vote.position;
+        UNROLLED (int j = 0; j < CELL_ROWS; j++)
             magnitudes[v][j] = vote.magnitude * ROW_WEIGHT(j, v);
     }
+#define FOR_EACH_TERM UNROLLED (int i = 0; i < TERMS_AT_ONCE; i++) if (TERMS % TERMS_AT_ONCE == 0 || k + i < TERMS)
 #pragma unroll 1
-    for (int k = 0; k < TERMS; k++) {
-        floatv totals[PARTS_Y * CELLS_Y];
-        UNROLLED (int j = 0; j < PARTS_Y * CELLS_Y; j++)
-            totals[j] = j < CELLS_Y ? (floatv)0.0f : sums[j - CELLS_Y][k][vector];
-        UNROLLED (int v = 0; v < STRIDE_Y; v++) {
-            const floatv term = term_of(positions[v], k);
-            UNROLLED (int j = 0; j < PARTS_Y * CELLS_Y; j++)
+    for (int k = 0; k < TERMS; k += TERMS_AT_ONCE) {
+        floatv totals[TERMS_AT_ONCE][CELL_ROWS];
+        FOR_EACH_TERM UNROLLED (int j = 0; j < CELL_ROWS; j++)
+            totals[i][j] = j < CELLS_Y ? (floatv)0.0f : open[k + i][j - CELLS_Y];
+        UNROLLED (int v = 0; v < STRIDE_Y; v++) FOR_EACH_TERM {
+            const floatv term = term_of(positions[v], k + i);
+            UNROLLED (int j = 0; j < CELL_ROWS; j++)
                 if (ROW_WEIGHT(j, v) != 0.0f)
-                    totals[j] += magnitudes[v][j] * term;
+                    totals[i][j] += magnitudes[v][j] * term;
         }
-        UNROLLED (int j = 0; j < PARTS_Y * CELLS_Y; j++)
-            sums[j][k][vector] = totals[j];
+        FOR_EACH_TERM UNROLLED (int j = 0; j < CELL_ROWS; j++)
+            *(j < OPEN_ROWS ? &open[k + i][j] : &complete[j - OPEN_ROWS][k + i][vector % STRIDE_X]) = totals[i][j];
     }
 }
 
-// A block's later parts lie in the lanes to its right, so the last lanes hold no whole block.
-INLINE void sum_across(floatv cells[CELLS_X][TERMS], const floatv *columns, int k)
+INLINE void sum_across(PatchSums sums, const floatv *columns, int k, int panel)
 {
     floatv planes[STRIDE_X];
     deinterleave(planes, columns);
-    UNROLLED (int cx = 0; cx < CELLS_X; cx++) {
-        floatv total = 0.0f;
-        UNROLLED (int px = PARTS_X - 1; px >= 0; px--) {
-            floatv part = 0.0f;
-            UNROLLED (int u = 0; u < STRIDE_X; u++)
-                if (COLUMN_WEIGHT(px * CELLS_X + cx, u) != 0.0f)
-                    part += COLUMN_WEIGHT(px * CELLS_X + cx, u) * planes[u];
-            total = px == PARTS_X - 1 ? part : part + next_lanes(total);
-        }
-        cells[cx][k] = total;
+    UNROLLED (int i = 0; i < PARTS_X * CELLS_X; i++) {
+        floatv sum = -0.0f;
+        UNROLLED (int u = 0; u < STRIDE_X; u++)
+            if (COLUMN_WEIGHT(i, u) != 0.0f)
+                sum += COLUMN_WEIGHT(i, u) * planes[u];
+        sums[i % CELLS_X][i / CELLS_X][k][panel] = sum;
     }
 }
 
@@ -101,7 +109,7 @@ INLINE void terms_to_bins(floatv *bins, const floatv *terms)
 {
 #if RAMPS
     // The last ramp is flat, so it tells the total magnitude. Bin 0 is the two half triangles at the ends.
-    const floatv total = terms[BINS] * (1.0f / MIDDLE);
+    const floatv total = terms[BINS] * (1.0f / PEAK(BINS));
     bins[0] = larger((terms[1] - terms[0]) + (total - (terms[BINS] - terms[BINS - 1])), 0.0f);
     UNROLLED (int bin = 1; bin < BINS; bin++)
         bins[bin] = larger((terms[bin + 1] - terms[bin]) - (terms[bin] - terms[bin - 1]), 0.0f);
@@ -111,25 +119,36 @@ INLINE void terms_to_bins(floatv *bins, const floatv *terms)
 #endif
 }
 
-INLINE void write_blocks(__global float *target, int pitch, const ColumnSums sums)
+STAGE void write_blocks(__global float *target, int pitch, const CompleteSums columns, PatchSums patches[CELLS_Y], int panel)
 {
-    floatv histogram[BLOCK_LENGTH];
-    for (int cy = 0; cy < CELLS_Y; cy++) {
-        floatv cells[CELLS_X][TERMS];
+    for (int cy = 0; cy < CELLS_Y; cy++)
 #pragma unroll 1
         for (int k = 0; k < TERMS; k++)
-            sum_across(cells, sums[(PARTS_Y - 1) * CELLS_Y + cy][k], k);
-        for (int cx = 0; cx < CELLS_X; cx++)
-            terms_to_bins(histogram + (cy * CELLS_X + cx) * BINS, cells[cx]);
+            sum_across(patches[cy], columns[cy][k], k, panel);
+    floatv histogram[BLOCK_LENGTH];
+#pragma unroll 1
+    for (int cell = 0; cell < CELLS_Y * CELLS_X; cell++) {
+        floatv terms[TERMS];
+        UNROLLED (int k = 0; k < TERMS; k++) {
+            terms[k] = -0.0f;
+            UNROLLED (int px = 0; px < PARTS_X; px++)
+                terms[k] += load_lanes((const float *)&patches[cell / CELLS_X][cell % CELLS_X][px][k][panel] + px);
+        }
+        terms_to_bins(histogram + cell * BINS, terms);
     }
     const floatv gain = normalise(histogram, 1);
     for (int e = 0; e < BLOCK_LENGTH; e++, target += pitch) {
-        // Two overlapping halves, which leave the next strip's blocks alone.
         floatv values = histogram[e] * gain;
+        if (panel < PANELS - 1) {
+            store_lanes(values, target);
+            continue;
+        }
+        // The last lanes hold no whole block. Two overlapping halves leave the next strip's blocks alone.
+        const int blocks = LANES - PARTS_X + 1;
         store_vector(HALF_LANES, values.lo, target);
-        UNROLLED (int lane = HALF_LANES; lane < STRIP_BLOCKS; lane++)
+        UNROLLED (int lane = HALF_LANES; lane < blocks; lane++)
             values = next_lanes(values);
-        store_vector(HALF_LANES, values.lo, target + STRIP_BLOCKS - HALF_LANES);
+        store_vector(HALF_LANES, values.lo, target + blocks - HALF_LANES);
     }
 }
 
@@ -152,15 +171,15 @@ KERNEL void hog_blocks_strips(BLOCK_PARAMETERS)
     features += (size_t)frame * features_per_frame + level.features + job.column;
 
     const int left = job.column * STRIDE_X, patches = min(last + 1, level.blocks.x - job.column) + PARTS_X - 1;
-    const int skipped = min(first, patches - 1) * STRIDE_X / LANES;
-    const int vectors = (patches * STRIDE_X + LANES - 1) / LANES - skipped;
+    const int begin = min(first, patches - 1) * STRIDE_X / LANES, end = (patches * STRIDE_X + LANES - 1) / LANES;
     Columns columns;
-    find_columns(&columns, level, taps, left + skipped * LANES - 1, vectors + 1);
+    find_columns(&columns, level, taps, left + begin * LANES - 1, end - begin + 1);
     const int lanes[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
 
-    floatv pixels[(STRIDE_Y + 2) * CHANNELS * ROW_VECTORS];  // Flat, as resize_rows runs on from row to row.
-    Row *rows = (Row *)pixels;
-    ColumnSums sums = {{{0.0f}}};
+    Row rows[STRIDE_Y + 2];
+    OpenSums open[PANELS * STRIDE_X] = {{{0.0f}}};
+    CompleteSums complete = {{{0.0f}}};
+    PatchSums patch_sums[CELLS_Y] = {{{{{0.0f}}}}};
     int unbroken = 0;  // Rows of patches since the last that was skipped.
     for (int patch = job.row; patch < last_row + PARTS_Y; patch++) {
         if (!WANTED(first, last, patch - PARTS_Y + 1, patch)) {
@@ -173,26 +192,22 @@ KERNEL void hog_blocks_strips(BLOCK_PARAMETERS)
             rows[0] = rows[STRIDE_Y];
             rows[1] = rows[STRIDE_Y + 1];
         }
-        for (int channel = 0; channel < CHANNELS; channel++) {
-            floatv *start = pixels + channel * ROW_VECTORS + skipped;
-            if (!unbroken)
-                resize_rows(start, PLANE(channel), level, &columns, &ROW_TAP_OF(0), 2);
-            resize_rows(start + 2 * CHANNELS * ROW_VECTORS, PLANE(channel), level, &columns, &ROW_TAP_OF(2), STRIDE_Y);
-        }
+        for (int v = unbroken ? 2 : 0; v < STRIDE_Y + 2; v++)
+            for (int channel = 0; channel < CHANNELS; channel++)
+                resize_row(rows[v].pixels[channel] + begin, PLANE(channel), level, &columns, ROW_TAP_OF(v),
+                           ROW_TAP_OF(v + STRIDE_Y));
+        unbroken++;
 
         __global float *target = features + (patch - PARTS_Y + 1) * BLOCK_LENGTH * level.pitch;
-        for (int vector = 0; vector < vectors; vector++) {
-            // A strip defeats the processor's own prefetching. This is spread over work that needs no memory.
-            for (int e = vector; e < BLOCK_LENGTH; e += vectors)
-                fetch_ahead(target + e * level.pitch, STRIP_BLOCKS * sizeof(float));
-            for (int v = vector; v < STRIDE_Y; v += vectors)
-                for (int row = 0; row < 2 * CHANNELS; row++)
-                    fetch_ahead(PLANE(row / 2) + (ROW_TAP_OF(STRIDE_Y + 2 + v).index + row % 2) * level.source_width
-                                    + columns.first, columns.length);
-            const int place = skipped + vector;
-            sum_down(sums, rows, place, left + place * LANES + load_lanes(lanes) >= level.tie_column, phases);
+        for (int vector = end - 1; vector >= begin; vector--) {
+            // The next row of blocks is fetched bit by bit, during work that needs no memory.
+            for (int e = vector - begin; e < BLOCK_LENGTH; e += end - begin)
+                fetch_ahead(target + (BLOCK_LENGTH + e) * level.pitch, STRIP_BLOCKS * sizeof(float));
+            const intv later_wins_ties = left + vector * LANES + load_lanes(lanes) >= level.tie_column;
+            sum_down(open[vector], complete, rows, vector, later_wins_ties, phases);
+            const int panel = vector / STRIDE_X;
+            if (unbroken >= PARTS_Y && (vector % STRIDE_X == 0 || vector == begin))
+                write_blocks(target + panel * LANES, level.pitch, complete, patch_sums, panel);
         }
-        if (++unbroken >= PARTS_Y)
-            write_blocks(target, level.pitch, sums);
     }
 }

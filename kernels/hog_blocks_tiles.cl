@@ -14,9 +14,9 @@ INLINE void add_vote(float sums[PARTS_Y][COLUMN_LENGTH], Vote vote, int v)
 {
 #pragma unroll
     for (int bin = 0; bin < BINS; bin++) {
-        float share = clamp(1.0f - fabs(vote.position - bin), 0.0f, 1.0f);  // Free on most GPUs, unlike max.
+        float share = clamp(1.0f - fabs(vote.position - PEAK(bin)), 0.0f, 1.0f);  // Free on most GPUs, unlike max.
         if (bin == 0)
-            share += clamp(vote.position - (BINS - 1), 0.0f, 1.0f);
+            share += clamp(vote.position - PEAK(BINS - 1), 0.0f, 1.0f);
 #pragma unroll
         for (int j = 0; j < PARTS_Y * CELLS_Y; j++) {
             const float weight = ROW_WEIGHT(j, v);

@@ -33,8 +33,11 @@ typedef struct {
 
 typedef struct {
     floatv magnitude;
-    floatv position;  // In 0..BINS. Bin k peaks at k, and bin 0 again at BINS.
+    floatv position;  // In bins, from PEAK(0) to PEAK(BINS), where bin 0 peaks again.
 } Vote;
+
+// Positions lie about zero, to keep their sums small.
+#define PEAK(bin) ((bin) - 0.5f * (BINS - 1))
 
 __constant float column_weights[PARTS_X * STRIDE_X * CELLS_X] = COLUMN_WEIGHTS;
 __constant float row_weights[PARTS_Y * STRIDE_Y * CELLS_Y] = ROW_WEIGHTS;
@@ -42,6 +45,12 @@ __constant float row_weights[PARTS_Y * STRIDE_Y * CELLS_Y] = ROW_WEIGHTS;
 // Of pixel u or v of a patch, for cell `i % CELLS` of the block that began `i / CELLS` patches earlier.
 #define COLUMN_WEIGHT(i, u) column_weights[((i) / CELLS_X * STRIDE_X + (u)) * CELLS_X + (i) % CELLS_X]
 #define ROW_WEIGHT(i, v) row_weights[((i) / CELLS_Y * STRIDE_Y + (v)) * CELLS_Y + (i) % CELLS_Y]
+
+// One instruction, unlike max, which must mind NaN.
+INLINE floatv larger(floatv a, floatv b)
+{
+    return a > b ? a : b;
+}
 
 INLINE floatv intensity(intv pixel)
 {
@@ -78,30 +87,30 @@ INLINE Vote vote_of(Gradient gradient, __global const uchar *phases)
         entries[lane] = phases[entries[lane]];
     const floatv position = convert_floatv(load_lanes(entries)) * (BINS / (SIGNED ? 255.0f : 180.0f)) + 0.5f;
     const floatv length = quick_sqrt(gradient.x * gradient.x + gradient.y * gradient.y);
-    const Vote vote = {convert_floatv(convert_intv(length + 0.5f)), position >= BINS ? position - BINS : position};
+    const Vote vote = {convert_floatv(convert_intv(length + 0.5f)),
+                       position + (position >= BINS ? (floatv)PEAK(-BINS) : (floatv)PEAK(0))};
     return vote;
 }
 
 #else
 
-// OpenCV's polynomial for the arctangent, in bins instead of radians.
+// OpenCV's polynomial for the arctangent, in bins instead of radians. It is odd, so with a signed tangent and
+// angles taken from the diagonal, a steep gradient differs from a flat one in its sign alone.
 INLINE Vote vote_of(Gradient gradient, __global const uchar *phases)
 {
     const float half_turn = SIGNED ? 0.5f * BINS : BINS, unit = half_turn / M_PI_F;
-    const floatv across = fabs(gradient.x), down = fabs(gradient.y);
+    const floatv across = gradient.x * gradient.x + 1e-30f, down = gradient.y * gradient.y;
     const intv steep = down > across;
-    const floatv z = quick_divide(steep ? across : down, (steep ? down : across) + 2.22e-16f), z2 = z * z;
-    floatv angle = z * (0.99978784f * unit
-                        + z2 * (-0.32580840f * unit + z2 * (0.15557865f * unit + z2 * (-0.04432656f * unit))));
-    angle = steep ? 0.5f * half_turn - angle : angle;
-#if SIGNED
-    angle = gradient.x < 0.0f ? half_turn - angle : angle;
-    angle = gradient.y < 0.0f ? 2.0f * half_turn - angle : angle;
-#else
-    angle = gradient.x * gradient.y < 0.0f ? half_turn - angle : angle;
-#endif
-    const Vote vote = {quick_sqrt(gradient.x * gradient.x + gradient.y * gradient.y),
-                       angle + (angle < 0.5f ? (floatv)(BINS - 0.5f) : (floatv)(-0.5f))};
+    const floatv z = quick_divide(gradient.x * gradient.y, larger(across, down)), z2 = z * z;
+    const floatv ratio = 0.99978784f * unit
+                       + z2 * (-0.32580840f * unit + z2 * (0.15557865f * unit + z2 * (-0.04432656f * unit)));
+    floatv angle = z * ratio - 0.25f * half_turn;
+    angle = WIDE(as_float)(WIDE(as_int)(angle) ^ (steep ? (intv)INT_MIN : (intv)0));
+    if (SIGNED)
+        angle += (steep ? gradient.y : gradient.x) < 0.0f ? (floatv)half_turn : (floatv)0.0f;
+    const float first_peak = 0.5f - 0.25f * half_turn;
+    const Vote vote = {quick_sqrt(gradient.x * gradient.x + down),
+                       angle + (angle < first_peak ? (floatv)(PEAK(BINS) - first_peak) : (floatv)(PEAK(0) - first_peak))};
     return vote;
 }
 

@@ -1,25 +1,9 @@
-// Moves between the lanes of vectors. Clang compiles the portable forms lane by lane, so x86 has its own.
-
-#if LANES == 16 && defined(__clang__) && defined(__AVX512F__)
-#define X86_PERMUTE __builtin_ia32_permvarsi512
-#elif LANES == 8 && defined(__clang__) && defined(__AVX2__)
-#define X86_PERMUTE __builtin_ia32_permvarsi256
-#endif
-
-// Only the low bits of `lanes` count.
-INLINE intv permuted(intv values, intv lanes)
-{
-#ifdef X86_PERMUTE
-    return X86_PERMUTE(values, lanes);
-#else
-    return shuffle(values, WIDE(as_uint)(lanes));
-#endif
-}
+// Moves between the lanes of vectors.
 
 // Stops the compiler from merging cheap shuffles into dear ones.
 INLINE floatv settled(floatv values)
 {
-#ifdef X86_PERMUTE
+#if defined(NATIVE_CLANG) && (LANES == 16 && defined(__AVX512F__) || LANES == 8 && defined(__AVX2__))
     __asm__("" : "+v"(values));
 #endif
     return values;
@@ -36,7 +20,39 @@ INLINE floatv next_lanes(floatv values)
 #endif
 }
 
+#if LANES <= 8 && STRIDE_X % 4 == 0
+
+// AVX2 is slow to move values between the halves of a vector, so the loads do that, and this works within each.
+#if LANES == 8
+#define QUAD(vectors, i) (floatv)(((const float4 *)(vectors))[i], ((const float4 *)(vectors))[(i) + STRIDE_X])
+#define EVENS(a, b) settled((floatv)((a).s02, (b).s02, (a).s46, (b).s46))
+#define ODDS(a, b) settled((floatv)((a).s13, (b).s13, (a).s57, (b).s57))
+#else
+#define QUAD(vectors, i) (vectors)[i]
+#define EVENS(a, b) (floatv)((a).even, (b).even)
+#define ODDS(a, b) (floatv)((a).odd, (b).odd)
+#endif
+
 // Element x of STRIDE_X vectors goes to lane x / STRIDE_X of planes[x % STRIDE_X].
+INLINE void deinterleave(floatv *planes, const floatv *vectors)
+{
+    UNROLLED (int u = 0; u < STRIDE_X; u += 4) {
+        floatv evens[2], odds[2];
+        UNROLLED (int pair = 0; pair < 2; pair++) {
+            const floatv first = settled(QUAD(vectors, (2 * pair * STRIDE_X + u) / 4));
+            const floatv second = settled(QUAD(vectors, ((2 * pair + 1) * STRIDE_X + u) / 4));
+            evens[pair] = EVENS(first, second);
+            odds[pair] = ODDS(first, second);
+        }
+        planes[u] = EVENS(evens[0], evens[1]);
+        planes[u + 1] = EVENS(odds[0], odds[1]);
+        planes[u + 2] = ODDS(evens[0], evens[1]);
+        planes[u + 3] = ODDS(odds[0], odds[1]);
+    }
+}
+
+#else
+
 INLINE void deinterleave(floatv *planes, const floatv *vectors)
 {
     if (STRIDE_X & (STRIDE_X - 1)) {
@@ -57,3 +73,5 @@ INLINE void deinterleave(floatv *planes, const floatv *vectors)
             planes[u] = split[u];
     }
 }
+
+#endif

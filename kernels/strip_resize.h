@@ -1,100 +1,124 @@
 // Resizes the rows of one strip of a level on a CPU, exactly as resized_pixel does.
-// Two source rows are blended first, so that both taps of a column are one 32-bit pair. Pairs then reach
-// their lanes by permutation, which is several times faster than a gather.
-// Define ROW_VECTORS, the strip's width in vectors, before including this.
+// A lane holds both taps of its pixel, as two 16-bit halves. Where the taps of four lanes lie within 16 bytes,
+// x86 picks them with one byte shuffle, which is several times faster than a gather.
+// Define ROW_VECTORS, the strip's width in vectors, before including this. Reads up to 15 bytes past a row.
 
-#define MOST_ROWS (STRIDE_Y < 2 ? 2 : STRIDE_Y)
+#if LANES == 16 && defined(NATIVE_CLANG) && defined(__AVX512BW__)
+#define X86(instruction) __builtin_ia32_##instruction##512
+#elif LANES == 8 && defined(NATIVE_CLANG) && defined(__AVX2__)
+#define X86(instruction) __builtin_ia32_##instruction##256
+#endif
+
+#define QUADS (LANES / 4)
 
 typedef struct {
-    intv offsets[ROW_VECTORS];  // Of each lane's first tap, from its vector's start.
-    intv weights[ROW_VECTORS];
-    int starts[ROW_VECTORS];    // From `first`.
+    intv weights[ROW_VECTORS];        // Of the two taps. Negative: the constant border.
+    intv selectors[ROW_VECTORS];      // Of the two taps, among the 16 bytes from their quad's start.
+    uint starts[ROW_VECTORS][QUADS];
+    uint indices[ROW_VECTORS][LANES];
     int vectors;
-    int first, length;          // The source columns that the strip reads.
-    int reach;                  // The largest offset.
+    int first, length;                // The source columns that the strip reads.
+    int reach;                        // The largest selector.
 } Columns;
-
-typedef struct {
-    ushort sums[MAX_SOURCE_WIDTH + 320];  // Room to overshoot, and keeps the rows in different cache sets.
-} __attribute__((aligned(64))) BlendedRow;
 
 // `left` is the first column of the level that the strip needs.
 static void find_columns(Columns *columns, const Level level, __global const Tap *taps, int left, int vectors)
 {
     int first = INT_MAX, last = 0, reach = 0;
     for (int vector = 0; vector < vectors; vector++) {
-        int indices[LANES], weights[LANES], start = INT_MAX, end = 0;
-        for (int lane = 0; lane < LANES; lane++) {
-            const Tap tap = COLUMN_TAP(level, left + vector * LANES + lane);
-            indices[lane] = tap.index;
-            weights[lane] = tap.weight;
-            start = min(start, tap.index);
-            end = max(end, tap.index);
+        int weights[LANES], offsets[LANES];
+        for (int quad = 0; quad < QUADS; quad++) {
+            int start = INT_MAX;
+            for (int lane = 4 * quad; lane < 4 * quad + 4; lane++) {
+                const Tap tap = COLUMN_TAP(level, left + vector * LANES + lane);
+                columns->indices[vector][lane] = tap.index;
+                weights[lane] = tap.weight * 0x10000 + 256 - tap.weight;
+                start = min(start, tap.index);
+                last = max(last, tap.index + 1);
+            }
+            for (int lane = 4 * quad; lane < 4 * quad + 4; lane++) {
+                offsets[lane] = columns->indices[vector][lane] - start;
+                reach = max(reach, offsets[lane] + 1);
+            }
+            columns->starts[vector][quad] = start;
+            first = min(first, start);
         }
-        columns->offsets[vector] = load_lanes(indices) - start;
         columns->weights[vector] = load_lanes(weights);
-        columns->starts[vector] = start;
-        first = min(first, start);
-        last = max(last, end);
-        reach = max(reach, end - start);
+        columns->selectors[vector] = (load_lanes(offsets) * 0x10001 + 0x10000) | (int)0x80008000;  // 0x80 selects 0.
     }
-    for (int vector = 0; vector < vectors; vector++)
-        columns->starts[vector] -= first;
     columns->vectors = vectors;
     columns->first = first;
-    columns->length = last + 2 - first;
+    columns->length = last + 1 - first;
     columns->reach = reach;
 }
 
-INLINE void blend_rows(BlendedRow *blended, __global const uchar *source, int width, const Columns *columns, Tap row)
+INLINE intv gathered_taps(__global const uchar *row, const Columns *columns, int vector)
 {
-    __global const uchar *upper = source + (row.index * width + columns->first);
-    __global const uchar *lower = upper + (row.weight > 0 ? width : 0);
-    const long length = columns->length;
-    for (long x = 0; x < length; x += 32)
-#pragma unroll
-        for (int part = 0; part < 32; part += 16)
-            store_vector(16, convert_ushort16(load_vector(16, upper + x + part)) * (ushort)(256 - row.weight)
-                                 + convert_ushort16(load_vector(16, lower + x + part)) * (ushort)row.weight,
-                         blended->sums + x + part);
+    intv pairs;
+    UNROLLED (int lane = 0; lane < LANES; lane++)
+        ((int *)&pairs)[lane] = as_int(load_vector(4, row + columns->indices[vector][lane]));
+    return (pairs & 0xff) | (pairs & 0xff00) << 8;
 }
 
-INLINE intv load_pairs(const ushort *sums)
+#ifdef X86
+
+typedef char Bytes __attribute__((vector_size(4 * LANES)));
+typedef ushort Halves __attribute__((ext_vector_type(2 * LANES)));
+typedef short SignedHalves __attribute__((vector_size(4 * LANES)));
+
+INLINE intv nearby_taps(__global const uchar *row, const Columns *columns, int vector)
 {
-    return UNALIGNED(const, intv, sums);
+#define BYTES_OF(i) as_int4(load_vector(16, row + columns->starts[vector][i]))
+#if LANES == 16
+    const intv quads = (intv)(BYTES_OF(0), BYTES_OF(1), BYTES_OF(2), BYTES_OF(3));
+#else
+    const intv quads = (intv)(BYTES_OF(0), BYTES_OF(1));
+#endif
+    return WIDE(as_int)(X86(pshufb)(__builtin_astype(quads, Bytes), __builtin_astype(columns->selectors[vector], Bytes)));
 }
 
-// For offsets below 2 * LANES. Other lanes get some pair.
-INLINE intv nearby_pairs(const ushort *sums, intv offsets)
+// In 65536ths. The instruction multiplies signed halves, so they are moved into that range and back.
+INLINE intv interpolated(intv upper, intv lower, int row_weight, intv weights)
 {
-    const intv even = load_pairs(sums), odd = load_pairs(sums + 1);
-    const intv lanes = offsets >> 1;
-    return (offsets & 1) != 0 ? permuted(odd, lanes) : permuted(even, lanes);
+    const Halves blended = __builtin_astype(upper, Halves) * (ushort)(256 - row_weight)
+                         + __builtin_astype(lower, Halves) * (ushort)row_weight - (ushort)0x8000;
+    return WIDE(as_int)(X86(pmaddwd)(__builtin_astype(blended, SignedHalves), __builtin_astype(weights, SignedHalves)))
+         + 256 * 0x8000;
 }
 
-// Makes `count` rows, at most MOST_ROWS, which lie CHANNELS rows apart in `pixels`.
-INLINE void resize_rows(floatv *pixels, __global const uchar *source, const Level level, const Columns *columns,
-                        __global const Tap *rows, int count)
-{
-    BlendedRow blended[MOST_ROWS];
-    for (int row = 0; row < count; row++)
-        blend_rows(blended + row, source, level.source_width, columns, rows[row]);
+#else
 
-#define FOR_EACH_ROW UNROLLED (int row = 0; row < MOST_ROWS; row++) if (row < count)
-    for (int vector = 0; vector < columns->vectors; vector++) {
-        const intv offsets = columns->offsets[vector], weight = columns->weights[vector];
-        const long start = columns->starts[vector];
-        intv pairs[MOST_ROWS];
-        FOR_EACH_ROW pairs[row] = nearby_pairs(blended[row].sums + start, offsets);
-        for (int skipped = 2 * LANES; skipped <= columns->reach; skipped += 2 * LANES)
-            FOR_EACH_ROW
-                pairs[row] = offsets >= skipped ? nearby_pairs(blended[row].sums + start + skipped, offsets) : pairs[row];
-        FOR_EACH_ROW {
-            const intv left = pairs[row] & 0xffff, right = WIDE(as_int)(WIDE(as_uint)(pairs[row]) >> 16);
-            intv pixel = ((left << 8) + (right - left) * weight + 32768) >> 16;
-            if (CONSTANT_BORDER)
-                pixel = (weight | rows[row].weight) < 0 ? (intv)level.border_value : pixel;
-            pixels[row * CHANNELS * ROW_VECTORS + vector] = intensity(pixel);
-        }
+#define nearby_taps gathered_taps
+
+INLINE intv interpolated(intv upper, intv lower, int row_weight, intv weights)
+{
+    const uintv blended = WIDE(as_uint)(upper) * (uint)(256 - row_weight) + WIDE(as_uint)(lower) * (uint)row_weight;
+    return WIDE(as_int)(blended & 0xffffu) * (weights & 0xffff) + WIDE(as_int)(blended >> 16) * (weights >> 16);
+}
+
+#endif
+
+// A strip defeats the processor's own prefetching, so this also fetches what a `later` row will need.
+INLINE void resize_row(floatv *pixels, __global const uchar *source, const Level level, const Columns *columns,
+                       Tap row, Tap later)
+{
+    __global const uchar *upper = source + row.index * level.source_width;
+    __global const uchar *lower = upper + (row.weight > 0 ? level.source_width : 0);
+    __global const uchar *later_upper = source + later.index * level.source_width;
+    __global const uchar *later_lower = later_upper + level.source_width;
+#define RESIZE_WITH(taps_of) \
+    for (long vector = 0; vector < columns->vectors; vector++) { \
+        fetch_ahead(later_upper + columns->starts[vector][0], 1); \
+        fetch_ahead(later_lower + columns->starts[vector][0], 1); \
+        const intv weights = columns->weights[vector]; \
+        const intv sum = interpolated(taps_of(upper, columns, vector), taps_of(lower, columns, vector), row.weight, weights); \
+        intv pixel = (sum + 32768) >> 16; \
+        if (CONSTANT_BORDER) \
+            pixel = (weights | row.weight) < 0 ? (intv)level.border_value : pixel; \
+        pixels[vector] = intensity(pixel); \
     }
+    if (columns->reach < 16)
+        RESIZE_WITH(nearby_taps)
+    else
+        RESIZE_WITH(gathered_taps)
 }

@@ -51,7 +51,8 @@ typedef WIDE(uint) uintv;
 INLINE void fetch_ahead(__global const void *start, int bytes)
 {
 #ifdef NATIVE_CLANG
-    for (size_t line = (size_t)start & ~63; line < (size_t)start + bytes; line += 64)
-        __builtin_prefetch((const void *)line);
+    for (long offset = 0; offset < bytes - 1; offset += 64)  // A count that ignores the alignment is easy to predict.
+        __builtin_prefetch((const void *)((size_t)start + offset));
+    __builtin_prefetch((const void *)((size_t)start + bytes - 1));
 #endif
 }
