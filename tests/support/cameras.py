@@ -58,23 +58,23 @@ class _Sender:
         self.process.communicate()
 
 
-def _accepts(port):
+def _accepts(port, host="127.0.0.1"):
     with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
+        return probe.connect_ex((host, port)) == 0
 
 
 class HttpCameras(contextlib.AbstractContextManager):
     """Any number of cameras that show one clip."""
 
-    def __init__(self, clip):
-        self._port = free_port()
-        self._sender = _Sender("serve", clip, self._port)
+    def __init__(self, clip, host="127.0.0.1"):
+        self._host, self._port = host, free_port()
+        self._sender = _Sender("serve", clip, f"{host}:{self._port}")
         self.pid = self._sender.process.pid
-        wait_until(lambda: _accepts(self._port), "the cameras to listen")
+        wait_until(lambda: _accepts(self._port, host), "the cameras to listen")
 
     def url(self, *, delay=0.0, lasts=0.0):
         """A camera that starts after `delay` seconds, and hangs up after `lasts` unless that is 0."""
-        return f"http://127.0.0.1:{self._port}/{delay}/{lasts}/live.ts"
+        return f"http://{self._host}:{self._port}/{delay}/{lasts}/live.ts"
 
     def __exit__(self, *_):
         self._sender.close()
@@ -160,7 +160,7 @@ def _publish(clip, url):
         time.sleep(0.2)
 
 
-def _serve(clip, port):
+def _serve(clip, address):
     class Handler(BaseHTTPRequestHandler):
         disable_nagle_algorithm = True
 
@@ -180,7 +180,8 @@ def _serve(clip, port):
             pass
 
     ThreadingHTTPServer.request_queue_size = 1024
-    ThreadingHTTPServer(("127.0.0.1", int(port)), Handler).serve_forever()
+    host, port = address.split(":")
+    ThreadingHTTPServer((host, int(port)), Handler).serve_forever()
 
 
 if __name__ == "__main__":

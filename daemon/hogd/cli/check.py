@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -41,12 +42,18 @@ def command(path: Path) -> None:
     with file.located("plugins"):
         wanted_outputs(config)
     with file.located("device"):
-        devices = matching_devices(config.device)
-    rows = [("device", ", ".join(device.name for device in devices)), *_outputs(config)]
+        devices = matching_devices(config.device) if config.needs_device else []
+    rows = [("device", ", ".join(device.name for device in devices))] if devices else []
+    if config.cluster:
+        with file.located("cluster"):
+            if not find_spec("ray"):
+                raise InputError("needs Ray: install hogd's extra, pip install 'hogd[cluster]'")
+        rows.append(("cluster", f"{config.cluster.address}, where the network cameras run"))
+    rows += _outputs(config)
     if applied := file.merged.applied:
         rows.append(("changes", f"{len(applied)} from {file.changes_file}; `hogd config` prints the result"))
     rows += [] if config.streams else [("streams", "none")]
-    memory = MemoryPlan(devices[0], alone=True)  # The daemon may be running in the same cgroup.
+    memory = MemoryPlan(devices[0], alone=True) if devices else None  # The daemon may run in the same cgroup.
     for name, stream in config.streams.items():
         if not stream.enabled:
             rows.append(("stream", f"{name} (disabled)"))
@@ -55,8 +62,9 @@ def command(path: Path) -> None:
             rows += [("stream", name), ("  source", _source(stream))]
         with file.located("streams", name, "model"):
             rows.append(("  finds", _finds(stream)))
-        with file.located("streams", name):
-            memory.add(stream)
+        if memory:
+            with file.located("streams", name):
+                memory.add(stream)
         rows += _analytics(stream)
     click.echo("".join(f"{label:<10}{text}\n" for label, text in rows) + f"{path} is valid")
 

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
+from hogd.config.cluster import ClusterConfig
 from hogd.config.fields import LocalPath, Name, Section, TopicName, refusal, switched
 from hogd.config.footage import TimeZoneName
 from hogd.config.mqtt import MqttConfig
@@ -37,6 +38,9 @@ class Config(Section):
         "auto",
         description="Further processes that share the cameras. `auto` is none, or with a GPU and over 24 "
         "cameras, one for every 16. A change needs a restart.",
+    )
+    cluster: ClusterConfig | None = Field(
+        None, description="Runs the network cameras on a Ray cluster. A change needs a restart."
     )
     changes_file: LocalPath | None = Field(
         None,
@@ -96,6 +100,14 @@ class Config(Section):
     @property
     def enabled_streams(self) -> dict[str, StreamConfig]:
         return {name: stream for name, stream in self.streams.items() if stream.enabled}
+
+    def on_cluster(self, stream: StreamConfig) -> bool:
+        return bool(self.cluster and stream.live and stream.is_url)
+
+    @property
+    def needs_device(self) -> bool:
+        """On this machine."""
+        return not (self.cluster and all(map(self.on_cluster, self.enabled_streams.values())))
 
     @field_validator("streams")
     @classmethod

@@ -21,6 +21,7 @@ def _fixed_settings(config: Config) -> dict[str, object]:
     publish = config.publish
     return {
         "camera_processes": config.camera_processes,
+        "cluster": config.cluster,
         "publish.bind": publish.bind,
         "publish.replay": publish.replay,
         "publish.buffer_mb": publish.buffer_mb,

@@ -50,10 +50,12 @@ class _Daemon:
         self._adopt(document)
         self._notifier = Notifier()
         self._plan = _first_plan(config, self._notifier)
-        names = ", ".join(device.name for device in self._plan.devices)
+        names = ", ".join(device.name for device in self._plan.devices) or "the cluster"
         log.info("analysing on %s and publishing on %s", names, config.publish.bind)
         self._sweeper = Sweeper()
-        self._supervisor = Supervisor(outputs, lambda: requests.put(Request.REVIEW), on_fault=requests.put)
+        self._supervisor = Supervisor(
+            config, outputs, lambda: requests.put(Request.REVIEW), on_fault=requests.put
+        )
         self._supervisor.apply(self._plan)
         self._heartbeat = Heartbeat(self._supervisor, outputs, self._notifier, self._sweeper)
 

@@ -68,12 +68,9 @@ class Heartbeat:
             log.warning("a device has made no progress for %.0f s", stuck_for)
 
     def _publish(self, state: str) -> dict[str, dict[str, Any]]:
-        streams = self._supervisor.poll()
-        devices = [device.name for device in self._supervisor.devices]
-        self._outputs.publish_status(
-            {"state": state, "devices": devices, "streams": streams, **self._refusal}
-        )
-        return streams
+        status = self._supervisor.poll()
+        self._outputs.publish_status({"state": state, **status, **self._refusal})
+        return status["streams"]
 
     def _log_new_troubles(self, streams: dict[str, dict[str, Any]]) -> None:
         """Those that only the passing of time reveals; readers log the rest."""

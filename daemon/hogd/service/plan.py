@@ -31,6 +31,10 @@ def check_streams(configs: Mapping[str, StreamConfig]) -> None:
             raise InputError(f"stream {name}: {error}") from None
 
 
+def _local_devices(config: Config) -> list[Device]:
+    return working_devices(config.device) if config.needs_device else []
+
+
 @dataclass(frozen=True)
 class Plan:
     config: Config
@@ -45,16 +49,21 @@ class Plan:
     @classmethod
     def first(cls, config: Config) -> Plan:
         settings = {name: detector_settings(stream) for name, stream in config.enabled_streams.items()}
-        return cls(config, working_devices(config.device), settings, list(settings), [], [], [])
+        return cls(config, _local_devices(config), settings, list(settings), [], [], [])
 
     def next(self, config: Config, failed: Collection[str]) -> Plan:
         """Raises whatever would keep a stream from starting. The `failed` ones are tried again."""
-        devices = working_devices(config.device)
+        config = self._on_same_cluster(config)
+        devices = _local_devices(config)
         running_on = [
             name
             for name in self._alike(config)
             if name not in failed
-            and set(self.devices) <= set(devices)
+            and (
+                config.device == self.config.device
+                if config.on_cluster(config.streams[name])
+                else set(self.devices) <= set(devices)
+            )
             # A file may be replaced.
             and detector_settings(config.streams[name]).models == self.settings[name].models
         ]
@@ -62,7 +71,11 @@ class Plan:
 
     def edited(self, config: Config) -> Plan:
         """As `next`, but no stream is touched for anything other than its own settings."""
-        return self._keeping(self._alike(config), config, self.devices, ())
+        config = self._on_same_cluster(config)
+        return self._keeping(self._alike(config), config, self.devices or _local_devices(config), ())
+
+    def _on_same_cluster(self, config: Config) -> Config:
+        return config.model_copy(update={"cluster": self.config.cluster})
 
     def _alike(self, config: Config) -> list[str]:
         old = self.config.enabled_streams
@@ -80,7 +93,8 @@ class Plan:
         starting = {name: stream for name, stream in new.items() if name not in kept}
         check_streams(starting)
         running = {name: stream for name, stream in old.items() if name not in failed}
-        MemoryPlan(devices[0]).replace(running, starting | {name: old[name] for name in kept})
+        if devices:
+            MemoryPlan(devices[0]).replace(running, starting | {name: old[name] for name in kept})
         return Plan(
             config,
             devices,

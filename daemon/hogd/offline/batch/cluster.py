@@ -1,13 +1,11 @@
-"""Runs tasks on Ray, which does all the scheduling and retrying. No other module imports it."""
+"""Runs tasks on Ray, which does all the scheduling and retrying."""
 
 from __future__ import annotations
 
 import itertools
-import logging
 import os
 import secrets
 import signal
-import socket
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from types import ModuleType
@@ -15,8 +13,15 @@ from typing import Any
 from unittest import mock
 from urllib.parse import urlsplit
 
+from hogd.config.addresses import Address
 from hogd.core.errors import HogdError, InputError
 from hogd.offline.batch.task import Outcome, Task, perform
+from hogd.service.workers.cluster.connection import (
+    WORKER_ENVIRONMENT,
+    import_ray,
+    start_driver,
+    why_unreachable,
+)
 
 RETRIES = 3
 
@@ -25,18 +30,15 @@ PRIVATE_ENVIRONMENT = {
     # Despite its name, this is what keeps a cluster on the loopback address, on Linux too.
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
 }
-# Ray hides the GPUs from a task that reserves none, but one GPU serves many recordings at once.
-_WORKER_ENVIRONMENT = {
-    "RAY_EXPERIMENTAL_NOSET_CUDA_VISIBLE_DEVICES": "1",
-    "RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "0",
-}
 _MOST_SUBMITTED = 10_000
 _OBJECT_STORE_BYTES = 100 * 2**20  # results travel as files, so hardly any is needed
-_CONNECT_SECONDS = 10
 
 
 def without_api_server() -> AbstractContextManager[Any]:
-    """That process queries the clouds' metadata addresses, even with dashboard and statistics off."""
+    """That process queries the clouds' metadata addresses, even with dashboard and statistics off.
+
+    Ray has no setting against that, so the extra `batch` is bound to the versions that this is tested with.
+    """
     return mock.patch("ray._private.node.Node.start_api_server")
 
 
@@ -71,28 +73,20 @@ def _outcome(ray: ModuleType, ended: Any) -> Outcome:
 def _connected(address: str | None, most_workers: int) -> Iterator[ModuleType]:
     if address is None:
         # The token keeps this machine's other users from running code in the workers.
-        os.environ.update(PRIVATE_ENVIRONMENT | _WORKER_ENVIRONMENT, RAY_AUTH_MODE="token")
+        os.environ.update(PRIVATE_ENVIRONMENT | WORKER_ENVIRONMENT, RAY_AUTH_MODE="token")
         os.environ["RAY_AUTH_TOKEN"] = secrets.token_hex(32)
     else:
         _require_listener(address)
-    ray = _import_ray()
+    ray = import_ray("a batch", "batch")
     on_termination = signal.getsignal(signal.SIGTERM)
-    quiet = {"logging_level": logging.ERROR, "log_to_driver": False}
-    try:
-        if address is None:
-            cores = min(most_workers, int(ray._private.utils.get_num_cpus()))
-            with without_api_server():
-                ray.init(
-                    "local",
-                    num_cpus=cores,
-                    include_dashboard=False,
-                    object_store_memory=_OBJECT_STORE_BYTES,
-                    **quiet,
-                )
-        else:
-            ray.init(address, runtime_env={"env_vars": _WORKER_ENVIRONMENT}, **quiet)
-    except (OSError, RuntimeError, ValueError, ray.exceptions.RayError) as error:
-        raise HogdError(f"cannot start on Ray: {' '.join(str(error).split())}") from None
+    if address is None:
+        cores = min(most_workers, int(ray._private.utils.get_num_cpus()))
+        with without_api_server():
+            start_driver(
+                ray, "local", num_cpus=cores, include_dashboard=False, object_store_memory=_OBJECT_STORE_BYTES
+            )
+    else:
+        start_driver(ray, address, runtime_env={"env_vars": WORKER_ENVIRONMENT})
     signal.signal(signal.SIGTERM, on_termination)  # Ray's own handler reports it as a crash
     try:
         yield ray
@@ -100,24 +94,15 @@ def _connected(address: str | None, most_workers: int) -> Iterator[ModuleType]:
         ray.shutdown()
 
 
-def _import_ray() -> ModuleType:
-    try:
-        import ray
-    except ImportError:
-        raise HogdError("a batch needs Ray: install hogd's extra, pip install 'hogd[batch]'") from None
-    return ray
-
-
 def _require_listener(address: str) -> None:
-    """Ray itself would try a wrong address for many minutes."""
     if address == "auto":
         return
     try:
         url = urlsplit(address if "://" in address else f"//{address}")
         if not (url.hostname and url.port):
             raise ValueError(address)
-        socket.create_connection((url.hostname, url.port), _CONNECT_SECONDS).close()
+        cause = why_unreachable(Address(url.hostname, url.port))
     except ValueError:
         raise InputError(f"--address is {address!r}; it must be HOST:PORT or auto") from None
-    except OSError as error:
-        raise InputError(f"no Ray cluster answers at {address}: {error.strerror or error}") from None
+    if cause:
+        raise InputError(f"no Ray cluster answers at {address}: {cause}")

@@ -9,6 +9,7 @@ from typing import Any
 from hogd.config.stream import StreamConfig
 from hogd.core.errors import HogdError
 from hogd.core.evidence import Wanted
+from hogd.core.values import Size
 from hogd.outputs.dispatcher import Dispatcher
 from hogd.service.streams.resume import Resume
 from hogd.service.workers.progress import Progress
@@ -45,6 +46,9 @@ class SupervisedStream:
         """Its last message has been published."""
         self.status: dict[str, Any] = {"state": "connecting", "cause": None, "source": config.shown_source}
         self.status |= _STILL | dict.fromkeys(_COUNTS, 0) | {"occupancy": {}}
+        self.size: Size | None = None
+        self.frame_rate = 0.0
+        """Frames a second that it last had to analyse. It is kept while none come."""
         self._device = device
         self._outputs = outputs
         self._wanted = Wanted()
@@ -68,9 +72,21 @@ class SupervisedStream:
         self.show(state, cause)
         self.status = self.status | {"occupancy": dict.fromkeys(self.status["occupancy"], 0)}
 
+    def end(self) -> None:
+        """Without its worker."""
+        self.revoke("ended", "stopped")
+        self.ended.set()
+
+    def reopen(self, cause: str) -> None:
+        """After its end, for another worker."""
+        self.error = None
+        self.ended.clear()
+        self.show("connecting", cause)
+
     def receive(self, reply: Result | Events | ClipCut | Ended) -> list[Order]:
         """Returns what the worker should be told in turn."""
         if isinstance(reply, Result):
+            self.size = reply.analysed.frame.size
             self.progress.note_frame(reply.analysed)
             self._outputs.publish(self.name, reply.analysed, pictured=reply.pictured)
             if self._outputs.take_picture_request(self.name):
@@ -99,6 +115,8 @@ class SupervisedStream:
 
     def report(self, status: dict[str, Any]) -> None:
         self.status = status | {key: status[key] + count for key, count in self._earlier_counts.items()}
+        if rate := status["input_fps"]:
+            self.frame_rate = min(rate, self.config.max_fps or rate)
 
     def show(self, state: str, cause: str | None) -> None:
         """For a stream of which no frames come. Its last report would pass for one that runs."""

@@ -7,11 +7,10 @@ import os
 import queue
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
-from hogd.config.stream import StreamConfig
 from hogd.core.backoff import Backoff
 from hogd.core.errors import HogdError
 from hogd.service.threads import start_thread
@@ -31,6 +30,10 @@ from hogd.service.workers.worker import (
 
 log = logging.getLogger(__name__)
 
+CAMERAS_PER_PROCESS = 16
+
+_DRAIN_TIME = 2.0
+"""Seconds that a stopped stream's frames in flight are waited for."""
 # Silence is counted in heartbeats, so a daemon that was itself suspended blames no worker.
 _STALLED_AFTER = 3
 _HUNG_AFTER = 5
@@ -85,11 +88,10 @@ class SupervisedWorker:
             else:
                 stream.show("connecting", self._idle_cause)
 
-    def reshape(self, stream: SupervisedStream, config: StreamConfig) -> None:
+    def reshape(self, stream: SupervisedStream) -> None:
         with self._lock:
-            stream.config = config
             if self._worker and stream.lease is not None:
-                self._worker.send(Reshape(stream.lease, config))
+                self._worker.send(Reshape(stream.lease, stream.config))
 
     def stop(self, stream: SupervisedStream) -> None:
         """Asks for the stream's frames in flight and its end. Call `remove` when it has ended, or is late."""
@@ -106,8 +108,14 @@ class SupervisedWorker:
                 if stream.lease is not None:
                     log.warning("%s: did not stop in time; its last frames are not published", stream.name)
                     del self._leases[stream.lease]
-                stream.revoke("ended", "stopped")
-                stream.ended.set()
+                stream.end()
+
+    def abandon(self, cause: str) -> None:
+        """Closes it, and frees its streams for other workers at once."""
+        with self._lock:
+            self.close()
+            self._idle(cause)
+            self.streams = {}
 
     def close(self) -> None:
         with self._lock:
@@ -148,7 +156,7 @@ class SupervisedWorker:
             if self._on_fault:
                 self._on_fault(error)
                 return
-            log.error("%s: %s; starting again", ", ".join(self.streams.copy()), str(error))
+            log.error("%s: %s; starting again", ", ".join(self.streams.copy()) or "no stream", str(error))
             if time.monotonic() - began > _STEADY:
                 backoff.reset()
             self._closed.wait(backoff.next_delay())
@@ -210,3 +218,17 @@ class SupervisedWorker:
                 if isinstance(reply, Ended):
                     del self._leases[reply.lease]
                     self._on_end()
+
+
+def stop_streams(streams: Sequence[SupervisedStream], workers: Iterable[SupervisedWorker]) -> None:
+    """Every zone is closed, whatever the workers do."""
+    homes = {name: worker for worker in workers for name in worker.streams}
+    for stream in streams:
+        if stream.name in homes:
+            homes[stream.name].stop(stream)
+        else:
+            stream.end()
+    deadline = time.monotonic() + _DRAIN_TIME
+    for stream in streams:
+        if not stream.ended.wait(deadline - time.monotonic()):
+            homes[stream.name].remove(stream)

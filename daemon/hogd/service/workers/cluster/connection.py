@@ -1,0 +1,50 @@
+"""Joins an existing Ray cluster, for the daemon and for `hogd batch`."""
+
+from __future__ import annotations
+
+import logging
+import socket
+from types import ModuleType
+from typing import Any
+
+from hogd.config.addresses import Address
+from hogd.core.errors import HogdError
+
+# Ray hides the GPUs from work that reserves none, but one GPU serves many streams at once.
+WORKER_ENVIRONMENT = {
+    "RAY_EXPERIMENTAL_NOSET_CUDA_VISIBLE_DEVICES": "1",
+    "RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "0",
+}
+_CONNECT_SECONDS = 10
+
+
+def import_ray(user: str, extra: str) -> ModuleType:
+    try:
+        import ray
+    except ImportError:
+        raise HogdError(f"{user} needs Ray: install hogd's extra, pip install 'hogd[{extra}]'") from None
+    return ray
+
+
+def why_unreachable(address: Address, timeout: float = _CONNECT_SECONDS) -> str | None:
+    """Ray itself tries a wrong address for many minutes."""
+    try:
+        socket.create_connection(address, timeout).close()
+    except OSError as error:
+        return str(error.strerror or error)
+    return None
+
+
+def join_cluster(address: str) -> None:
+    """No refusal here is an InputError, so systemd tries again: the head may just be late."""
+    ray = import_ray("`cluster`", "cluster")
+    if address != "auto" and (cause := why_unreachable(Address.parse(address))):
+        raise HogdError(f"no Ray cluster answers at {address}: {cause}")
+    start_driver(ray, address, runtime_env={"env_vars": WORKER_ENVIRONMENT})
+
+
+def start_driver(ray: ModuleType, address: str, **options: Any) -> None:
+    try:
+        ray.init(address, logging_level=logging.ERROR, log_to_driver=False, **options)
+    except (OSError, RuntimeError, ValueError, ray.exceptions.RayError) as error:
+        raise HogdError(f"cannot start on Ray: {' '.join(str(error).split())}") from None

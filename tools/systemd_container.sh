@@ -1,0 +1,35 @@
+#!/usr/bin/env bash
+# tools/systemd_container.sh [FOLDER]: boots Debian's systemd in a container with no network, installs hogd
+# there as the manual says, and tries the unit. FOLDER keeps the base system for the next run.
+# Run it as root. It needs Debian's mmdebstrap and systemd-container, and pip.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+folder=$(realpath "${1:-$(mktemp -d)}")
+base=$folder/base root=$folder/root
+
+if [ ! -d "$base" ]; then
+    mmdebstrap --quiet --variant=essential --include=systemd,udev,dbus,python3-venv,binutils,iproute2 bookworm "$base.partial"
+    mv "$base.partial" "$base"
+fi
+rm -rf "$root"
+cp -a "$base" "$root"
+mkdir -p "$root/root/hogd" "$folder/wheels"
+git ls-files -z --cached --others --exclude-standard | tar --null -T - -c | tar -x -C "$root/root/hogd"
+python3 -m pip download --quiet --only-binary :all: --python-version 3.11 --dest "$folder/wheels" \
+    "$root/root/hogd[cluster]" hatchling
+
+cat > "$root/etc/systemd/system/checks.service" <<'END'
+[Unit]
+Wants=multi-user.target
+After=multi-user.target
+SuccessAction=exit
+FailureAction=exit
+[Service]
+Type=oneshot
+WorkingDirectory=/root/hogd
+Environment=PIP_NO_INDEX=1 PIP_FIND_LINKS=/wheels PIP_QUIET=1
+ExecStart=/usr/bin/python3 -u tools/systemd_checks.py
+StandardOutput=tty
+END
+systemd-nspawn --quiet --register=no --keep-unit --link-journal=no --private-network --directory "$root" \
+    --bind-ro "$folder/wheels:/wheels" --boot -- --unit=checks.service --show-status=no
