@@ -29,6 +29,7 @@ from benchmarks.reference_work import (
     median_interval,
     median_seconds,
     opencv_detector,
+    pinned_copies,
     real_frames,
 )
 from hogd.core.values import Pixels, Size
@@ -65,17 +66,20 @@ def reference_column(device: Device, size: Size, seconds: float) -> dict[str, st
     frames = real_frames(size, 8)
     work, hog = ReferenceWork(device, frames, Engine(device).slots), opencv_detector()
     ours = pipelined(work, seconds)
+    from_pinned = ReferenceWork(device, pinned_copies(device, frames), len(work.slots))
+    ours_pinned = pipelined(from_pinned, seconds)
     found = {}
     theirs = median_seconds(
         lambda index: found.update({index: hog.detectMultiScale(frames[index], **OPENCV_OPTIONS)[0]}),
         range(8),
         0,
     )
-    if any(work.boxes(index) != as_boxes(boxes) for index, boxes in found.items()):
+    if any(each.boxes(n) != as_boxes(boxes) for n, boxes in found.items() for each in (work, from_pinned)):
         raise SystemExit(f"hogd's boxes are not OpenCV's at {size}")
     floor = (FLOPS_PER_WINDOW * work.windows + FLOPS_PER_PIXEL * work.pixels) / peak_flops(device)
     return {
         f"hogd, {len(work.slots)} slots": rate(ours),
+        "hogd, from pinned memory": rate(ours_pinned),
         "hogd, one slot (no double buffering)": rate(pipelined(work, seconds, 1)),
         "hogd, one frame at a time": rate(median_seconds(work.one, range(8), seconds)),
         f"OpenCV on {cv2.getNumThreads()} cores": rate(theirs),
@@ -107,17 +111,23 @@ def stages(device: Device, frames: Sequence[Pixels]) -> dict[str, str]:
     for name, nanoseconds in zip(names, np.median(alone[..., 1] - alone[..., 0], axis=0), strict=True):
         durations[f"stage: {name}"] += nanoseconds / 1e6 / work.batch
     rows = {name: f"{milliseconds:.3f} ms" for name, milliseconds in durations.items()}
-    slots = len(work.slots)
+    from_pinned = ReferenceWork(device, pinned_copies(device, frames), len(work.slots), profiling=True)
     return rows | {
-        "upload time during which kernels ran": hidden_share(event_times(streamed(work, slots, 24)), slots),
-        "the same, without the host's copy": hidden_share(event_times(repeated(work, 24)), slots),
+        "upload time during which kernels ran": hidden_share(work),
+        "the same, from pinned memory": hidden_share(from_pinned),
     }
 
 
-def hidden_share(times: np.ndarray, slots: int) -> str:
-    uploads, kernels = times[slots:, 0], times[:, 1:-1].reshape(-1, 2)
+def hidden_share(work: ReferenceWork) -> str:
+    slots, launches = len(work.slots), len(work.slots[0].launches)
+    times = event_times(streamed(work, slots, 24))
+    uploads, kernels = (
+        times[slots:, : -launches - 1].reshape(-1, 2),
+        times[:, -launches - 1 : -1].reshape(-1, 2),
+    )
     instants = np.linspace(uploads[:, 0], uploads[:, 1], 20).reshape(-1, 1)
-    return f"{((kernels[:, 0] <= instants) & (instants <= kernels[:, 1])).any(axis=1).mean():.0%}"
+    busy = ((kernels[:, 0] <= instants) & (instants <= kernels[:, 1])).any(axis=1)
+    return f"{np.average(busy, weights=np.tile(uploads[:, 1] - uploads[:, 0], 20)):.0%}"
 
 
 def streamed(work: ReferenceWork, slots: int, batches: int) -> list[list[cl.Event]]:
@@ -126,18 +136,6 @@ def streamed(work: ReferenceWork, slots: int, batches: int) -> list[list[cl.Even
         finished = itertools.islice(results, 0, batches * work.batch, work.batch)
         for _, slot in zip(finished, itertools.cycle(work.slots[:slots]), strict=False):
             batches_events.append(slot.events)
-    return batches_events
-
-
-def repeated(work: ReferenceWork, batches: int) -> list[list[cl.Event]]:
-    """Runs the frames that the slots hold again, so that the device never waits for the host."""
-    batches_events = []
-    for slot in itertools.islice(itertools.cycle(work.slots), batches):
-        slot.finish()
-        slot.start(work.batch)
-        batches_events.append(slot.events)
-    for slot in work.slots:
-        slot.finish()
     return batches_events
 
 

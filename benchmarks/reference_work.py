@@ -16,6 +16,7 @@ import numpy as np
 from hogd.core.values import Pixels, Size
 from hogd.engine.copying import fastest_copy
 from hogd.engine.hog.opencv_search import OpenCvSearch
+from hogd.engine.pinned_images import PinnedImages
 from hogd.engine.slot import Slot
 from hogd.engine.slot_pool import batch_for
 from hogd.models.descriptors import OpenCvHog
@@ -35,6 +36,15 @@ def real_frames(size: Size, count: int = 16, *, colour: bool = False) -> list[Pi
     video = cv2.VideoCapture(str(files("hogd") / "demo" / "plaza.mp4"))
     pictures = [video.read()[1] for _ in range(112)][:: 112 // count][:count]
     return [cv2.resize(p if colour else cv2.cvtColor(p, cv2.COLOR_BGR2GRAY), size) for p in pictures]
+
+
+def pinned_copies(device: Device, frames: Sequence[Pixels]) -> list[Pixels]:
+    """As `Detector.new_image` gives them."""
+    pool = PinnedImages(device)
+    copies = [pool.new(frame.shape) for frame in frames]
+    for copy, frame in zip(copies, frames, strict=True):
+        copy[...] = frame
+    return copies
 
 
 def median_seconds(work: Callable[[Any], object], inputs: Sequence[Any], seconds: float) -> float:
@@ -113,7 +123,7 @@ class ReferenceWork:
 
     def _start(self, slot: Slot, indices: Sequence[int]) -> None:
         for place, index in enumerate(indices):
-            self._copy(slot.images[place], self.frames[index])
+            slot.put(place, self.frames[index], self._copy)
         slot.start(len(indices))
 
     def _finish(self, slot: Slot, indices: Sequence[int]) -> None:

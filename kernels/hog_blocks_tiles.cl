@@ -119,12 +119,13 @@ KERNEL __attribute__((reqd_work_group_size(GROUP, 1, 1))) void hog_blocks_tiles(
                 sum_across(histograms, columns, task / TILE_BLOCKS, task % TILE_BLOCKS);
         barrier(CLK_LOCAL_MEM_FENCE);
 
-        // The other items already resize the next patch.
-        if (item < complete) {
-            const float gain = normalise(histograms + item, TILE_BLOCKS);
-            __global float *target = features + (job.row + patch - PARTS_Y + 1) * BLOCK_LENGTH * level.pitch + item;
+        // The other items already resize the next patch. Warps take turns, as each has a scheduler of its own.
+        const int block = (item + patch * 32) % GROUP;
+        if (block < complete) {
+            const float gain = normalise(histograms + block, TILE_BLOCKS);
+            __global float *target = features + (job.row + patch - PARTS_Y + 1) * BLOCK_LENGTH * level.pitch + block;
             for (int e = 0; e < BLOCK_LENGTH; e++)
-                target[e * level.pitch] = histograms[e * TILE_BLOCKS + item] * gain;
+                target[e * level.pitch] = histograms[e * TILE_BLOCKS + block] * gain;
         }
     }
 }

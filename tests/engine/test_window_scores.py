@@ -19,7 +19,7 @@ def search(device, image, **options):
     slot = Slot(
         device, image.shape, 1, OpenCvSearch(OpenCvHog(), MODEL.weights, MODEL.bias, **options).configure
     )
-    slot.images[0] = image
+    slot.put(0, image)
     slot.start(1)
     (rows,) = slot.finish()
     count = rows.counts[0]

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from fractions import Fraction
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import av
 from av.container import InputContainer
 
+from hogd.capture.decoder_choice import DecoderChoice
 from hogd.capture.faults import SourceError
 from hogd.capture.in_flight import InFlight
 from hogd.capture.packet_buffer import Coded, PacketBuffer
@@ -50,6 +52,11 @@ def camera_threads(stream: av.VideoStream) -> int:
     return min(1 + context.width * context.height // _PIXELS_PER_THREAD, _MOST_THREADS)
 
 
+def _set_up(context: av.VideoCodecContext, threads: int) -> None:
+    context.thread_count, context.thread_type = threads, "AUTO"
+    context.options = {"max_pixels": str((MAX_FRAME_SIDE + 64) ** 2)}
+
+
 class Output(NamedTuple):
     picture: av.VideoFrame
     pixel_aspect: Fraction | None
@@ -64,9 +71,11 @@ class Decoder:
     def __init__(self, stream: av.VideoStream, threads: int = 1) -> None:
         self._stream = stream
         self._context = context = stream.codec_context
-        self.threads = context.thread_count = 1 if context.is_hwaccel else threads
-        context.thread_type = "AUTO"
-        context.options = {"max_pixels": str((MAX_FRAME_SIDE + 64) ** 2)}
+        self.threads = 1 if context.is_hwaccel else threads
+        _set_up(context, self.threads)
+        self.choice: DecoderChoice | None = None
+        """Lets a camera move between the GPU and the CPU."""
+        self._other: av.VideoCodecContext | None = None
         self._in_flight = InFlight(context)
         self._faulty = False
         self._pixel_aspects: set[Fraction | None] = set()
@@ -88,6 +97,9 @@ class Decoder:
         for packet in packets:
             if packet.size:  # an empty one would end the stream
                 self._faulty |= packet.is_corrupt
+                if self.choice and packet.is_keyframe and self.choice.should_move():
+                    yield from self._outputs(self._decode(None))
+                    self._change_decoder()
                 sent = self._in_flight.add(packet)
                 sent.coded = kept.add(self._stream, packet) if kept else None
                 pictures = self._decode(packet)
@@ -116,9 +128,19 @@ class Decoder:
         """A GPU refuses a profile or a size silently. If it took them, the decoder's format is the GPU's."""
         return self._context.is_hwaccel and self._context.pix_fmt != picture.format.name
 
+    def _change_decoder(self) -> None:
+        self._context.flush_buffers()
+        if self._other is None:
+            self._other = cast(av.VideoCodecContext, av.CodecContext.create(self._context.name, "r"))
+            self._other.extradata = self._context.extradata
+            self._other.color_range = self._context.color_range
+            _set_up(self._other, camera_threads(self._stream))
+        self._context, self._other = self._other, self._context
+
     def _decode(self, packet: av.Packet | None) -> list[av.VideoFrame]:
         try:
-            return self._context.decode(packet)
+            with self.choice.decoding() if self.choice else contextlib.nullcontext():
+                return self._context.decode(packet)
         except av.FFmpegError:
             self._faulty = True
             return []

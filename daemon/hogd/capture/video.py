@@ -11,11 +11,12 @@ from typing import TYPE_CHECKING
 
 import av
 
+from hogd.capture.decoder_choice import DecoderChoice
 from hogd.capture.decoding import SIZE_LIMIT, Decoder, Output, camera_threads, check_size
 from hogd.capture.faults import SourceError
 from hogd.capture.hardware import accelerator
 from hogd.capture.packets import Packets
-from hogd.capture.pictures import View
+from hogd.capture.pictures import Orientation, View
 from hogd.capture.source import Decoded, Source
 from hogd.capture.start_time import start_time
 from hogd.capture.timeline import Timeline
@@ -128,6 +129,10 @@ class VideoSource(Source):
         picture = output.picture
         if self._hardware and not self._timeline.decoded:
             self._report_hardware(picture)
+        if self.live and not self._given and self._decoder.used_hardware_for(picture):
+            # A turn or a shape that only the container states would be lost with its decoder.
+            as_coded = Orientation.of(picture) == Orientation() and not self._containers_aspect
+            self._decoder.choice = DecoderChoice(self._name, self._timing.step) if as_coded else None
         # The container's word overrides the codec's, but it only describes the start.
         pixel_aspect = (None if self._given else self._containers_aspect) or output.pixel_aspect
         view = View(picture, pixel_aspect, self._config.aspect)

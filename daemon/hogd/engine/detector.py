@@ -13,13 +13,15 @@ import numpy as np
 
 from hogd.core.errors import HogdError, InputError
 from hogd.core.onnx_options import onnx_options
-from hogd.core.values import Detections, Pixels
+from hogd.core.values import MAX_FRAME_SIDE, Detections, Pixels
 from hogd.engine.engine import Engine, Job
 from hogd.engine.kinds import load_any_model
+from hogd.engine.pinned_images import PinnedImages
 from hogd.engine.self_test import first_working_device
 from hogd.engine.settings import DetectorSettings, PyramidKind, SuppressionKind
 from hogd.models.model import Model
-from hogd.opencl.device import Device
+from hogd.opencl.device import Device, device_errors
+from hogd.ops.checks import whole_number
 
 ModelChoice = str | Path | Model
 
@@ -65,6 +67,7 @@ class Detector:
             labels=labels,
         )
         self._engine: Engine | None = Engine(first_working_device(device))
+        self._images: PinnedImages | None = None
         self._detecting = threading.Lock()
 
     @property
@@ -89,9 +92,22 @@ class Detector:
             raise InputError(f"images is one image, of shape {images.shape}; give it to detect, or in a list")
         return self._open_engine().stream(self._settings, map(_job, images))
 
+    def new_image(self, height: int, width: int, *, colour: bool = False) -> Pixels:
+        """An array to fill, which `detect` and `stream` upload without copying it first.
+
+        Its contents are undefined. Do not change it until its result has come: ask for a new one for each
+        frame, which is cheap, as the memory of those that you have dropped is used again.
+        """
+        sides = {"height": height, "width": width}
+        shape = tuple(whole_number(name, side, 1, MAX_FRAME_SIDE) for name, side in sides.items())
+        device = self._open_engine().device
+        with device_errors(device):
+            images = self._images = self._images or PinnedImages(device)
+            return images.new((*shape, 3) if colour else shape)
+
     def close(self) -> None:
         """Frees the device's memory."""
-        self._engine = None
+        self._engine = self._images = None
 
     def __enter__(self) -> Self:
         return self

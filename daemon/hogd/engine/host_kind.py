@@ -93,7 +93,7 @@ class _HostModelScan(HostScan):
         self._settings = settings
 
     def detect(self, slot: Slot, position: int, frame: Frame | None) -> Detections:
-        image = frame.colour() if frame else slot.images[position].copy()
+        image = frame.colour() if frame else slot.image(position).copy()
         if image.ndim == 2:
             image = np.dstack([image] * 3)
         parts = [self._wanted(cast(HostModel, model), image) for model in self._settings.models]

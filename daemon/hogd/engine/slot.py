@@ -9,7 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 import pyopencl as cl
 
-from hogd.core.values import Size
+from hogd.core.values import Pixels, Size
+from hogd.engine.copying import Copy
+from hogd.engine.pinned_images import is_pinned
 from hogd.opencl.device import Device
 from hogd.opencl.launch import Launch, Operator, round_up
 from hogd.ops.box_list import BoxList, BoxRows
@@ -43,7 +45,7 @@ class Stages:
 class Slot:
     """Has its own queue, pinned memory and buffers, so one slot's transfers overlap another's kernels.
 
-    Fill `images`, `foci` and `limited_range`, `start`, and later `finish`. Only `finish` waits.
+    `put` the images, fill `foci` and `limited_range`, `start`, and later `finish`. Only `finish` waits.
     """
 
     def __init__(
@@ -68,7 +70,8 @@ class Slot:
         self._staging = device.pinned(self._queue, header + batch * frame_bytes)
         self.foci = self._staging[: self.upload.flags_offset].view(FOCUS)
         self.limited_range = self._staging[self.upload.flags_offset : header].view(np.int32)
-        self.images = self._staging[header:].reshape(batch, *shape)
+        self._copies = self._staging[header:].reshape(batch, *shape)
+        self._pinned: dict[int, Pixels] = {}
         self._downloads = [
             (device.pinned(self._queue, boxes.size_in_bytes), boxes.buffer) for boxes in stages.outputs
         ]
@@ -76,7 +79,18 @@ class Slot:
             boxes.view(memory) for boxes, (memory, _) in zip(stages.outputs, self._downloads, strict=True)
         ]
         self.events: list[cl.Event] = []
-        """Of the upload, each launch and each download. Dropping a transfer's event would wait for it."""
+        """Of each upload, launch and download. Dropping a transfer's event would wait for it."""
+
+    def put(self, position: int, image: Pixels, copy: Copy = np.copyto) -> None:
+        """Copies the image, unless it is pinned. Then it must stay as it is until `finish`."""
+        if is_pinned(image):
+            self._pinned[position] = image
+        else:
+            self._pinned.pop(position, None)
+            copy(self._copies[position], image)
+
+    def image(self, position: int) -> Pixels:
+        return self._pinned.get(position, self._copies[position])
 
     def start(self, count: int) -> None:
         """Enqueues the work for the first `count` frames."""
@@ -86,8 +100,13 @@ class Slot:
     def send(self, count: int, gates: Sequence[Launch] = ()) -> None:
         """The first half of `start`. After `finish`, `foci` also has the tiles that the gates marked."""
         queue, frames = self._queue, self.upload.frames
-        used = self._staging[: frames.offset + count * frames.frame_stride]
-        self.events = [cl.enqueue_copy(queue, frames.buffer, used, is_blocking=False)]
+        together = min([count, *self._pinned])  # These go in one transfer with the records before them.
+        parts = [(0, self._staging[: frames.offset + together * frames.frame_stride])]
+        parts += [(frames.offset + n * frames.frame_stride, self.image(n)) for n in range(together, count)]
+        self.events = [
+            cl.enqueue_copy(queue, frames.buffer, part, dst_offset=offset, is_blocking=False)
+            for offset, part in parts
+        ]
         if gates:
             self.events += [gate.enqueue(queue) for gate in gates]
             foci = self._staging[: count * FOCUS.itemsize]

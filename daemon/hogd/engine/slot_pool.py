@@ -90,9 +90,8 @@ class Batch:
         return len(self._gated) == self.pool.batch
 
     def add(self, job: Job, copy: Copy = np.copyto) -> None:
-        """Copies the image, so its owner may reuse it."""
         frame, focus, gate = len(self._gated), job.focus, job.gate
-        copy(self.slot.images[frame], job.image)
+        self.slot.put(frame, job.image, copy)
         self.slot.limited_range[frame] = job.limited_range
         for scan in self._scans:
             scan.add(frame, job)

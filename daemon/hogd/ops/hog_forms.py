@@ -15,6 +15,7 @@ from hogd.opencl.device import Define, Device
 _STRIP_PATCHES = 16
 _STRIP_ROWS = 48
 _TILE_WIDTH = 128
+_TILE_ROWS = 16
 _NORMS = {"l2": 0, "l2hys": 1, "l1": 2}
 
 
@@ -46,7 +47,7 @@ def choose_form(device: Device, descriptor: Descriptor, channels: int) -> Form:
         floats = channels * stride.height * group + descriptor.block_length * columns
         floats += cells.height * descriptor.bins * (group + group // stride.width)
         if 4 * floats + 256 <= device.local_memory:
-            return Form("hog_blocks_tiles", 1, group, columns, 16)
+            return Form("hog_blocks_tiles", 1, group, columns, _TILE_ROWS)
         group //= 2
     group = min(device.max_group, 16 if device.is_cpu else 64)
     return Form("hog_blocks_plain", 1, group, group, 1)

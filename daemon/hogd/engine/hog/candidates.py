@@ -27,7 +27,7 @@ class CandidateFinder:
         check_frame_size(Size.of(image))
         with device_errors(self._device):
             slot = self._slot_for(image.shape)
-            slot.images[0] = image
+            slot.put(0, image)
             slot.start(1)
             (rows,) = slot.finish()
         return rows.boxes[0, : rows.counts[0]].copy(), rows.scores[0, : rows.counts[0]].copy()

@@ -1,0 +1,50 @@
+"""Moves a camera between the GPU's decoder and the CPU's, when the one that it uses cannot keep up."""
+
+from __future__ import annotations
+
+import logging
+import random
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+log = logging.getLogger(__name__)
+
+_TOO_SLOW = 0.4
+"""Of the time between frames. A decoder that is not overloaded needs a fraction of that."""
+_SHORTEST_TRIAL = 1.0
+_MOVING_A_SECOND = 0.06
+"""The share of slow cameras. All of them feel an overload together, but a few have to move to end it."""
+
+
+class DecoderChoice:
+    """Needs no word from other cameras, which may be in other processes: each goes by its own waiting."""
+
+    def __init__(self, name: str, frame_interval: float) -> None:
+        self._name = name
+        self._has_moved = False
+        self._frame_interval = frame_interval
+        self._frames = 0
+        self._waited = 0.0
+
+    @contextmanager
+    def decoding(self) -> Iterator[None]:
+        began = time.monotonic()
+        try:
+            yield
+        finally:
+            self._frames += 1
+            self._waited += time.monotonic() - began
+
+    def should_move(self) -> bool:
+        """To be asked at key frames, where the other decoder can take over."""
+        video, waited = self._frames * self._frame_interval, self._waited
+        if video < _SHORTEST_TRIAL:
+            return False
+        self._frames, self._waited = 0, 0.0
+        if waited < _TOO_SLOW * video or random.random() > min(_MOVING_A_SECOND * video, 0.5):
+            return False
+        if not self._has_moved:
+            log.info("%s: the GPU's decoder is overloaded; the CPU decodes while it keeps up", self._name)
+        self._has_moved = True
+        return True
