@@ -87,7 +87,7 @@ def planted(path, objects, finished=False):
         (False, {"min_height": 40}, [0.9, 0.6]),
         (False, {"suppression": "none"}, [0.9, 0.8, 0.7, 0.6, 0.5, 0.4]),
         (False, {"suppression": "distance", "min_distance": 3}, [0.9, 0.8, 0.6, 0.4]),
-        (True, {}, [0.9, 0.8, 0.7, 0.6, 0.4]),
+        (True, {}, [0.9, 0.8, 0.6, 0.4]),
     ],
 )
 def test_one_box_for_each_object(tmp_path, finished, settings, scores):

@@ -25,7 +25,7 @@ from hogd.ops.letterbox import Colours
 
 _LOWEST_SCORE = 0.01
 """Below this, every cell of a network's grid has a box."""
-_SAME_CLASS, _ACROSS_TILES, _ANY_CLASS, _IDENTICAL = 0.45, 0.6, 0.8, 0.99
+_SAME_CLASS, _ACROSS_TILES, _ANY_CLASS = 0.45, 0.6, 0.8
 """Intersections over union above which a box is suppressed."""
 _HOG_PIXELS_A_SECOND = 15e6
 
@@ -131,9 +131,8 @@ class _Finder:
             seen = self._suppress(seen, seen.classes, _SAME_CLASS if needed else _ACROSS_TILES)
         # One vehicle is often both a car and a truck. It gets the best of the classes that are asked for.
         seen = seen.take(self._reported[seen.classes])
-        if len(set(seen.classes.tolist())) > 1:
-            limit = _ANY_CLASS if needed or len(self.tiles) > 1 else _IDENTICAL
-            seen = self._suppress(seen, np.zeros_like(seen.classes), limit)
+        if not needed or len(set(seen.classes.tolist())) > 1:
+            seen = self._suppress(seen, np.zeros_like(seen.classes), _ANY_CLASS)
         return seen
 
     def _suppress(self, seen: Sightings, groups: NDArray[np.intp], max_overlap: float) -> Sightings:
