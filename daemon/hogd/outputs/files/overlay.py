@@ -23,6 +23,7 @@ class Overlay:
 
     def __init__(self, config: StreamConfig) -> None:
         self._config = config
+        self._classes: set[str] = set()
         self._crossings: dict[str, Counter[str]] = {name: Counter() for name in config.lines}
 
     def draw(self, picture: Pixels, message: Message, events: Iterable[Message]) -> None:
@@ -35,10 +36,11 @@ class Overlay:
         for name, zone in self._config.zones.items():
             corner = pen.shape(zone.polygon, _ZONE, fill=0.15)
             pen.label(f"{name}: {message.get('occupancy', {}).get(name, 0)}", corner, _ZONE)
+        self._classes.update(found["label"] for found in message["detections"])
         for found in reversed(message["detections"]):
             track = found.get("track")
             text = f"{found['score']:.2f}" if track is None else f"#{track}"
-            named = f"{found['label']} {text}" if len(self._config.model) > 1 else text
+            named = f"{found['label']} {text}" if self._classes - {"person"} else text
             pen.box(found["box"], named, _UNTRACKED if track is None else _track_colour(track))
         for name, line in self._config.lines.items():
             counts = ", ".join(f"{way} {count}" for way, count in sorted(self._crossings[name].items()))
