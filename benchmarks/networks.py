@@ -1,12 +1,13 @@
-"""YOLOX-nano in hogd beside a plain ONNX Runtime script: accuracy, cost a frame, and what tiles find.
+"""YOLOX-nano in hogd beside a plain ONNX Runtime script: accuracy, cost, tiles, and the pupil it teaches.
 
-python benchmarks/networks.py [accuracy] [cost] [tiles]
+python benchmarks/networks.py [accuracy] [cost] [tiles] [teaching]
 """
 
 import argparse
 import itertools
 import json
 import os
+import resource
 import statistics
 import subprocess
 import sys
@@ -35,6 +36,7 @@ from hogd.pipeline.stream_analysis import analyse
 MODEL = data_folder() / "models" / "yolox_nano.onnx"
 SETS = {"highway": ("bus", "car", "motorcycle", "truck"), "coco-people": ("person",)}
 SIDE, MIN_SCORE, LOWEST_SCORE = 416, 0.3, 0.01
+TIMED = 15
 
 
 class PlainScript:
@@ -95,7 +97,9 @@ def cost(scratch: Path) -> Iterator[Sequence[str]]:
     yield "ms a frame", "plain script", "hogd", "ratio"
     script, detector, engine = PlainScript(), hogd.Detector(MODEL), Engine(first_working_device("auto"))
     for name in SETS:
-        images = [cv2.imread(path) for path in sorted((data_folder() / "stills" / name).glob("*.jpg"))[:30]]
+        images = [
+            cv2.imread(path) for path in sorted((data_folder() / "stills" / name).glob("*.jpg"))[:TIMED]
+        ]
         yield (
             f"{name}, one call each",
             *compared(
@@ -107,7 +111,7 @@ def cost(scratch: Path) -> Iterator[Sequence[str]]:
         path = scratch / f"{size[1]}.mp4"
         with av.open(path, "w") as video:
             track = video.add_stream("libx264", 10, {"preset": "ultrafast"}, width=size[0], height=size[1])
-            for picture in itertools.islice(pets(), 30):
+            for picture in itertools.islice(pets(), TIMED):
                 video.mux(track.encode(av.VideoFrame.from_ndarray(cv2.resize(picture, size), "bgr24")))
             video.mux(track.encode())
         config = make_stream(source=str(path), model=str(MODEL), track=False, health=False)
@@ -168,8 +172,30 @@ def tiles(scratch: Path) -> Iterator[Sequence[str]]:
         )
 
 
+def teaching(scratch: Path) -> Iterator[Sequence[str]]:
+    """On the first 60% of PETS09-S2L1. The last table of the report is for the rest, by its real labels."""
+    scene, first, rest, taught = scene_folder("PETS09-S2L1"), scratch / "first.avi", scratch / "rest", 477
+    with av.open(scene / "video.avi") as video, av.open(first, "w") as start:
+        track = start.add_stream_from_template(video.streams.video[0])
+        for packet in itertools.islice(video.demux(video=0), taught):
+            packet.stream = track
+            start.mux(packet)
+    (rest / "img1").mkdir(parents=True)
+    for number, picture in enumerate(itertools.islice(pets(), taught, None), 1):
+        cv2.imwrite(rest / "img1" / f"{number:06}.bmp", picture)
+    rows = np.loadtxt(scene / "gt.txt", delimiter=",")
+    rows[:, 0] -= taught
+    np.savetxt(rest / "gt.txt", rows[rows[:, 0] > 0], "%g", ",")
+    options = ("--teacher", MODEL, "--label", "person", "--validate", rest, "-o", scratch / "pupil.npz")
+    began, before = time.perf_counter(), resource.getrusage(resource.RUSAGE_CHILDREN)
+    subprocess.run([sys.executable, "-m", "hogd", "train", first, *options], check=True)
+    used = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - sum(before[:2])
+    yield "teaching", "minutes", "CPU minutes"
+    yield "PETS09-S2L1", f"{(time.perf_counter() - began) / 60:.1f}", f"{used / 60:.1f}"
+
+
 def main() -> None:
-    parts = {part.__name__: part for part in (accuracy, cost, tiles)}
+    parts = {part.__name__: part for part in (accuracy, cost, tiles, teaching)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=", ".join(parts))
     for name in parser.parse_args().parts or parts:

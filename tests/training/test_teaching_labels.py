@@ -60,12 +60,12 @@ def test_unrelated_stills_go_by_their_scores():
     assert kinds([(20, 0.9)], frames_a_clip=1, min_height=50) == ["doubtful"]
 
 
-def test_the_ends_of_stretches_are_left_out_by_their_share_of_the_objects():
+def test_the_ends_of_stretches_are_left_out_by_their_share_of_objects_and_of_empty_frames():
     one, none = (labels_of(own, "car") for own in judged([(20, 0.9)], [], frames_a_clip=1))
-    labels = [one] * 16 + [none] * 30
-    assert np.flatnonzero(left_out(shots(46), labels, 0.25)).tolist() == [12, 13, 14, 15]
+    labels = [one] * 16 + [none] * 8
+    assert np.flatnonzero(left_out(shots(24), labels, 0.25)).tolist() == [12, 13, 14, 15, 22, 23]
     assert np.flatnonzero(left_out(shots(16, 1), labels[:16], 0.25)).tolist() == [6, 7, 14, 15]
-    assert not left_out(shots(46), labels, 0).any()
+    assert not left_out(shots(24), labels, 0).any()
 
 
 def test_the_seconds_in_which_something_happens_are_chosen(tmp_path, caplog):

@@ -27,6 +27,8 @@ from hogd.training.validation import calibrated, measure, report, with_threshold
 log = logging.getLogger(__name__)
 
 _NO_WINDOWS = 1e9
+_PUPILS_SCALE_STEP = 1.2
+"""On one camera's objects a head makes up for the coarser pyramid, which saves over a third of the cost."""
 
 
 def train(
@@ -69,6 +71,8 @@ def _learn(
         model = replace(recipe.start, label=label, near=None)
     else:
         model = blank_model(boxes, label, recipe.descriptor or "opencv", recipe.window)
+        if recipe.taught and recipe.steps:
+            model = replace(model, scale_step=_PUPILS_SCALE_STEP)
         log.info("the window is %s, for objects %.0f px tall", model.descriptor.window, model.object_height)
         model = replace(train_linear(model, sources, recipe.rounds, device, random), calibration=(3.0, 0.0))
     if recipe.steps:

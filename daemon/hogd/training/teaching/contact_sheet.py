@@ -70,8 +70,9 @@ def draw(sections: Sections, suffix: str) -> bytes:
 
 
 def _tile(shot: Shot, box: np.ndarray) -> Pixels:
-    side = max(2, round(_SURROUNDINGS * box[2:].max()))
-    patch = cv2.getRectSubPix(shot.colour(), (side, side), (box[:2] + box[2:] / 2).tolist())
+    side = max(2, round(_SURROUNDINGS * float(box[2:].max())))
+    shift = np.column_stack([np.eye(2), np.rint((side - box[2:]) / 2 - box[:2])])
+    patch = cv2.warpAffine(shot.colour(), shift, (side, side), borderValue=_PAPER)
     tile = cv2.resize(
         patch, (_SIDE, _SIDE), interpolation=cv2.INTER_AREA if side > _SIDE else cv2.INTER_CUBIC
     )

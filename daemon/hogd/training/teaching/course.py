@@ -75,11 +75,18 @@ def teach(lesson: Lesson, recipe: Recipe, device: Device) -> Outcome:
 
 
 def left_out(shots: Sequence[Shot], labels: Sequence[FrameLabels], share: float) -> np.ndarray:
-    """The ends of a few stretches, so that no time of day is all left out. Shares are of the objects."""
-    counts = np.array([len(each.boxes) for each in labels])
-    before = (counts.cumsum() - counts) / counts.sum()
+    """That share of the objects, and of the frames with none.
+
+    They are the ends of a few stretches, so that no time of day is all left out.
+    """
     stretches = np.clip(len({shot.clip for shot in shots}) // _CLIPS_A_STRETCH, 1, _STRETCHES)
-    return np.asarray(before * stretches % 1 >= 1 - share) if share else np.zeros(len(shots), bool)
+
+    def ends(weights: np.ndarray) -> np.ndarray:
+        before = (weights.cumsum() - weights) / max(weights.sum(), 1)
+        return np.asarray((weights > 0) & (before * stretches % 1 >= 1 - share))
+
+    objects = np.array([len(each.boxes) for each in labels])
+    return np.asarray(ends(objects) | ends(objects == 0))
 
 
 def _exam_of(labelled: LabelledSet) -> Exam:
