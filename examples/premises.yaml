@@ -4,7 +4,7 @@ timezone: Europe/Berlin
 x-recording: &recording
   source: ../daemon/hogd/demo/plaza.mp4
   start_time: 2026-03-27 18:59:57           # a Friday
-  min_height: 56
+  min_height: 64
   max_fps: 5
 
 streams:
@@ -14,6 +14,7 @@ streams:
       middle: {from: [0.55, 0.2], to: [0.55, 0.9]}
   yard:
     <<: *recording
+    max_fps: 2
     zones:
       paving: {polygon: [[0, 0.15], [1, 0.15], [1, 1], [0, 1]]}
 

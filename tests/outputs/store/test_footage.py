@@ -8,7 +8,7 @@ import pytest
 from hogd.outputs.dispatcher import Dispatcher
 from hogd.outputs.store.reader import Selection
 from hogd.outputs.store.summaries import SummaryReader
-from hogd.outputs.store.watching import unpack_heat
+from hogd.outputs.store.watching import sum_heat
 from hogd.outputs.store.writer import StoreWriter
 from tests.support.outputs import analysed, config_for, crossing, stored_events
 from tests.support.premises import DOORS, FOOTAGE, IN, SHAPES, fields, unix
@@ -41,8 +41,8 @@ def analyse(endpoint, path):
 def summary(path):
     with SummaryReader(path) as reader:
         totals = {key.type: count for key, count in reader.totals(Selection()).items()}
-        assert sum(count for (count,) in reader.quarters("count", 0, 2**32)) == sum(totals.values())
-        heat = sum(unpack_heat(cells).sum() for _, cells in reader.heat("front", 0, 2**32))
+        assert sum(row[4] for row in reader.sums(0, 2**32)) == sum(totals.values())
+        heat = sum_heat(cells for _, cells in reader.heat("front", 0, 2**32)).sum()
     return totals, heat, sorted(fields(stored_events(path), "time", "type", "occupancy"))
 
 

@@ -10,6 +10,7 @@ from contextlib import closing
 from pathlib import Path
 
 from hogd.outputs.dispatcher import Dispatcher
+from hogd.outputs.report.heat_map import read_heat_map
 from hogd.outputs.store.reader import Selection, StoreReader
 from hogd.outputs.store.summaries import SummaryReader
 from hogd.outputs.store.writer import StoreWriter
@@ -63,7 +64,7 @@ def contents(path):
     with closing(sqlite3.connect(path)) as database:
         assert database.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
     with SummaryReader(path) as reader:
-        picture, sums = reader.snapshot("door", "a1", 1), reader.quarters("*", 0, 2**32)
+        picture, sums = reader.snapshot("door", "a1", 1), reader.sums(0, 2**32)
         return reader.version, (stored_events(path), stored_total(path), picture, sums)
 
 
@@ -87,7 +88,7 @@ def test_version_2_goes_on_with_its_area_and_its_alert(endpoint, path):
     with SummaryReader(shutil.copy(SAMPLE_2, path)) as reader:
         assert fields(reader.latest(Selection(), 2), "type") == ["area_changed", "alert_raised"]
         assert [row[:3] for row in reader.watched(0, 2**32)] == [("front", MONDAY, MONDAY + 2)]
-        assert len(reader.heat("front", 0, 2**32)) == 1
+        assert read_heat_map(reader, "front", 0, 2**32, {}).seconds.sum() == 0.2
     sections = {
         "areas": {"shop": {"doors": DOORS[:1]}},
         "rules": {"full": {"when": {"area": "shop", "above": 1}}},

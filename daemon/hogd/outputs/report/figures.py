@@ -5,13 +5,12 @@ from __future__ import annotations
 import math
 import statistics
 import time
-from bisect import bisect_right
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from datetime import tzinfo
-from functools import cache
-from itertools import chain
+from functools import cache, partial
+from itertools import chain, pairwise
 
 import numpy as np
 
@@ -31,7 +30,6 @@ _UNSEEN_FORGIVEN = 30.0
 _KIND_OF_TYPE = {"line_crossed": "line", "zone_entered": "zone", "zone_left": "zone", "loitering": "zone"}
 _FIGURE_OF_TYPE = {"zone_entered": "in", "zone_left": "out", ALERT_RAISED: "alerts"}
 _COUNTED = {"area": ("in", "out"), "line": ("left", "right"), "zone": ("in", "out"), "rule": ("alerts",)}
-_QUARTER = "start, stream, type, name, direction, count, peak, last_time, last_occupancy, dwells"
 
 
 @dataclass(frozen=True)
@@ -65,7 +63,7 @@ class Report:
 class _Tally:
     """Of one subject in one period."""
 
-    counts: Counter[str] = field(default_factory=Counter)
+    counts: defaultdict[str, int] = field(default_factory=partial(defaultdict, int))
     peak: int = 0
     last: tuple[float, int] = (-math.inf, 0)
     """The time of the last change, and the occupancy after it, negated: of two in a frame, the lower wins."""
@@ -108,16 +106,18 @@ def build_report(reader: SummaryReader, selection: Selection, by: By, zone: tzin
 def _tally(reader: SummaryReader, edges: list[int]) -> dict[Subject, dict[int, _Tally]]:
     tallies: dict[Subject, dict[int, _Tally]] = defaultdict(lambda: defaultdict(_Tally))
     subject_of = cache(_subject_of)
-    quarters = reader.quarters(_QUARTER, edges[0], edges[-1])
-    for start, stream, type, name, direction, count, peak, last_time, occupancy, dwells in quarters:
-        if subject := subject_of(stream, type, name):
-            index = bisect_right(edges, start) - 1
+    for index, (start, end) in enumerate(pairwise(edges)):
+        for stream, type, name, direction, count, peaks, last_time, occupancy, dwells in reader.sums(
+            start, end
+        ):
+            if not (subject := subject_of(stream, type, name)):
+                continue
             tally = tallies[subject][index]
             tally.counts[_FIGURE_OF_TYPE.get(type, direction)] += count
             if occupancy is not None:
-                tally.peak = max(tally.peak, peak + (type == "zone_left"))
+                tally.peak = max(tally.peak, max(map(int, peaks.split(","))) + (type == "zone_left"))
                 tally.last = max(tally.last, (last_time, -occupancy))
-                tally.reset_at_start |= direction == "reset" and last_time == edges[index]
+                tally.reset_at_start |= direction == "reset" and last_time == start
             if dwells:
                 tally.waits.append(dwells)
     return tallies
@@ -160,9 +160,9 @@ def _series(subject: Subject, rows: list[Message], tallies: dict[int, _Tally], i
     counted = {figure: figure for figure in _COUNTED[subject.kind]}
     if inward:
         counted |= {"in": inward, "out": "left" if inward == "right" else "right"}
-    all_waits = []
+    all_waits, nothing = [], _Tally()
     for index, row in enumerate(rows):
-        tally = tallies.get(index) or _Tally()
+        tally = tallies.get(index, nothing)
         counts = {figure: tally.counts[key] for figure, key in counted.items()}
         if row["status"] in ("ok", "partial") or any(counts.values()):
             row |= counts

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from hogd.config.stream import StreamConfig
 from hogd.outputs.pictures.privacy import may_show
 from hogd.outputs.store.summaries import SummaryReader
-from hogd.outputs.store.watching import HEAT_COLUMNS, HEAT_ROWS, unpack_heat
+from hogd.outputs.store.watching import HEAT_COLUMNS, HEAT_ROWS, sum_heat
 
 _ENLARGED = 4
 _OPACITY = 200
@@ -44,9 +44,6 @@ def read_heat_map(
     """None if nothing was seen. `configs` are the streams' present settings, where they are known."""
     if not (rows := reader.heat(stream, since, until)):
         return None
-    seconds = np.zeros((HEAT_ROWS, HEAT_COLUMNS))
-    for _, cells in rows:
-        seconds += unpack_heat(cells)
     view = reader.view(stream)
     shown = view[0] if view and may_show(configs.get(stream), blurred=view[1]) else None
-    return HeatMap(stream, seconds, rows[-1][0], shown)
+    return HeatMap(stream, sum_heat(cells for _, cells in rows), rows[-1][0], shown)

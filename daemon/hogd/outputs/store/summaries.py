@@ -8,6 +8,12 @@ from typing import Any
 from hogd.outputs.store import quarters, schema
 from hogd.outputs.store.reader import StoreReader
 
+# With max() only once, SQLite takes last_occupancy from the same row.
+_SUMS = """
+    SELECT stream, type, name, direction, sum(count), group_concat(peak), max(last_time), last_occupancy,
+        group_concat(dwells)
+    FROM quarters WHERE start >= ? AND start < ? GROUP BY stream, type, name, direction"""
+
 
 class SummaryReader(StoreReader):
     def extent(self) -> tuple[float, float]:
@@ -24,13 +30,13 @@ class SummaryReader(StoreReader):
         """From when on the store says at what times it was watching."""
         return math.inf if self.version == 1 else self.states().get(schema.UPGRADED, -math.inf)
 
-    def quarters(self, columns: str, since: int, until: int) -> list[Any]:
-        """Version 1 has no roll-up, so it is worked out from the events."""
+    def sums(self, since: int, until: int) -> list[Any]:
+        """Rows of _SUMS. Version 1 has no roll-up, so that is first made from the events."""
         if self.version == 1:
             with self._database:
                 self._rows("DELETE FROM quarters")
                 self._rows(quarters.ADD_BETWEEN, since, until)
-        return self._rows(f"SELECT {columns} FROM quarters WHERE start >= ? AND start < ?", since, until)
+        return self._rows(_SUMS, since, until)
 
     def occupancy_before(self, stream: str, name: str, time: int) -> int:
         query = """

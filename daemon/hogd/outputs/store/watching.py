@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import zlib
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -112,14 +112,17 @@ class WatchLog:
 
 
 def pack_heat(seconds: dict[int, float]) -> bytes:
-    cells = np.zeros(HEAT_ROWS * HEAT_COLUMNS, "<u4")
-    cells[list(seconds)] = np.ceil(np.array(list(seconds.values())) / _HEAT_UNIT - 1e-6)
+    cells = np.zeros(HEAT_ROWS * HEAT_COLUMNS, "<u2")
+    cells[list(seconds)] = np.rint(np.array(list(seconds.values())) / _HEAT_UNIT).clip(1, 2**16 - 1)
     return zlib.compress(cells.tobytes())
 
 
-def unpack_heat(cells: bytes) -> NDArray[np.float64]:
+def sum_heat(packed: Iterable[bytes]) -> NDArray[np.float64]:
     """The seconds for which feet stood in each cell."""
-    return np.frombuffer(zlib.decompress(cells), "<u4").reshape(HEAT_ROWS, HEAT_COLUMNS) * _HEAT_UNIT
+    total = np.zeros(HEAT_ROWS * HEAT_COLUMNS)
+    for cells in packed:
+        total += np.frombuffer(zlib.decompress(cells), "<u2")
+    return total.reshape(HEAT_ROWS, HEAT_COLUMNS) * _HEAT_UNIT
 
 
 def subjects_by_stream(config: Config) -> dict[str, str]:
