@@ -41,6 +41,12 @@ def kinds(events):
         (((0, 0.6), (1, 0.6)), [(0, 500, 400), (5, 500, 200)], ["right"]),
         (DOWNWARDS, [(0, 300, 400), (3, 600, 400), (4, 600, 400), (7, 300, 400)], ["right", "left"]),
         pytest.param(DOWNWARDS, [(0, 400, 400), (3, 502, 400), (6, 400, 400)], [], id="turns back on it"),
+        pytest.param(
+            DOWNWARDS,
+            [(0, 400, 400), (3, 507, 400), (4, 507, 400), (7, 400, 400)],
+            ["right", "left"],
+            id="stops just past it",
+        ),
         pytest.param(((0.5, 0), (0.5, 0.7)), [(0, 300, 400), (4, 700, 400)], [], id="only the head crosses"),
         pytest.param(
             ((0.5, 0), (0.5, 0.7)),

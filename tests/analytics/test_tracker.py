@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from hogd.analytics.assignment import best_pairs
 from hogd.analytics.tracker import MAX_TRACKS
 from hogd.core.values import Size
-from tests.support.walkers import Scene, person, walk
+from tests.support.walkers import Scene, dressed, person, walk
 
 
 def ids_of(frames):
@@ -40,6 +40,49 @@ def test_ids_follow_people_who_pass_each_other_while_one_is_hidden():
         first, second = person(200 + 10 * n), person(800 - 10 * n, 404)
         tracks = scene.show(n / 10, [first] if 26 < n < 34 else [first, second])
     assert tracks == [1, 2]
+
+
+@pytest.mark.parametrize(("outfits", "expected"), [((0, 1), [1, 2]), ((0, 0), [2, 1])])
+def test_looks_tell_two_who_meet_out_of_sight_and_turn_back_from_two_who_pass(outfits, expected):
+    scene = Scene()
+    for n in range(60):
+        apart = 5 * abs(30 - n)
+        people = map(dressed, (person(500 - apart), person(500 + apart)), outfits)
+        tracks = scene.show(n / 10, [] if 26 < n < 34 else people)
+    assert tracks == expected
+
+
+def test_someone_whose_look_is_known_is_waited_for_longer():
+    path = walk((0, 100, 400), (7, 800, 400))
+    frames = [(pts, [] if 2 < pts < 4.8 else [dressed(people[0], 0)]) for pts, people in path]
+    assert ids_of(Scene().play(frames)) == {1}
+
+
+def test_a_change_of_light_ends_no_track():
+    frames = [(pts, [dressed(people[0], int(pts))]) for pts, people in walk((0, 100, 400), (4, 500, 400))]
+    assert ids_of(Scene().play(frames)) == {1}
+
+
+def test_a_track_outlasts_a_jump_in_the_size_of_its_boxes():
+    frames = settled().play((n / 10, [person(100 + 10 * n, 420, 160)]) for n in range(11, 20))
+    assert frames == [[1]] * 9
+
+
+def test_a_second_box_on_a_tracked_object_gets_no_id():
+    frames = settled().play(
+        (n / 10, [person(100 + 10 * n), person(104 + 10 * n, 390)]) for n in range(11, 30)
+    )
+    assert frames == [[1, -1]] * 19
+
+
+def test_everyone_in_a_crowd_keeps_their_id():
+    scene, random = Scene(), np.random.default_rng(0)
+    feet = np.mgrid[60:900:40, 60:500:45].reshape(2, -1).T
+    for n in range(15):
+        tracks = scene.show(
+            n / 10, [person(*foot, 40) for foot in feet + random.normal((3 * n, 0), 1, feet.shape)]
+        )
+    assert sorted(tracks) == list(range(1, len(feet) + 1))
 
 
 @pytest.mark.parametrize(("gap", "expected"), [(1.2, {1}), (3, {1, 2})])

@@ -14,11 +14,26 @@ def person(x, y=400, height=100, score=0.99, label="person"):
     return (x - 0.2 * height, y - height, 0.4 * height, height), score, label
 
 
+def clipped(each):
+    """As a detector gives it: only what is in the frame."""
+    (x, y, width, height), *rest = each
+    left, top = max(x, 0), max(y, 0)
+    return (left, top, min(x + width, SIZE.width) - left, min(y + height, SIZE.height) - top), *rest
+
+
+def dressed(each, outfit):
+    """With an appearance vector, which differs from that of any other outfit."""
+    return *each, np.eye(48, dtype=np.float32)[outfit]
+
+
 def found(*people):
     if not people:
         return Detections.empty()
-    boxes, scores, labels = zip(*people, strict=True)
-    return Detections(np.array(boxes, np.float32), np.array(scores, np.float32), labels)
+    boxes, scores, labels, *looks = zip(*people, strict=True)
+    appearance = np.array(looks[0]) if looks else None
+    return Detections(
+        np.array(boxes, np.float32), np.array(scores, np.float32), labels, appearance=appearance
+    )
 
 
 def walk(*waypoints, rate=10):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import deque
+from dataclasses import replace
 
 import numpy as np
 
@@ -22,8 +23,6 @@ REST_CHECK_EVERY = 2.0
 STILL_REST_CHECK_EVERY = 10.0
 """The same, while nothing at all has changed: then only motion too faint for the gate can be missed."""
 
-_RESTING_SPEED = 0.1  # heights a second
-_SETTLING = 0.5  # seconds until a new track's speed is known
 _SAME_OBJECT = 0.5  # of the smaller box
 
 # A track of an unexpected height is a fixture, such as a post, if it has not moved after this many seconds.
@@ -63,14 +62,15 @@ class Attention:
         return self._gated_focus(pts) if self._gated else Focus(band=self._band)
 
     def _gated_focus(self, pts: float) -> Focus:
+        tracks = [track for track in self._tracker.tracks if not track.faint]
         if pts >= self._next_rest_check:
             self._last_rest_check, self._next_rest_check = pts, pts + STILL_REST_CHECK_EVERY
             self._stirring.clear()
         else:
-            settled = (track for track in self._tracker.tracks if _is_resting(track, self._pts))
+            settled = (track for track in tracks if track.seen == self._pts and track.resting)
             self._resting = [track for track in settled if track not in self._stirring]
         resting = set(self._resting)
-        keep = [track.box_in(pts - self._pts) for track in self._tracker.tracks if track not in resting]
+        keep = [track.box_in(pts - self._pts) for track in tracks if track not in resting]
         return Focus(changed_only=True, keep=np.array(keep, np.float32).reshape(-1, 4), band=self._band)
 
     def complete(self, found: Detections) -> Detections:
@@ -79,12 +79,17 @@ class Attention:
             return found
         seen = _seen_among(self._resting, found) if len(found) else set()
         self._stirring |= seen
-        rows = list(zip(found.scores.tolist(), found.boxes.tolist(), found.labels, strict=True))
-        rows += [(track.score, track.box, track.label) for track in self._resting if track not in seen]
-        scores, boxes, labels = zip(*sorted(rows, key=lambda row: -row[0]), strict=True)
-        return Detections(
-            np.array(boxes, np.float32), np.array(scores, np.float32), labels, None, found.overflow, True
+        repeated = [track for track in self._resting if track not in seen]
+        both = replace(
+            found,
+            boxes=np.array([*found.boxes, *(track.box for track in repeated)], np.float32),
+            scores=np.array([*found.scores, *(track.score for track in repeated)], np.float32),
+            labels=(*found.labels, *(track.label for track in repeated)),
+            appearance=None
+            if found.appearance is None
+            else np.pad(found.appearance, ((0, len(repeated)), (0, 0))),
         )
+        return both.take(np.argsort(-both.scores, kind="stable"))
 
     def observe(self, pts: float, size: Size, *, still: bool = False) -> None:
         """`still` says that no tile of the frame was scanned."""
@@ -130,7 +135,3 @@ def _seen_among(tracks: list[Track], found: Detections) -> set[Track]:
     shares = np.maximum(covered_shares(boxes, found.boxes), covered_shares(found.boxes, boxes).T)
     alike = np.array([track.label for track in tracks])[:, None] == np.array(found.labels)
     return {tracks[row] for row in np.flatnonzero((alike & (shares > _SAME_OBJECT)).any(axis=1))}
-
-
-def _is_resting(track: Track, pts: float) -> bool:
-    return track.seen == pts and pts - track.born >= _SETTLING and track.speed < _RESTING_SPEED

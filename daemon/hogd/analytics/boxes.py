@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[np.floating[Any]]
+Box = tuple[float, float, float, float]
 
 _TINY = 1e-12
 
@@ -19,14 +19,17 @@ def overlaps(first: Array, second: Array) -> Array:
     return shared / np.maximum(_areas(first)[:, None] + _areas(second) - shared, _TINY)
 
 
-def overlap(first: Sequence[float], second: Sequence[float]) -> float:
+def overlap(first: Box, second: Box) -> float:
     """Intersection over union of one pair, for which NumPy is slow."""
+    shared = shared_area(first, second)
+    return shared and shared / (first[2] * first[3] + second[2] * second[3] - shared)
+
+
+def shared_area(first: Box, second: Box) -> float:
     (x0, y0, width0, height0), (x1, y1, width1, height1) = first, second
     across = min(x0 + width0, x1 + width1) - max(x0, x1)
     down = min(y0 + height0, y1 + height1) - max(y0, y1)
-    if across <= 0 or down <= 0:
-        return 0.0
-    return across * down / (width0 * height0 + width1 * height1 - across * down)
+    return across * down if across > 0 and down > 0 else 0.0
 
 
 def covered_shares(first: Array, second: Array) -> Array:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Collection
 from dataclasses import dataclass
 
@@ -12,6 +13,9 @@ from hogd.core.values import Anchor, Event, Size
 # In heights of the object. Swaying within the margin is not a crossing.
 _MARGIN = 0.12
 _MARGIN_WHEN_LOST = 0.03
+# Someone who walks up to the line is not swaying on it: they have crossed once they stay just past it.
+_AFAR, _MARGIN_FROM_AFAR = 0.3, 0.035
+_STAY = 0.25  # seconds
 
 
 @dataclass(slots=True)
@@ -22,6 +26,9 @@ class _Approach:
     point: Point
     through: bool = False
     """Its last change of side was between the line's ends, and not round one."""
+    from_afar: bool = False
+    """It has been well clear of the line since it last crossed."""
+    past_since: float = math.inf
 
 
 class Line:
@@ -64,14 +71,23 @@ class Line:
     def observe(self, track: Track, point: Point, pts: float) -> list[Event]:
         approach = self._approaches.get(track.id)
         if approach is None:
+            if track.emerging:
+                return []
             origin = track.first_point(self.anchor)
             across = self._segment.across(origin)
             approach = self._approaches[track.id] = _Approach(across > 0, across, origin)
+            approach.from_afar = track.from_edge or abs(across) > _AFAR * track.height
         across = self._segment.across(point)
         if (across > 0) != (approach.across > 0):
             approach.through = self._segment.met_at(approach.point, point) is not None
         approach.across, approach.point = across, point
-        return self._settle(approach, track, pts, _MARGIN)
+        if (across > 0) == approach.on_right:
+            approach.from_afar = approach.from_afar or abs(across) > _AFAR * track.height
+            approach.past_since = math.inf
+            return []
+        approach.past_since = min(approach.past_since, pts)
+        stayed = approach.from_afar and pts - approach.past_since >= _STAY and not track.latest.cut_side
+        return self._settle(approach, track, pts, _MARGIN_FROM_AFAR if stayed else _MARGIN)
 
     def forget(self, track: Track, pts: float) -> list[Event]:
         """Someone who vanishes just past the line, as through a door, has crossed it."""
@@ -81,7 +97,7 @@ class Line:
     def _settle(self, approach: _Approach, track: Track, pts: float, margin: float) -> list[Event]:
         if (approach.across > 0) == approach.on_right or abs(approach.across) < margin * track.height:
             return []
-        approach.on_right = not approach.on_right
+        approach.on_right, approach.from_afar, approach.past_since = not approach.on_right, False, math.inf
         if not approach.through or (self._labels and track.label not in self._labels):
             return []
         direction = "right" if approach.on_right else "left"

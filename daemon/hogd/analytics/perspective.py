@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hogd.analytics.track import Box, Track
+from hogd.analytics.boxes import Box
+from hogd.analytics.track import Track
 from hogd.core.values import Band, Size
 
 # Shares of the typical height. Windows a fifth too tall still find an object, so this leaves room for

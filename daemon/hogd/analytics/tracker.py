@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -11,31 +10,35 @@ import numpy as np
 
 from hogd.analytics.assignment import Candidate, best_pairs
 from hogd.analytics.boxes import overlap
-from hogd.analytics.track import Box, Track
+from hogd.analytics.fixtures import Fixtures
+from hogd.analytics.looks import LEAST_COST, Looks, Pair
+from hogd.analytics.sighting import Sighting, Sightings
+from hogd.analytics.track import Track
 from hogd.core.values import Detections, Size
 
 MAX_TRACKS = 1000
 WEAK_SHARE = 0.5
-"""A box that reaches this share of the threshold is weak: it sustains a track, but never starts one."""
-
-LONGEST_UNSEEN = 2.0
-"""Seconds after which a track has ended at the latest."""
+"""A box that reaches this share of the threshold is weak: it sustains a track, but never confirms one."""
 
 _LEAST_STRONG = 0.15  # a threshold below this asks for the whole ranked list, not for tracks on all of it
 # A track is confirmed after this many seconds of perfect scores. Lower ones count for steeply less,
 # but not for less than _LEAST_EVIDENCE.
-_CONFIRM_AFTER = 0.1
-_STEEPNESS = 6
-_LEAST_EVIDENCE = 0.05
-_GRACE = 0.25
+_CONFIRM_AFTER = 0.06
+_STEEPNESS, _STEEPNESS_FROM_EDGE = 4, 2  # newcomers are likelier at the edge than in mid-picture
+_LEAST_EVIDENCE = 0.03
+# Seconds for which a track is waited for.
+_GRACE, _GRACE_CONFIRMED = 0.25, 0.6
+_LOST_AFTER, _LOST_AFTER_WITH_LOOK = 2.0, 3.0
 _WEAK_FOR = 8.0  # or a post that someone walked past would keep their track for ever
 _WEAK_WITHIN = 0.3
 # Costs are twice the negative log-likelihood of a box under a track's prediction.
-_STRONG_GATE = 18.0
+_STRONG_GATE = 22.0
 _WEAK_GATE = 7.0
+_UNCONFIRMED_SHARE = 0.5  # of the gain: or a stray box would take its neighbour's next one
 # A box of another class is the same object, named differently, only if it lies where that was expected.
 _OTHER_CLASS_OVERLAP, _OTHER_CLASS_COST = 0.5, 4.0
-_SECOND_NAME_OVERLAP = 0.8
+# A box that overlaps a tracked one this much shows the same object again.
+_DOUBLE, _WEAK_DOUBLE, _OTHER_CLASS_DOUBLE = 0.5, 0.3, 0.8
 _ROUNDING = 1e-6
 
 
@@ -73,39 +76,27 @@ class Tracker:
         self._pts = 0.0
         self._size: Size | None = None
         self._last_id = last_id
+        self._fixtures = Fixtures()
 
     def update(self, found: Detections, pts: float, size: Size | None = None, frame: int = 0) -> Tracked:
         self._follow_size(size)
         lost = self._retire(pts)
-        boxes, scores, labels = found.boxes.tolist(), found.scores.tolist(), found.labels
-        rows, strong, weak = self._sort_by_strength(boxes, scores, labels)
-        owners = self._associate(boxes, labels, strong, weak, pts)
-        for row, track in owners.items():
-            track.correct(boxes[row], scores[row], pts, scores[row] >= self._thresholds[labels[row]].strong)
-            track.frame = frame
-            track.vote(labels[row])
-            if track.id < 0 and track.seen_clearly == pts:
-                self._gather_evidence(track, pts - self._pts)
-        taken = list(owners)
-        for row in strong:
-            if row not in owners and len(self.tracks) < MAX_TRACKS:
-                others = (boxes[other] for other in taken if labels[other] != labels[row])
-                if all(overlap(boxes[row], box) < _SECOND_NAME_OVERLAP for box in others):
-                    self.tracks.append(Track(boxes[row], scores[row], labels[row], pts, frame))
-                    taken.append(row)
+        shown, sightings = self._read(found)
+        looks, seconds = Looks(found.appearance), pts - self._pts
+        pairs = self._associate(sightings, looks, seconds)
+        for track, sighting in pairs:
+            track.correct(sighting, pts, frame)
+            if track.id < 0 and sighting.strong:
+                self._gather_evidence(track, seconds)
+        looks.teach(pairs + self._start_tracks(sightings, pairs, pts, frame), seconds)
         self._pts = pts
-        rows = sorted({*rows, *(row for row, track in owners.items() if track.id >= 0)})
-        ids = np.array([owners[row].id if row in owners else -1 for row in rows], np.int64)
-        shown = found if len(rows) == len(boxes) else found.take(rows)
-        seen = [track for track in owners.values() if track.id >= 0]
-        names = tuple(owners[row].label if row in owners else labels[row] for row in rows)
-        return Tracked(replace(shown, labels=names, tracks=ids), seen, lost)
+        confirmed = {sighting.row: track for track, sighting in pairs if track.id >= 0}
+        self._fixtures.mark(confirmed.values(), pts)
+        return Tracked(_with_tracks(found, shown, confirmed), list(confirmed.values()), lost)
 
     def without_weak(self, found: Detections) -> Detections:
         """What would have been found without tracking."""
-        return found.take(
-            self._sort_by_strength(found.boxes.tolist(), found.scores.tolist(), found.labels)[0]
-        )
+        return found.take(self._read(found)[0])
 
     def end_all(self) -> list[Track]:
         """Gives the confirmed tracks. Their ids are not used again."""
@@ -116,6 +107,7 @@ class Tracker:
         if size and self._size and size != self._size:
             for track in self.tracks:
                 track.rescale(size.width / self._size.width, size.height / self._size.height)
+            self._fixtures = Fixtures()
         self._size = size
 
     def _retire(self, pts: float) -> list[Track]:
@@ -127,69 +119,87 @@ class Tracker:
 
     def _has_ended(self, track: Track, pts: float) -> bool:
         unseen = pts - track.seen - _ROUNDING
-        if unseen > LONGEST_UNSEEN or pts - track.seen_clearly - _ROUNDING > _WEAK_FOR:
+        longest = _LOST_AFTER if track.look is None else _LOST_AFTER_WITH_LOOK
+        if unseen > longest or pts - track.seen_clearly - _ROUNDING > _WEAK_FOR:
             return True
         if track.seen == self._pts:  # not missed yet, however slowly the frames come
             return False
         # A short track is probably false, so none is waited for much longer than it was followed.
-        if unseen > _GRACE + (track.seen - track.born if track.id >= 0 else 0):
+        if unseen > (_GRACE_CONFIRMED + track.seen - track.born if track.id >= 0 else _GRACE):
             return True
         x, y = track.centre
         return self._size is not None and not (0 <= x <= self._size.width and 0 <= y <= self._size.height)
 
-    def _sort_by_strength(
-        self, boxes: list[Box], scores: list[float], labels: tuple[str, ...]
-    ) -> tuple[list[int], list[int], list[int]]:
-        """The rows that are shown in any case, the strong ones and the weak ones."""
-        shown: list[int] = []
-        strong: list[int] = []
-        weak: list[int] = []
-        for row, (box, score, label) in enumerate(zip(boxes, scores, labels, strict=True)):
+    def _read(self, found: Detections) -> tuple[list[int], Sightings]:
+        """The rows that are shown in any case, and the boxes that may be tracked."""
+        shown, sightings = [], []
+        rows = zip(found.boxes.tolist(), found.scores.tolist(), found.labels, strict=True)
+        for row, (box, score, label) in enumerate(rows):
             thresholds = self._thresholds[label]
             if score >= thresholds.shown:
                 shown.append(row)
             if score >= thresholds.weak and box[2] > 0 and box[3] > 0:
-                (strong if score >= thresholds.strong else weak).append(row)
-        return shown, strong, weak
+                sightings.append(Sighting(row, box, score, label, score >= thresholds.strong, self._size))
+        return shown, Sightings(sightings)
 
-    def _associate(
-        self, boxes: list[Box], labels: tuple[str, ...], strong: list[int], weak: list[int], pts: float
-    ) -> dict[int, Track]:
-        """Moves the tracks on to `pts`, and gives the track of each box that has one."""
-        expected = [track.predict(pts - self._pts) for track in self.tracks]
-        rows = strong + weak
-        if not (expected and rows):
-            return {}
+    def _associate(self, sightings: Sightings, looks: Looks, seconds: float) -> list[Pair]:
+        """Moves the tracks on, and pairs them with boxes."""
         candidates: list[Candidate] = []
-        for place, column, cost in _plausible_pairs(expected, [boxes[row] for row in rows]):
-            track = self.tracks[place]
-            if track.label != labels[rows[column]]:
-                cost += _OTHER_CLASS_COST
-                if (
-                    cost >= _STRONG_GATE
-                    or overlap(track.box_in(0), boxes[rows[column]]) < _OTHER_CLASS_OVERLAP
-                ):
-                    continue
-            if column < len(strong):
-                candidates.append((place, column, _STRONG_GATE - cost))
-            elif cost < _WEAK_GATE and self._pts - track.seen <= _WEAK_WITHIN:
-                candidates.append((place, column, _WEAK_GATE - cost))
-        return {rows[column]: self.tracks[place] for place, column in best_pairs(candidates).items()}
+        for place, track in enumerate(self.tracks):
+            for sighting in sightings.within(*track.motion.predict(seconds, _STRONG_GATE - LEAST_COST)):
+                if (gain := self._gain(track, sighting, looks)) > 0:
+                    candidates.append((place, sighting.row, gain))
+        by_row = {sighting.row: sighting for sighting in sightings.best_first}
+        return [(self.tracks[place], by_row[row]) for place, row in sorted(best_pairs(candidates).items())]
+
+    def _gain(self, track: Track, sighting: Sighting, looks: Looks) -> float:
+        if sighting.strong or (track.id < 0 and sighting.cut):  # a newcomer scores low until all in view
+            gain = _STRONG_GATE
+        elif self._pts - track.seen <= _WEAK_WITHIN:
+            gain = _WEAK_GATE
+        else:
+            return 0.0
+        gain -= track.motion.cost(sighting)
+        if gain <= LEAST_COST:
+            return 0.0
+        if track.label != sighting.label:
+            if overlap(track.box_in(0), sighting.box) < _OTHER_CLASS_OVERLAP:
+                return 0.0
+            gain -= _OTHER_CLASS_COST
+        gain -= looks.cost(track, sighting)
+        return gain if track.id >= 0 else gain * _UNCONFIRMED_SHARE
+
+    def _start_tracks(self, sightings: Sightings, pairs: list[Pair], pts: float, frame: int) -> list[Pair]:
+        """At the frame's edge a weak box starts one too, so that lines see where a newcomer came from."""
+        taken, started = {sighting for _, sighting in pairs}, []
+        for sighting in sightings.best_first:
+            if sighting in taken or not (sighting.strong or sighting.cut):
+                continue
+            if len(self.tracks) >= MAX_TRACKS:
+                break
+            if not any(other in taken and _doubles(sighting, other) for other in sightings.around(sighting)):
+                self.tracks.append(Track(sighting, pts, frame))
+                started.append((self.tracks[-1], sighting))
+                taken.add(sighting)
+        return started
 
     def _gather_evidence(self, track: Track, seconds: float) -> None:
-        threshold = self._thresholds[track.label].strong
+        threshold = self._thresholds[track.latest.label].strong
         sureness = (track.score - threshold) / (1 - threshold) if track.score < 1 else 1
-        sureness = max(sureness, 0)
-        track.evidence += seconds * max(sureness**_STEEPNESS, _LEAST_EVIDENCE)
+        steepness = _STEEPNESS_FROM_EDGE if track.from_edge else _STEEPNESS
+        track.evidence += seconds * max(sureness**steepness, _LEAST_EVIDENCE)
         if track.evidence >= _CONFIRM_AFTER - _ROUNDING:
             track.id = self._last_id = self._last_id + 1
 
 
-def _plausible_pairs(expected: list[tuple[float, ...]], boxes: list[Box]) -> list[tuple[int, int, float]]:
-    """Each track and box that pass the wider gate, with the cost of pairing them."""
-    tracks = np.array(expected)
-    measured = np.array([(x + w / 2, y + h / 2, math.log(h)) for x, y, w, h in boxes])
-    errors = measured - tracks[:, None, :3]
-    costs = (errors * errors @ tracks[:, 3:6, None])[..., 0] + tracks[:, 6:]
-    places, columns = (costs < _STRONG_GATE).nonzero()
-    return list(zip(places.tolist(), columns.tolist(), costs[places, columns].tolist(), strict=True))
+def _doubles(sighting: Sighting, tracked: Sighting) -> bool:
+    if sighting.label != tracked.label:
+        return overlap(sighting.box, tracked.box) >= _OTHER_CLASS_DOUBLE
+    return overlap(sighting.box, tracked.box) >= (_DOUBLE if sighting.strong else _WEAK_DOUBLE)
+
+
+def _with_tracks(found: Detections, shown: list[int], confirmed: dict[int, Track]) -> Detections:
+    rows = sorted({*shown, *confirmed})
+    ids = np.array([confirmed[row].id if row in confirmed else -1 for row in rows], np.int64)
+    labels = tuple(confirmed[row].label if row in confirmed else found.labels[row] for row in rows)
+    return replace(found if len(rows) == len(found) else found.take(rows), labels=labels, tracks=ids)

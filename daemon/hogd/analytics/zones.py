@@ -45,7 +45,9 @@ class Zone:
         loitering_after: float | None = None,
         anchor: Anchor = "feet",
         labels: Collection[str] | None = None,
+        count_fixtures: bool = False,
     ) -> None:
+        self._count_fixtures = count_fixtures
         self.name, self.anchor, self._labels = name, anchor, labels
         self.occupancy = 0
         self._polygon, self._loitering_after = polygon, loitering_after
@@ -91,8 +93,13 @@ class Zone:
         return events
 
     def observe(self, track: Track, point: Point, pts: float) -> list[Event]:
+        waits = track.emerging and track.id not in self._points
+        if waits and (track.latest.cut_side or not self._outline.contains(point)):
+            return []
         before = self._points.get(track.id) or track.first_point(self.anchor)
         self._points[track.id] = point
+        if track.fixture and not self._count_fixtures:
+            return self._end(track, pts, "track_lost", fixture=True)
         visit = self._visits.get(track.id) or self._begin(track, before, point, pts)
         if visit is None:
             return []
@@ -153,13 +160,13 @@ class Zone:
         visit.loitering = True
         return [self._event("loitering", visit, track, pts, dwell=_dwell(visit))]
 
-    def _end(self, track: Track, pts: float, reason: str) -> list[Event]:
+    def _end(self, track: Track, pts: float, reason: str, **more: Any) -> list[Event]:
         visit = self._visits.pop(track.id, None)
         if visit is None or not visit.announced:
             return []
         self.occupancy -= 1
         # Only time for which the object was seen counts, so a jump in the timestamps adds nothing.
-        return [self._event("zone_left", visit, track, pts, dwell=_dwell(visit), reason=reason)]
+        return [self._event("zone_left", visit, track, pts, dwell=_dwell(visit), reason=reason, **more)]
 
     def _event(self, kind: str, visit: _Visit, track: Track, pts: float, **more: Any) -> Event:
         fields = {"zone": self.name, **track.described(), "label": visit.label, "occupancy": self.occupancy}

@@ -78,6 +78,10 @@ class LineConfig(RegionConfig):
 class ZoneConfig(RegionConfig):
     polygon: Corners = Field(description="Corners, each [x, y]. It may be concave, and zones may overlap.")
     loitering_after: Seconds | None = Field(None, description="Seconds inside before `loitering` is raised.")
+    count_fixtures: bool = Field(
+        False,
+        description="Keep counting a person who was not seen to arrive and has not stirred for two minutes.",
+    )
 
 
 class MaskConfig(Section):

@@ -149,7 +149,7 @@ def regions_of(config: StreamConfig) -> Regions:
     return Regions(
         [Line(name, line.start, line.end, line.anchor, line.labels) for name, line in config.lines.items()],
         [
-            Zone(name, zone.polygon, zone.loitering_after, zone.anchor, zone.labels)
+            Zone(name, zone.polygon, zone.loitering_after, zone.anchor, zone.labels, zone.count_fixtures)
             for name, zone in config.zones.items()
         ],
     )
