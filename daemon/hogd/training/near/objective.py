@@ -11,7 +11,7 @@ from torch.nn import functional
 
 from hogd.models.near import WINDOW_CELLS
 from hogd.training.near.architecture import CELL
-from hogd.training.overlaps import overlap, shared_area
+from hogd.training.overlaps import area, overlap, shared_area
 
 _CELLS_PER_OBJECT = 8
 _BOX_WEIGHT = 2.5
@@ -41,7 +41,7 @@ def _assigned(
     """For each cell: the score that it should give, its object's box, and whether its score counts."""
     objects, wanted = boxes[:, :, None], wanted[..., None]
     inside = ((centres - objects[..., :2]).abs() < (objects[..., 2:] / 2).clamp(min=0.7 * CELL)).all(-1)
-    inside &= objects[..., 2:].prod(-1) > 0
+    inside &= area(objects[..., 2:]) > 0
     fits = overlap(found[:, None], objects) * (inside & wanted)
     merits = logits.sigmoid().sqrt()[:, None] * fits**4
     best = merits >= merits.topk(_CELLS_PER_OBJECT).values[..., -1:]
@@ -56,7 +56,7 @@ def _assigned(
 def _generalised_overlap(first: Tensor, second: Tensor) -> Tensor:
     """GIoU (Rezatofighi et al., 2019), which still has a slope where boxes are apart."""
     shared = shared_area(first, second)
-    either = first[..., 2:].prod(-1) + second[..., 2:].prod(-1) - shared
+    either = area(first[..., 2:]) + area(second[..., 2:]) - shared
     reach = (first[..., 2:] + second[..., 2:]) / 2 + (first[..., :2] - second[..., :2]).abs()
-    hull = reach.maximum(first[..., 2:].maximum(second[..., 2:])).prod(-1)
+    hull = area(reach.maximum(first[..., 2:].maximum(second[..., 2:])))
     return shared / either - 1 + either / hull
