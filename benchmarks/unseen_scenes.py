@@ -1,10 +1,10 @@
-"""Trains `people` by its recipe, and measures it on pictures that it has not seen.
+"""Trains `people` by its recipe, and measures it on each street scene with that scene left out.
 
     python benchmarks/unseen_scenes.py $HOGD_TEST_DATA FOLDER
 
 FOLDER gets `people.npz`, the models that the tables need, and their reports: a scan with each street scene
 left out, and a near stage from the permissively licensed pictures alone. A model that is there already is
-not trained again. The six train at the same time, in about 30 GB of memory.
+not trained again. The six train at the same time. any_pose.py measures the near stages.
 """
 
 import argparse
@@ -16,9 +16,9 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from any_pose import KEPT_ASIDE
 
 import hogd
-from hogd.capture.stills import read_image
 from hogd.models.files import load_model
 from hogd.models.hog import HogModel
 from hogd.offline.evaluation.curve import Curve
@@ -37,10 +37,8 @@ SCAN = (
 )
 SCAN += " --steps 15000 --batch-size 1024"
 NEAR = (
-    "stills/open-images-people --steps 0 --min-height 96 --near-batch-size 192 --distil facebook/dinov2-small"
+    "stills/open-images-people --steps 0 --min-height 96 --near-batch-size 128 --distil facebook/dinov2-small"
 )
-KEPT_ASIDE = slice(4, None, 5)
-"""Of coco-people. Nothing is trained or calibrated on these."""
 
 
 def recipes(data: Path, folder: Path) -> dict[str, list[str]]:
@@ -48,8 +46,8 @@ def recipes(data: Path, folder: Path) -> dict[str, list[str]]:
     negatives = "--negatives stills/inria-negatives"
     coco = write_training_labels(data / "stills/coco-people", folder / "coco-people.json")
     found = {
-        "people": [str(coco), *f"{NEAR} {negatives} --from people-v1 --near-steps 14000".split()],
-        "permissive": f"{NEAR} --from opencv-people --near-steps 2000".split(),
+        "people": [str(coco), *f"{NEAR} {negatives} --from people-v1 --near-steps 2688".split()],
+        "permissive": f"{NEAR} --from opencv-people --near-steps 600".split(),
     }
     for left_out in MIN_HEIGHTS:
         found[f"without-{Path(left_out).name}"] = [*(s for s in MIN_HEIGHTS if s != left_out), *SCAN.split()]
@@ -93,22 +91,6 @@ def street_row(data: Path, folder: Path, scene: str) -> list[float]:
     return [figures(alone, pictures, MIN_HEIGHTS[scene])[0], *figures(both, pictures, MIN_HEIGHTS[scene])]
 
 
-def pose_rows(data: Path, models: dict[str, HogModel]) -> dict[str, list[float]]:
-    coco = read_labels(data / "stills/coco-people")
-    aside = zip(coco.images[KEPT_ASIDE], coco.frames[KEPT_ASIDE], strict=True)
-    pictures = sorted(((read_image(path), labels) for path, labels in aside), key=lambda pair: pair[0].shape)
-    single = [(image, labels) for image, labels in pictures if list(labels.boxes[:, 3] >= 96) == [True]]
-    several = [(image, small_ignored(labels)) for image, labels in pictures]
-    print(f"{len(single)} of {len(pictures)} photographs show one person, 96 px or taller")
-    return {
-        name: [figures(each, several, 96)[0], *figures(each, single, 96)] for name, each in models.items()
-    }
-
-
-def small_ignored(labels: FrameLabels) -> FrameLabels:
-    return FrameLabels(tuple(a._replace(role="ignored") if a.box[3] < 96 else a for a in labels.annotations))
-
-
 def print_table(headings: str, rows: dict[str, list[float]]) -> None:
     print(f"| {headings} | AP 0.5 | AP 0.75 | miss rate | precision | recall |\n" + "|---" * 7 + "|")
     for name, row in rows.items():
@@ -127,10 +109,6 @@ def main() -> None:
         list(threads.map(lambda name: train(data, folder / f"{name}.npz", planned[name]), planned))
     streets = {Path(scene).name: street_row(data, folder, scene) for scene in MIN_HEIGHTS}
     print_table("unseen scene | scan alone, AP 0.5", streets | {"mean": [*np.mean([*streets.values()], 0)]})
-    models = {name: load_model(folder / f"{name}.npz") for name in ("people", "permissive")}
-    print_table(
-        "model | all photographs, AP 0.5", pose_rows(data, models | {"people-v1": load_model("people-v1")})
-    )
 
 
 if __name__ == "__main__":

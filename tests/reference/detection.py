@@ -31,7 +31,7 @@ def windows(image, model, level_sizes):
 
 def candidates(corners, scores, head):
     """The windows that the head sees. Many hits above 0 make room for more."""
-    room = np.clip(8 * np.sum(scores > 0), 16 * head.candidates, 16 * head.most_candidates)
+    room = 16 * np.clip(np.sum(scores > 0), head.candidates, head.most_candidates)
     corners, scores = corners[:room], scores[:room]
     count = max(head.candidates, len(scores) // 16)
     return (values[:count] for values in suppress(corners, scores, max_overlap=head.thinning)[:2])

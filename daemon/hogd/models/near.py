@@ -71,9 +71,9 @@ class NearStage:
     """A near box of the scan loses this much if no cell agrees with it..."""
     support: float = 1.0
     """...and gains this much if a sure one does."""
-    distance: float = 3.0
+    distance: float = 2.5
     """A cell's box loses this much if it is far."""
-    deference: float = 6.0
+    deference: float = 3.0
     """It loses this much if a sure box of the scan agrees, as the head draws upright objects more exactly."""
     memory: Floats | None = None
     """As a head's: what some training objects gave as input to the last two layers."""

@@ -11,7 +11,7 @@ from hogd.ops.window_scores import WindowScores
 
 _PLACEMENT = np.dtype([("window", np.float32, 2), ("numbers", np.int32, 4)])
 _MOST_TO_COUNT = 8192
-_ROOM_PER_STRONG_HIT = 8
+_ROOM_PER_STRONG_HIT = 16
 
 
 class BestWindows(Operator):

@@ -14,7 +14,6 @@ from hogd.engine.slot import Upload
 from hogd.models.hog import HogModel
 from hogd.models.near import HEIGHTS
 from hogd.opencl.device import Device
-from hogd.opencl.side_queue import SideQueue
 from hogd.ops.appearance import APPEARANCE_BYTES, Appearance
 from hogd.ops.box_list import BoxList
 from hogd.ops.box_transform import BoxTransform
@@ -86,9 +85,6 @@ def _add_near(
         return None
     network = NearNetwork(device, model.near, search.frames, foci, upload.batch)
     listed = ListCells(device, network, frame, upload.batch)
-    side = SideQueue(
-        device, "near", [network, listed, _transform(device, listed.cells, listed.deltas, frame)]
-    )
     smallest = settings.min_height or min(model.object_height, tallest)
     blend = BlendStages(
         device,
@@ -100,8 +96,7 @@ def _add_near(
         frame=frame,
         heights=(smallest / _HEIGHT_SLACK, tallest * _HEIGHT_SLACK),
     )
-    search.operators.insert(search.frames_ready, side.fork)
-    search.operators += [side.join, blend]
+    search.operators += [network, listed, _transform(device, listed.cells, listed.deltas, frame), blend]
     return blend.both
 
 

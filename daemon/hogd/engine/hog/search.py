@@ -39,8 +39,6 @@ class Search:
             grey = ConvertColour(upload.device, upload.frames, 1, upload.batch)
             self.operators.append(grey)
             self.frames = grey.images
-        self.frames_ready = len(self.operators)
-        """How many operators it takes to make `frames`."""
 
         self._scales = scales_for(settings, self.frames.size)
         self._sources = [self.frames]
