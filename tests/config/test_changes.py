@@ -186,3 +186,16 @@ def test_the_printed_result_loads_to_the_same_and_hides_secrets_unless_asked(pat
     hidden = CliRunner().invoke(hogd, ["config", str(path)]).stdout
     assert "Zq9" not in hidden
     assert "from: [0, 0.6]" in hidden
+
+
+def test_check_tells_of_the_changes_and_of_a_disabled_stream(path):
+    change(path, lines={"gate": GATE})
+    change(path, "back", enabled=False)
+    said = " ".join(CliRunner().invoke(hogd, ["check", str(path)]).stdout.split())
+    assert "changes 3 from" in said
+    assert "lines gate stream back (disabled)" in said
+
+
+def test_a_hidden_part_of_a_url_is_not_copied_as_dots(path):
+    with pytest.raises(InputError, match="give the whole URL"):
+        change(path, "copy", source="rtsp://door.example/live?...")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import logging
 import os
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -12,6 +13,8 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from hogd.config.problems import dotted
 from hogd.core.atomic_files import replacing
 from hogd.core.errors import HogdError, InputError
+
+log = logging.getLogger(__name__)
 
 VERSION = 1
 MAX_BYTES = 1 << 23
@@ -64,6 +67,16 @@ def read_changes(path: Path) -> Changes:
     if len(content) > MAX_BYTES:
         raise InputError(f"{path}: too large for a file of changes; the limit is {MAX_BYTES >> 20} MiB")
     return _parse(path, content) if content.strip() else Changes()
+
+
+def warn_if_out_of_reach(path: Path) -> None:
+    """systemd closes the unit's state folder to all but root, so that the file seems not to exist."""
+    try:
+        path.lstat()
+    except PermissionError:
+        log.warning("any changes in %s are left out, as its folder is closed to this user", path)
+    except OSError:
+        pass
 
 
 def _parse(path: Path, content: bytes) -> Changes:

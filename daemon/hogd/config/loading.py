@@ -13,10 +13,10 @@ from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 
-from hogd.config.changes import EDITABLE, Changes, default_changes_file, read_changes
+from hogd.config.changes import EDITABLE, Changes, default_changes_file, read_changes, warn_if_out_of_reach
 from hogd.config.daemon import Config
 from hogd.config.fields import Expanded
-from hogd.config.merging import NO_LINE, Merged
+from hogd.config.merging import NO_LINE, Merged, plain
 from hogd.config.outputs import StoreConfig
 from hogd.config.problems import Keys, Problem, dotted, first_problem, keys_of, nearest
 from hogd.config.stream import SOURCE_KEYS, StreamConfig
@@ -115,6 +115,9 @@ class ConfigFile:
     def read(cls, path: Path) -> ConfigFile:
         alone = cls(path, _read_sections(path))
         file = cls(path, alone.root, read_changes(alone.changes_file))
+        web = plain(file.sections.get("web"))
+        if isinstance(web, dict) and web.keys() & {"admin_token", "admin_token_file"}:
+            warn_if_out_of_reach(file.changes_file)
         for change in file.merged.overruled:
             text = "%s: the YAML has been edited there since, so its change in %s no longer holds"
             log.warning(text, dotted(change.at), file.changes_file)

@@ -52,6 +52,8 @@ def shown_login(written: Keys, stream: StreamConfig) -> Keys:
 def written_login(wanted: Keys, shown: Keys, written: Keys, old: StreamConfig | None) -> Keys:
     """The source and its login. A password that is left out stays, while there is a user name for it."""
     given = {key: as_literal(wanted[key]) for key in SOURCE_KEYS if wanted.get(key) is not None}
+    if wanted.get("source") != shown.get("source") and str(wanted.get("source")).endswith(_HIDDEN):
+        raise Refusal("source", "ends in the ... that stands for a hidden part; give the whole URL")
     if old is None:
         return given
     same = {key for key in SOURCE_KEYS if wanted.get(key) == shown.get(key)}
@@ -64,8 +66,6 @@ def written_login(wanted: Keys, shown: Keys, written: Keys, old: StreamConfig | 
         kept |= as_literal({"source": old.source, "password": old.password.get_secret_value()})
     login = {key: kept[key] if key in same else given[key] for key in ("source", "username") if key in given}
     origin, has_login = _origin(old.source if "source" in same else wanted.get("source"))
-    if "source" not in same and str(wanted.get("source")).endswith(_HIDDEN):
-        raise Refusal("source", "ends in the ... that stands for a hidden part; give the whole URL")
     if has_login and "username" in same:
         login.pop("username", None)
     if "password" in wanted or has_login or "username" not in login or not old.password:
@@ -90,8 +90,7 @@ def check_local_files(wanted: Keys, shown: Keys, config: Config, folder: Path) -
     for key in _FILE_KEYS:
         if key in new:
             raise Refusal(key, "names a file on the daemon's machine, so only the YAML can set it")
-    source = new.get("source")
-    if source and not (isinstance(source, dict | list) or _may_be_source(str(source), config, folder)):
+    if "source" in new and not _may_be_source(str(new["source"]), config, folder):
         raise Refusal("source", "must be a URL such as rtsp://HOST/PATH, a camera device or a video file")
     models = new.get("model", [])
     known = {*bundled_names(), *(model for stream in config.streams.values() for model in stream.model)}

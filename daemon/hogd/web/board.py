@@ -31,6 +31,7 @@ class Board:
         self.controller: Controller | None = None
         self.journal = Journal()
         self.frames: dict[str, Analysed] = {}
+        self.sizes: dict[str, tuple[int, int]] = {}
         self.awaited: dict[str, bool] = {}
         """Streams of which a viewer wants a newer picture. A camera process sends one only then."""
         self.status: Message = {}
@@ -47,10 +48,12 @@ class Board:
             for name, new in config.enabled_streams.items()
             if name in old and new.source == old[name].source
         ]
+        self.sizes = {name: size for name in same if (size := self.sizes.get(name))}
         self.frames = {name: frame for name in same if (frame := self.frames.get(name))}
 
     def show_frame(self, message: Message, analysed: Analysed | None) -> None:
         stream = message["stream"]
+        self.sizes[stream] = message["width"], message["height"]
         if analysed and (config := self.config.streams.get(stream)) and config.enabled:
             self.frames[stream] = analysed
         elif (shown := self.frames.get(stream)) and message["time"] - shown.frame.time > _STALE:

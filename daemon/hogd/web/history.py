@@ -63,6 +63,9 @@ class History:
             page = [message for message in page if not _echoes_crossing(message)]
         linked = iter(await self._evidence.linked([message for message in page if "seq" in message]))
         events = [(next(linked) if "seq" in message else message) | {"id": _id(message)} for message in page]
+        for event in events:
+            if "box" in event and (size := self._board.sizes.get(event.get("stream", ""))):
+                event["frame_size"] = size  # For a thumbnail to close in on the box.
         return json_answer({"events": events, "cursor": cursor, "more": len(newest) > limit})
 
     def _stored(self, selection: Selection, count: int) -> list[Message]:

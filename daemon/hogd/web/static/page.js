@@ -20,6 +20,7 @@ const views = [
 function showView() {
   const chosen = views.find(({ hash }) => hash === location.hash) ?? views[0];
   chosen.root ??= byId("main").appendChild(chosen.make());
+  document.body.dataset.view = chosen.hash;
   for (const view of views) {
     view.link.ariaCurrent = view === chosen ? "page" : null;
     if (view.root) view.root.hidden = view !== chosen;

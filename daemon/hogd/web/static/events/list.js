@@ -8,15 +8,18 @@ import { getJson, repeat } from "../shared/net.js";
 import { openEvent, pictureOf } from "./viewer.js";
 import { describe } from "./words.js";
 
-const PAGE = 50;
+const PAGE = 60;
+const POLLS_BETWEEN_RELINKS = 8; // An alert's clip comes some seconds after the alert.
 // Milliseconds after the last sign of use. A mouse that is parked on a wall screen must not stop the list.
 const STILL_UNDER_POINTER = 60_000;
 const STILL_AFTER_TOUCH = 4000;
+const THUMBNAIL_ASPECT = 4 / 3;
+const MOST_ZOOM = 2.6;
 
 export class EventList {
   // With `pages`, it offers older events, and `most` grows as they are asked for.
   constructor({ most = PAGE, pages = false } = {}) {
-    Object.assign(this, { pageSize: most, pages, stillUntil: 0 });
+    Object.assign(this, { pageSize: most, pages, stillUntil: 0, polls: 0 });
     this.rows = new KeyedList(element("ol.events"), ({ id }) => id, row);
     this.news = button("", null, () => this.#showAll(true), ".news.primary");
     this.older = button("Older events", null, () => this.#loadOlder(), ".older");
@@ -42,9 +45,10 @@ export class EventList {
   async #poll() {
     if (!daemon.state || !this.root.offsetParent) return;
     const isFirst = this.cursor === undefined;
-    const answer = await this.#fetch({ after: this.cursor });
+    const relinks = !isFirst && ++this.polls % POLLS_BETWEEN_RELINKS === 0;
+    const answer = await this.#fetch({ after: relinks ? 0 : this.cursor });
     if (!answer) return;
-    this.cursor = answer.cursor;
+    if (!relinks) this.cursor = answer.cursor;
     if (isFirst) this.more = answer.more;
     if (isFirst || !this.#inUse) return this.#showAll();
     const waiting = this.#newestFirst().filter(({ id }) => !this.rows.views.has(id)).length;
@@ -70,7 +74,8 @@ export class EventList {
     });
     if (query !== this.query) return null;
     say(this.fault, "");
-    for (const event of answer.events) known.set(event.id, { ...known.get(event.id), ...event });
+    if (range.after && answer.more) this.most = this.pageSize; // Or those that were missed would leave a hole.
+    for (const event of answer.events) known.set(event.id, event);
     const surplus = [...known.values()].sort(byTime).slice(this.most);
     for (const { id } of surplus) known.delete(id);
     this.more ||= surplus.length > 0;
@@ -122,7 +127,23 @@ function row(first) {
       clip.hidden = !event.clip;
       if (event.picture === undefined || pictured) return;
       pictured = true;
-      thumbnail.append(pictureOf(event, { loading: "lazy", alt: "" }));
+      const image = pictureOf(event, { loading: "lazy", alt: "" });
+      closeIn(image, event);
+      thumbnail.append(image);
     },
   };
+}
+
+// On the event's own person, as far as the picture has detail, and never past its edge.
+function closeIn(image, { box, frame_size: size }) {
+  if (!size) return;
+  const zoom = Math.max(1, Math.min(MOST_ZOOM, size[1] / box[3] / 1.8));
+  const covering = Math.max(THUMBNAIL_ASPECT / size[0], 1 / size[1]) * zoom;
+  const extents = [(size[0] * covering) / THUMBNAIL_ASPECT, size[1] * covering]; // In thumbnails.
+  const [left, top] = extents.map((extent, axis) => {
+    const middle = (box[axis] + box[axis + 2] / 2) / size[axis];
+    return Math.min(0, Math.max(1 - extent, 0.5 - middle * extent));
+  });
+  const shares = { left, top, width: extents[0], height: extents[1] };
+  for (const [key, share] of Object.entries(shares)) image.style[key] = `${100 * share}%`;
 }

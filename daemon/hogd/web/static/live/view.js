@@ -13,7 +13,7 @@ const STEPS = [
   ["camera", "Connect", "Give a camera's address, and see its picture."],
   ["box", "Size", "Show how small a person can look."],
   ["line", "Draw", "Put a line across a door, and name its inside."],
-  ["chart", "Count", "See who comes, who goes, and how many are in."],
+  ["chart", "Count", "See who comes and goes, and how many are in."],
 ];
 
 export function liveView() {
@@ -24,8 +24,11 @@ export function liveView() {
   const [cameras, greeting] = [element("div.cameras", { hidden: true }, tiles.parent, side), welcome()];
   daemon.watch(({ streams }) => {
     [cameras.hidden, greeting.hidden] = [!streams.length, Boolean(streams.length)];
-    tiles.show(streams);
-    tiles.parent.dataset.columns = streams.length < 2 ? 1 : streams.length < 5 ? 2 : streams.length < 10 ? 3 : 4;
+    tiles.show(streams.toSorted((first, second) => second.enabled - first.enabled));
+    // Up to nine fit a wall screen without scrolling.
+    const columns = Math.min(Math.ceil(Math.sqrt(streams.length)), 4) || 1;
+    tiles.parent.dataset.columns = columns;
+    tiles.parent.style.setProperty("--rows", Math.min(Math.ceil(streams.length / columns), 3) || 1);
   });
   return element("div", {}, greeting, cameras);
 }

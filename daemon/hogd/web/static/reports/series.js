@@ -10,11 +10,11 @@ const CHARTS = [
   { figures: { left: "to the left", right: "to the right" }, format: number },
   { figures: { peak: "at the peak" }, format: number },
   { figures: { mean_wait: "mean wait", p95_wait: "95% under" }, format: duration },
-  { figures: { alerts: "alerts" }, format: number },
+  { figures: { alerts: "raised" }, format: number },
 ];
 const GAPS = { down: "The camera was down", partial: "Watched for part of the time", unknown: "Not known to be watched" };
 const DATES = {
-  hour: [{ hour: "numeric" }, { weekday: "short", hour: "numeric", minute: "2-digit" }],
+  hour: [{ hour: "numeric", minute: "2-digit" }, { weekday: "short", hour: "numeric", minute: "2-digit" }],
   day: [{ month: "short", day: "numeric" }, { weekday: "long", month: "short", day: "numeric" }],
   week: [{ month: "short", day: "numeric" }, { year: "numeric", month: "short", day: "numeric" }],
 };
