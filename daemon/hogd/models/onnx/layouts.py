@@ -154,7 +154,7 @@ def _with_objectness(table: Floats, classes: int, lowest: float) -> _Rows:
 
 def _corners(boxes: Floats, scale: Size | None = None) -> Floats:
     corners = np.hstack([boxes[:, :2] - boxes[:, 2:] / 2, boxes[:, :2] + boxes[:, 2:] / 2])
-    return corners * np.array([*scale, *scale], np.float32) if scale else corners
+    return np.asarray(corners * [*scale, *scale] if scale else corners, np.float32)
 
 
 def _decoded(corners: NDArray[Any], scores: NDArray[Any], classes: NDArray[Any]) -> Candidates:

@@ -79,7 +79,8 @@ class OnnxModel(Model):
                 "set `names` under `onnx`"
             )
         valid = found.classes >= 0  # Lists of a fixed length are padded with -1.
-        return Candidates(*(column[valid] for column in found[:3]), self._first_of_name[found.classes[valid]])
+        classes = self._first_of_name[found.classes[valid]]
+        return Candidates(found.anchors[valid], found.deltas[valid], found.scores[valid], classes)
 
     def _try_out(self) -> tuple[Outputs, float]:
         """Shapes in a file are often left open, and a damaged network should fail now."""

@@ -60,7 +60,7 @@ class Session:
         height, width = picture.shape[1:3] if self.channels_last else picture.shape[2:]
         if self.input_type is np.uint8:
             picture = np.rint(picture)
-        feed = {self._picture: picture.astype(self.input_type, copy=False)}
+        feed: Outputs = {self._picture: picture.astype(self.input_type, copy=False)}
         for extra in self._extras:
             if extra.name == "pixel_mask":
                 shape = [

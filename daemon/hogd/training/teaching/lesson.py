@@ -71,7 +71,7 @@ def recordings_in(footage: Sequence[Path], **stream_keys: Any) -> tuple[StreamCo
     if not footage:
         raise InputError("--teacher needs footage: recordings, or folders of recordings or of images")
     for path in footage:
-        if resembles_url(str(path)) or (path.exists() and not (path.is_file() or path.is_dir())):
+        if not (path.is_file() or path.is_dir()) and (path.exists() or resembles_url(str(path))):
             raise InputError("footage is read twice, so it cannot be a camera or a pipe; record it to a file")
         if not path.exists():
             raise InputError(f"{path}: there is no such file or folder")
