@@ -6,6 +6,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 folder=$(realpath "${1:-$(mktemp -d)}")
 base=$folder/base root=$folder/root
+mkdir -p "$folder/wheels"
 
 if [ ! -d "$base" ]; then
     mmdebstrap --quiet --variant=essential --include=systemd,udev,dbus,python3-venv,binutils,iproute2 bookworm "$base.partial"
@@ -13,7 +14,7 @@ if [ ! -d "$base" ]; then
 fi
 rm -rf "$root"
 cp -a "$base" "$root"
-mkdir -p "$root/root/hogd" "$folder/wheels"
+mkdir -p "$root/root/hogd"
 git ls-files -z --cached --others --exclude-standard | tar --null -T - -c | tar -x -C "$root/root/hogd"
 python3 -m pip download --quiet --only-binary :all: --python-version 3.11 --dest "$folder/wheels" \
     "$root/root/hogd[cluster]" hatchling
@@ -29,7 +30,10 @@ Type=oneshot
 WorkingDirectory=/root/hogd
 Environment=PIP_NO_INDEX=1 PIP_FIND_LINKS=/wheels PIP_QUIET=1
 ExecStart=/usr/bin/python3 -u tools/systemd_checks.py
-StandardOutput=tty
+StandardOutput=append:/root/checks.log
 END
+touch "$root/root/checks.log"
+tail --follow --pid $$ "$root/root/checks.log" &
 systemd-nspawn --quiet --register=no --keep-unit --link-journal=no --private-network --directory "$root" \
-    --bind-ro "$folder/wheels:/wheels" --boot -- --unit=checks.service --show-status=no
+    --bind-ro "$folder/wheels:/wheels" --console=pipe --boot -- --unit=checks.service --show-status=no \
+    systemd.mask=console-getty.service

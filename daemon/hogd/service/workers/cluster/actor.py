@@ -14,7 +14,6 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
-import hogd
 from hogd.core.errors import HogdError
 from hogd.opencl.kernel_cache import writable_kernel_cache
 from hogd.service.logs import RepeatFilter
@@ -47,7 +46,7 @@ class Logged(NamedTuple):
 @functools.cache
 def build() -> str:
     """Orders and replies are pickled classes, so both ends must have the very same code."""
-    sources = sorted(Path(hogd.__file__).parent.rglob("*.py"))
+    sources = sorted(Path(__file__).parents[3].rglob("*.py"))
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
 
 
@@ -105,11 +104,12 @@ class CameraWorker(logging.Handler):
 
     def _obey(self, order: Order | PackedStart) -> None:
         if isinstance(order, PackedStart):
+            lease = order.order.lease
             try:
                 order = order.unpack()
             except Exception as error:
                 cause = f"its files did not reach its node: {error}"
-                self._reply(Ended(order[0].lease, {"state": "failed", "cause": cause}, HogdError(cause)))
+                self._reply(Ended(lease, {"state": "failed", "cause": cause}, HogdError(cause)))
                 return
         self._runtime.obey(order)
         if isinstance(order, StopStream):

@@ -8,6 +8,7 @@ import queue
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 import ray
 
@@ -21,7 +22,7 @@ from hogd.service.workers.worker import Ended, Failed, Order, Reply, SendReport,
 log = logging.getLogger(__name__)
 
 # With no name, and not detached, Ray ends an actor with the coordinator.
-ACTOR_OPTIONS = {"num_cpus": 0, "enable_task_events": False}
+ACTOR_OPTIONS: dict[str, Any] = {"num_cpus": 0, "enable_task_events": False}
 ACTOR = ray.remote(**ACTOR_OPTIONS)(CameraWorker)
 
 
