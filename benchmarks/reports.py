@@ -14,6 +14,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -84,6 +85,11 @@ def add_watching(path: Path) -> None:
             database.executemany("INSERT INTO heat VALUES (?, ?, ?, ?)", hours)
 
 
+def report(path: Path, name: str, by: str) -> None:
+    options = ["--by", by, "--timezone", "Europe/Berlin", "-o", str(path.with_name(name))]
+    subprocess.run([sys.executable, "-m", "hogd", "report", str(path), *options], check=True)
+
+
 @contextmanager
 def timed(what: str) -> Iterator[None]:
     def processor_time() -> float:
@@ -106,18 +112,14 @@ def main() -> None:
         path = (arguments.keep or Path(temporary)) / "year.db"
         if not path.exists():
             write_version_1(path, arguments.events)
+            with timed("year.csv before the upgrade"):
+                report(path, "year.csv", "hour")
             with timed("upgrade to version 2"):
                 StoreWriter(path, "9c1d").close()
             add_watching(path)
-        for by, name in (
-            ("hour", "year.csv"),
-            ("day", "year.csv"),
-            ("hour", "year.html"),
-            ("day", "year.html"),
-        ):
-            options = ["--by", by, "--timezone", "Europe/Berlin", "-o", path.with_name(name)]
+        for name, by in product(("year.csv", "year.html"), ("hour", "day")):
             with timed(f"{name} by {by}"):
-                subprocess.run([sys.executable, "-m", "hogd", "report", path, *options], check=True)
+                report(path, name, by)
 
 
 if __name__ == "__main__":

@@ -86,3 +86,11 @@ def test_durations_are_stream_time_but_one_report_proves_nothing():
 def test_recovery_names_the_last_fault_and_the_whole_duration():
     recovered = events(".....ccccccc" + "m" * 12 + "....")[-1]
     assert (recovered.type, recovered.fields) == ("camera_recovered", {"fault": "moved", "duration": 16})
+
+
+def test_a_view_is_impaired_from_the_first_sign_until_it_has_recovered():
+    health, impairments = CameraHealth(), ""
+    for second, letter in enumerate("..c..cccccccc....."):
+        health.update(EdgeReport(second, *LETTERS[letter]))
+        impairments += (health.impairment or ".")[0]
+    assert impairments == "..c..ccccccccccc.."

@@ -23,6 +23,7 @@ def installed(tmp_path, monkeypatch):
     (folder / "keys").mkdir()
     public, secret = zmq.curve_keypair()
     files = {"keys/control-room.pub": public, "daemon.key": secret, "cameras": b"a", "web": b"b" * 32}
+    files |= dict.fromkeys(("cameras.password", "mqtt.password", "hook.key"), b"d")
     for name, content in files.items():
         (folder / name).write_bytes(content)
     monkeypatch.setenv("CREDENTIALS_DIRECTORY", str(folder))

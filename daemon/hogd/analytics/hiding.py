@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection, Iterable, Sequence
+from typing import final
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +21,7 @@ _ABSORBED_AFTER = 10.0  # seconds in which most of a change becomes part of the 
 Cells = NDArray[np.bool_]
 
 
+@final
 class Hiding:
     """Hides where boxes are or just were, and whatever moves, since a detector misses people."""
 

@@ -34,11 +34,14 @@ def command(path: Path) -> None:
     """
     from hogd.config.loading import ConfigFile
     from hogd.opencl.device import matching_devices
-    from hogd.outputs.registry import wanted_outputs
+    from hogd.outputs.registry import built_in_output, wanted_outputs
     from hogd.pipeline.memory import MemoryPlan
 
     file = ConfigFile.read(path)
     config = file.config()
+    if config.mqtt:
+        with file.located("mqtt"):
+            built_in_output("mqtt")
     with file.located("plugins"):
         wanted_outputs(config)
     with file.located("device"):
@@ -80,6 +83,13 @@ def _outputs(config: Config) -> Iterator[tuple[str, str]]:
     if web := config.web:
         control = ", with the control API" if web.admin_token else ""
         yield "web", f"http://{web.bind}/" + (", with a token" if web.token else "") + control
+    if mqtt := config.mqtt:
+        login = ", with a login" if mqtt.username else ""
+        announced = ", announced to Home Assistant" if mqtt.discovery else ""
+        yield "mqtt", f"{mqtt.shown_url}, topics under {mqtt.prefix}/{login}{announced}"
+    for name, hook in config.webhooks.items():
+        signed = "signed" if hook.secret else "not signed"
+        yield "webhook", f"{name}: {', '.join(hook.types)} to {hook.shown_url}, {signed}"
     if config.plugins:
         yield "plug-ins", ", ".join(config.plugins)
 

@@ -64,7 +64,7 @@ def command(
     refuse_overwriting([output, annotate], [config] if config else [])
     together = config and not (source or stream or annotate) and result_format == "jsonl"
     names = stream_names(config) if config and together else []
-    choices = [choose_stream(source, config, name, device, settings) for name in names or [stream]]
+    choices = [choose_stream(source, config, name, device, settings) for name in names or (stream,)]
     streams = {name or default_stream_name(chosen): chosen for name, chosen, _ in choices}
     if len(streams) > 1:
         streams = {name: chosen for name, chosen in streams.items() if chosen.enabled}

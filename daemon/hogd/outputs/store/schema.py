@@ -77,7 +77,7 @@ _TO_VERSION_2 = (
     "UPDATE snapshots SET stream = events.stream FROM events WHERE snapshots.id = snapshot_id",
     *(f"CREATE TABLE {name} {columns}" for name, columns in _TABLES_OF_VERSION_2.items()),
     quarters.ADD_VERSION_1,
-    f"INSERT INTO state SELECT '{UPGRADED}', strftime('%s') FROM runs LIMIT 1",
+    f"INSERT INTO state SELECT '{UPGRADED}', strftime('%s', 'now') FROM runs LIMIT 1",
     "PRAGMA user_version = 2",
 )
 
