@@ -104,6 +104,13 @@ def test_the_page_needs_no_other_file_and_names_stay_text(store, tmp_path):
     assert marks["down"] == marks["partial"] == 6
 
 
+@pytest.mark.parametrize(("pictures", "views"), [("full", 1), ("blurred", 0), ("none", 0)])
+def test_a_stored_view_obeys_a_setting_that_no_daemon_has_seen(store, tmp_path, pictures, views):
+    front = f"{{source: '${{UNSET}}', pictures: {pictures}}}"
+    (tmp_path / "a.yaml").write_text(f"store: {{path: '{store}'}}\nstreams: {{front: {front}}}\n")
+    assert run_hogd("report", tmp_path / "a.yaml", "--format", "html").output.count("image/jpeg") == views
+
+
 def test_heat_is_the_time_that_feet_stood_in_each_place(store):
     with SummaryReader(store) as reader:
         heat = read_heat_map(reader, "front", MIDNIGHT + HOUR, MIDNIGHT + 2 * HOUR, {})

@@ -9,12 +9,14 @@ import numpy as np
 
 from hogd.core.values import Event
 from hogd.outputs.evidence.clip_folder import ClipFolder
+from hogd.outputs.evidence.evidence import Evidence
 from hogd.outputs.pictures.snapshot import MARK
 from hogd.outputs.store.reader import StoreReader
 from hogd.service.streams.sightings import Sightings
 from hogd.service.workers.reply_sink import ReplySink
 from tests.support.daemon import stream
 from tests.support.footage import difference, in_colour, plaza, read_frames
+from tests.support.premises import premises_config
 
 EVERYWHERE = {"all": {"polygon": [[0, 0], [1, 0], [1, 1], [0, 1]]}}
 
@@ -71,6 +73,12 @@ def test_evidence_comes_from_a_camera_process_and_a_recording_as_pictures_allows
         for name in ("full", "blurred", "recording")
     }
     assert np.median(details["blurred"]) < 2 < 4 < np.median(details["full"] + details["recording"])
+
+
+def test_the_store_sets_the_memory_for_clips():
+    rules = {"busy": {"when": {"stream": "front", "zone": "bay", "above": 0}, "clip": True}}
+    evidence = Evidence(premises_config(store={"path": "a.db", "clip_buffer_mb": 2}, rules=rules))
+    assert [evidence.wanted(name).buffer_bytes for name in ("front", "back")] == [2 * 2**20, 0]
 
 
 def test_only_wanted_pictures_leave_a_camera_process_and_those_are_small():

@@ -9,8 +9,9 @@ from typing import TextIO
 import click
 
 from hogd.cli.options import PATH
-from hogd.cli.store_options import chosen_store, time_options
+from hogd.cli.store_options import chosen_store, is_configuration, time_options
 from hogd.cli.terminal import data_output
+from hogd.config.loading import load_pictures
 from hogd.core.atomic_files import replacing, same_file
 from hogd.core.errors import InputError
 from hogd.outputs.report.figures import COLUMNS, Report, build_report
@@ -60,7 +61,10 @@ def command(
     with SummaryReader(path) as reader:
         report = build_report(reader, selection, by, zone)
         streams = report.streams if form == "html" else []
-        heat_maps = [read_heat_map(reader, name, report.edges[0], report.edges[-1], {}) for name in streams]
+        pictures = load_pictures(store) if streams and is_configuration(store) else {}
+        heat_maps = [
+            read_heat_map(reader, name, report.edges[0], report.edges[-1], pictures) for name in streams
+        ]
     _warn_of_nothing(report, filters["streams"], filters["names"])
 
     def write(out: TextIO) -> None:

@@ -48,8 +48,12 @@ def chosen_store(
     return path, zone, selection
 
 
+def is_configuration(given: Path) -> bool:
+    return given.suffix.lower() in (".yaml", ".yml")
+
+
 def _store_and_zone(given: Path) -> tuple[Path, str | None]:
-    if given.suffix.lower() not in (".yaml", ".yml"):
+    if not is_configuration(given):
         return given, None
     from hogd.config.loading import load_store
 

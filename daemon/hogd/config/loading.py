@@ -72,6 +72,16 @@ def load_store(path: Path) -> tuple[StoreConfig | None, str | None]:
     return config.store, config.timezone
 
 
+def load_pictures(path: Path) -> dict[str, StreamConfig]:
+    """Each stream with its `pictures` alone, likewise."""
+    file = ConfigFile(path, _read_sections(path))
+    section, streams = file.sections.get("streams"), {}
+    for name, node in section.value.items() if section and isinstance(section.value, dict) else ():
+        if isinstance(node.value, dict) and (pictures := node.value.get("pictures")):
+            streams[name] = {"source": "-", "pictures": file.expand(pictures, ("streams", name, "pictures"))}
+    return file.validate({"streams": streams}).streams
+
+
 def make_stream(base: StreamConfig | None = None, **keys: Any) -> StreamConfig:
     """A stream from command-line values, on top of `base`. None leaves a key as it is."""
     given = {key: value for key, value in keys.items() if value not in (None, ())}

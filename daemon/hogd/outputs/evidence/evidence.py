@@ -167,5 +167,5 @@ def _wanted(config: Config) -> dict[str, Wanted]:
         stream = config.witness_of(name)
         if store and rule.clip and config.streams[stream].pictures == "full":
             before = max(wanted[stream].seconds_before, rule.clip.before)
-            wanted[stream] = Wanted(pictures.pictures, before, 32 * 2**20)
+            wanted[stream] = Wanted(pictures.pictures, before, round(store.clip_buffer_mb * 2**20))
     return wanted
