@@ -1,5 +1,5 @@
 # A starting point: one camera, published on this machine only.
-# `hogd check hogd.yaml` tests it, and `hogd run hogd.yaml` runs it. docs/config.md lists every key.
+# `hogd check hogd.yaml` tests it, and `hogd run hogd.yaml` runs it. docs/config-reference.md lists every key.
 
 device: auto                      # auto, cpu, gpu, or part of a name from `hogd devices`
 

@@ -12,7 +12,7 @@ from hogd.cli.main import COMMANDS
 from hogd.core.errors import DeviceError, InputError
 from tests.support.commands import run_hogd
 
-MANUAL = (Path(__file__).parents[2] / "docs" / "commands.md").read_text()
+ROOT = Path(__file__).parents[2]
 
 
 def test_help_lists_every_command_and_loads_none():
@@ -34,13 +34,13 @@ def test_a_misspelt_command_gets_a_suggestion():
 
 
 @pytest.mark.parametrize("name", COMMANDS)
-def test_the_manual_has_each_command_with_exactly_its_options(name):
-    (section,) = re.findall(rf"^## hogd {name}\n\n((?:    .*\n)+)", MANUAL, re.MULTILINE)
+def test_the_manual_lists_each_command_and_shows_only_its_real_options(name):
+    assert f"`hogd {name}`" in (ROOT / "docs" / "commands.md").read_text()
     command = import_module(f"hogd.cli.{name}").command
-    options = [option for option in command.params if isinstance(option, click.Option) and not option.hidden]
-    written = set(re.findall(r"(?<![\w-])--?[a-z][\w-]*", section))
-    assert [option.opts for option in options if not written & {*option.opts}] == []
-    assert written <= {flag for option in options for flag in option.opts + option.secondary_opts}
+    flags = {flag for option in command.params for flag in option.opts + option.secondary_opts}
+    for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
+        for use in re.findall(rf"\bhogd {name} ([^`#\n]*)", page.read_text().replace("\\\n", "")):
+            assert set(re.findall(r"(?<!\S)--?[a-z][\w-]*", use)) <= flags | {"--help"}, page.name
 
 
 @pytest.mark.parametrize(

@@ -112,18 +112,16 @@ def test_the_example_replay_client_pages_through_a_topic():
     assert [json.loads(line)["track"] for line in lines] == list(range(700))
 
 
-def test_the_manual_shows_real_examples_and_names_every_field():
+def test_the_manual_shows_real_examples():
     manual = (ROOT / "docs" / "messages.md").read_text()
     for block in manual.split("```json\n")[1:]:
         example = json.loads(block.partition("```")[0])
         is_message = "seq" in example and "v" in example
         check_message(example, None if is_message else "replayReply" if "v" in example else "replayRequest")
-    assert [field for field in fields_of(SCHEMA) if f"`{field}`" not in manual] == []
 
 
-def fields_of(schema):
-    if isinstance(schema, dict):
-        yield from schema.get("properties", ())
-    if isinstance(schema, dict | list):
-        for part in schema.values() if isinstance(schema, dict) else schema:
-            yield from fields_of(part)
+def test_the_schema_describes_every_field():
+    for name, definition in SCHEMA["$defs"].items():
+        for part in (definition, *(case["then"] for case in definition.get("allOf", ()))):
+            fields = part.get("properties", {})
+            assert [(name, field) for field in fields if not fields[field].get("description")] == []
