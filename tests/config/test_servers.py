@@ -65,3 +65,13 @@ def test_a_printed_configuration_has_no_secret(load, tmp_path):
     shown = run_hogd("config", tmp_path / "hogd.yaml").output
     assert "url: https://127.0.0.1/${HIDDEN}" in shown
     assert "Zq9" not in shown
+
+
+@pytest.mark.parametrize("null", ["null", "~"])
+def test_null_pictures_are_not_taken_for_the_default(refuse, null):
+    refusal = refuse(f"streams:\n  a:\n    source: a.mp4\n    pictures: {null}\n")
+    assert refusal == "4: streams.a.pictures: is null; for no pictures, write none"
+
+
+def test_a_zones_abbreviation_is_not_matched_with_another(refuse):
+    assert refuse(f"timezone: CEST\n{STREAMS}").endswith("give one such as Europe/Berlin or UTC")

@@ -204,6 +204,14 @@ class StreamConfig(Section):
         except ValueError as error:
             raise refusal("source", str(error)) from None
 
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_null_pictures(cls, given: Any) -> Any:
+        """As a key that is left out, it would mean the opposite of what it seems to."""
+        if isinstance(given, dict) and given.get("pictures", "") is None:
+            raise refusal("pictures", "is null; for no pictures, write none")
+        return given
+
     @model_validator(mode="after")
     def _check_together(self) -> Self:
         if self.min_height and self.max_height and self.max_height < self.min_height:

@@ -18,7 +18,8 @@ def time_zone(name: str) -> tzinfo:
         return UTC
     if wanted in known:
         return ZoneInfo(known[wanted])
-    near = [zone for zone in known if zone.endswith(f"/{wanted}")] or get_close_matches(wanted, known, 1)
+    places = [zone for zone in known if "/" in zone]  # CEST is spelt like EST, but is seven hours from it.
+    near = [zone for zone in places if zone.endswith(f"/{wanted}")] or get_close_matches(wanted, places, 1)
     hint = f"did you mean {known[min(near)]}?" if near else "give one such as Europe/Berlin or UTC"
     raise InputError(f"unknown time zone {name!r}; {hint}")
 

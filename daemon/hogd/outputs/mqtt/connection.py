@@ -55,7 +55,8 @@ class Connection:
         client.will_set(self.topics.status, "offline", qos=1, retain=True)
         client.connect_timeout = _TIMEOUT
         if config.username:
-            client.username_pw_set(config.username, config.password and config.password.get_secret_value())
+            password = config.password.get_secret_value() if config.password else None
+            client.username_pw_set(config.username, password)
         if config.uses_tls:
             client.tls_set_context(tls_context(config))
 
