@@ -53,3 +53,11 @@ def test_the_patch_makes_an_unknown_processor_compile_with_built_in_functions_in
     if "avx2" in Path("/proc/cpuinfo").read_text():
         (library,) = tmp_path.rglob("root.so")
         assert b"_cl_sqrt" not in library.read_bytes()
+
+
+@pytest.mark.own_network  # For the leave to mount that comes with it.
+def test_kernels_link_on_a_machine_with_no_c_compiler(tmp_path):
+    hide_gcc = ["unshare", "-m", "sh", "-c", '[ ! -d $0 ] || mount -t tmpfs none $0 && "$@"', "/usr/lib/gcc"]
+    settings = dict.fromkeys(["OCL_ICD_VENDORS", "POCL_CACHE_DIR"], str(tmp_path)) | {"LIBRARY_PATH": ""}
+    command = [*hide_gcc, sys.executable, "-c", UNKNOWN_PROCESSOR]
+    assert subprocess.check_output(command, env=os.environ | settings, text=True).split()[-1] == "3.0"

@@ -1,8 +1,9 @@
-"""Copes with two weaknesses of the PoCL that pip installs. Any other build of PoCL is left alone."""
+"""Copes with the weaknesses of the PoCL that pip installs. Any other build of PoCL is left alone."""
 
 from __future__ import annotations
 
 import ctypes
+import os
 import shutil
 from pathlib import Path
 
@@ -16,6 +17,8 @@ _TARGET_OFFSET = 0x280  # Of llvm_cpu in that build's struct _cl_device_id.
 # What its built-in functions were compiled for, by the flag that selects them. It keeps the names' addresses.
 _TARGETS = (("avx512f", b"skylake-avx512"), ("avx2", b"haswell"))
 _BASELINE = b"x86-64"
+
+_EMPTY_LIBRARIES = Path(__file__).with_name("empty_libraries")
 
 
 def set_compiler_target(device: cl.Device) -> None:
@@ -35,6 +38,14 @@ def set_compiler_target(device: cl.Device) -> None:
 
 
 def require_linker(device: cl.Device) -> None:
-    """It links each kernel with the system's linker, and aborts the process if there is none."""
-    if device.platform.version == _PLATFORM and not (shutil.which("ld") or shutil.which("/usr/bin/ld")):
+    """It links each kernel with the system's linker, and aborts the process if that fails.
+
+    It also asks for the libraries that come with a C compiler. No kernel needs them, so empty ones are put
+    last on the search path.
+    """
+    if device.platform.version != _PLATFORM:
+        return
+    if not (shutil.which("ld") or shutil.which("/usr/bin/ld")):
         raise DeviceError("the CPU device needs the linker ld; install the package binutils")
+    folders = [*filter(None, os.environ.get("LIBRARY_PATH", "").split(os.pathsep)), str(_EMPTY_LIBRARIES)]
+    os.environ["LIBRARY_PATH"] = os.pathsep.join(dict.fromkeys(folders))
