@@ -7,18 +7,18 @@ import math
 from hogd.config.rules import RuleConfig
 from hogd.core.messages import ALERT_CLEARED, ALERT_RAISED, VERSION, Message
 from hogd.rules.conditions import Reading
-from hogd.rules.memory import Memory, later
+from hogd.rules.saved_state import SavedState, later
 from hogd.rules.wall_clock import Schedule
 
 _ROUNDING = 1e-6
 
 
 class Alert:
-    def __init__(self, name: str, memory: Memory) -> None:
-        self.name, self.memory = name, memory
-        self.raised: Message | None = memory.saved.get("raised")
+    def __init__(self, name: str, saved_state: SavedState) -> None:
+        self.name, self.saved_state = name, saved_state
+        self.raised: Message | None = saved_state.latest.get("raised")
         """Its subject, `since`, and the latest `value`."""
-        self._cleared_at: float | None = memory.saved.get("cleared_at")
+        self._cleared_at: float | None = saved_state.latest.get("cleared_at")
         self._begun = self._was_holding = False
         self._time = self._clock = self._cleared_clock = -math.inf
         self._holding_since = self._last_held = -math.inf
@@ -58,9 +58,9 @@ class Alert:
 
     def _advance(self, reading: Reading) -> None:
         if not self._begun:
-            self._begun, state = True, self.memory.recall(reading.time)
+            self._begun, state = True, self.saved_state.recall(reading.time)
             self.raised, self._cleared_at = state.get("raised"), state.get("cleared_at")
-            self.memory.note(reading.time, raised=self.raised, cleared_at=self._cleared_at)
+            self.saved_state.note(reading.time, raised=self.raised, cleared_at=self._cleared_at)
         self._time = later(reading.time, self._time)
         if not -math.inf < self._clock <= reading.clock:  # It is new, or has started again.
             self._time_the_hold(False)
@@ -91,5 +91,5 @@ class Alert:
         return self._schedule is None or time in self._schedule
 
     def _announce(self, type: str, fields: Message) -> Message:
-        self.memory.note(self._time, raised=self.raised, cleared_at=self._cleared_at)
+        self.saved_state.note(self._time, raised=self.raised, cleared_at=self._cleared_at)
         return {"v": VERSION, "time": round(self._time, 6), "type": type, "rule": self.name, **fields}

@@ -11,8 +11,8 @@ from hogd.core.messages import Envelope, Message, alerts_topic, events_topic, fr
 from hogd.rules.alert import Alert
 from hogd.rules.area import READINGS
 from hogd.rules.conditions import Condition, condition_of
-from hogd.rules.memory import Memory
 from hogd.rules.rule import Rule, timebase
+from hogd.rules.saved_state import SavedState
 
 
 class _Watch(NamedTuple):
@@ -29,16 +29,16 @@ class Alerts(Rule):
         self._by_topic: dict[str, list[_Watch]] = {}
         self._orphans: list[Alert] = []
         """Raised by a rule that is gone, or is now about something else. They are cleared before all else."""
-        self._changed: dict[str, Memory] = {}
+        self._changed: dict[str, SavedState] = {}
         self.reload(config)
 
     def restore(self, states: Mapping[str, Any]) -> None:
         saved = {stream_of(key): state for key, state in states.items() if kind_of(key) == "alerts"}
         self._watches = {}
-        self._watch(self.config, {name: Memory(state, footage=False) for name, state in saved.items()})
+        self._watch(self.config, {name: SavedState(state, footage=False) for name, state in saved.items()})
 
     def reload(self, config: Config) -> None:
-        self._watch(config, {name: watch.alert.memory for name, watch in self._watches.items()})
+        self._watch(config, {name: watch.alert.saved_state for name, watch in self._watches.items()})
         self.config = config
 
     def observe(self, envelope: Envelope) -> Iterator[Envelope]:
@@ -62,13 +62,13 @@ class Alerts(Rule):
 
     def take_states(self) -> dict[str, Any]:
         changed, self._changed = self._changed, {}
-        return {alerts_topic(name): memory.saved for name, memory in changed.items()}
+        return {alerts_topic(name): saved_state.latest for name, saved_state in changed.items()}
 
-    def _watch(self, config: Config, memories: dict[str, Memory]) -> None:
-        for name, memory in list(memories.items()):
-            raised, rule = memory.saved.get("raised"), config.rules.get(name)
+    def _watch(self, config: Config, saved_states: dict[str, SavedState]) -> None:
+        for name, saved_state in list(saved_states.items()):
+            raised, rule = saved_state.latest.get("raised"), config.rules.get(name)
             if raised and not (rule and rule.when.subject == _subject_of(raised)):
-                self._orphans.append(Alert(name, memories.pop(name)))
+                self._orphans.append(Alert(name, saved_states.pop(name)))
         old, self._watches, self._by_topic = self._watches, {}, defaultdict(list)
         for name, rule in config.rules.items():
             when, streams = rule.when, config.streams_of(rule)
@@ -80,9 +80,8 @@ class Alerts(Rule):
                 watch.condition.when = when
             else:
                 footage = config.is_footage(streams[0])
-                alert = Alert(
-                    name, Memory(memories[name].saved if name in memories else None, footage=footage)
-                )
+                saved = saved_states[name].latest if name in saved_states else None
+                alert = Alert(name, SavedState(saved, footage=footage))
                 watch = _Watch(alert, condition_of(when, config), timebase(config, streams), footage)
             watch.alert.configure(rule, config.timezone)
             self._watches[name] = watch
@@ -93,13 +92,13 @@ class Alerts(Rule):
     def _clear_orphans(self, time: float) -> Iterator[Envelope]:
         orphans, self._orphans = self._orphans, []
         for alert in orphans:
-            message = alert.clear("removed", max(time, alert.memory.saved["time"]))
+            message = alert.clear("removed", max(time, alert.saved_state.latest["time"]))
             self._note_change(alert)
             yield Envelope(alerts_topic(alert.name), message)
 
     def _note_change(self, alert: Alert) -> None:
-        if alert.memory.take_change():
-            self._changed[alert.name] = alert.memory
+        if alert.saved_state.take_change():
+            self._changed[alert.name] = alert.saved_state
 
 
 def _subject_of(raised: Message) -> Message:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from hogd.config.daemon import Config
 from hogd.core.messages import AREA_CHANGED, VERSION, Envelope, Message, areas_topic
 from hogd.core.values import Analysed
-from hogd.rules.memory import Memory, later
+from hogd.rules.saved_state import SavedState, later
 from hogd.rules.wall_clock import next_time_of_day
 
 READINGS = "readings"
@@ -21,7 +21,7 @@ _TIME_TO_START = 25.0
 _EMPTY: Message = {"occupancy": 0, "entered": 0, "left": 0, "doubtful": False}
 
 
-class Sighting(NamedTuple):
+class Observation(NamedTuple):
     """A frame of a door's stream, or a crossing in it."""
 
     clock: float
@@ -38,9 +38,9 @@ class Area:
     def __init__(self, name: str, config: Config, saved: Message | None) -> None:
         self.name = name
         self.footage = config.is_footage(config.areas[name].streams[0])
-        self.memory = Memory(saved, footage=self.footage)
+        self.saved_state = SavedState(saved, footage=self.footage)
         self.begun = False
-        self._counts = _counts_in(self.memory.saved)
+        self._counts = _counts_in(self.saved_state.latest)
         self._time = self._clock = -math.inf
         self._seen = dict.fromkeys(config.areas[name].streams, math.inf)
         """By the clock. A stream that is only starting is given time for that."""
@@ -55,15 +55,15 @@ class Area:
     def status(self) -> Message:
         return self._counts | {"down": self._down()}
 
-    def see(self, sighting: Sighting) -> Iterator[Envelope]:
-        yield from self._pass_time(sighting.time, sighting.clock)
-        if passage := sighting.passage:
+    def see(self, observation: Observation) -> Iterator[Envelope]:
+        yield from self._pass_time(observation.time, observation.clock)
+        if passage := observation.passage:
             total, step = ("entered", 1) if passage == "in" else ("left", -1)
             counts = {"occupancy": max(self._counts["occupancy"] + step, 0), total: self._counts[total] + 1}
             yield self._change(passage, counts)
-        elif not sighting.impaired:
-            self._seen[sighting.stream] = self._clock
-        yield from self._reading(sighting.analysed)
+        elif not observation.impaired:
+            self._seen[observation.stream] = self._clock
+        yield from self._reading(observation.analysed)
 
     def tick(self, now: float) -> Iterator[Envelope]:
         """For an area whose clock is the real one."""
@@ -81,10 +81,10 @@ class Area:
 
     def save(self) -> None:
         if self.begun:
-            self.memory.note(self._time, **self._counts)
+            self.saved_state.note(self._time, **self._counts)
 
     def _begin(self, time: float, clock: float) -> None:
-        state = self.memory.recall(time)
+        state = self.saved_state.recall(time)
         self.begun, self._counts, self._time = True, _counts_in(state), time
         last_counted = min(state.get("time", time), time)
         self._reset_due = self._reset_after(last_counted)

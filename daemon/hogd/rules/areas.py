@@ -10,7 +10,7 @@ from hogd.config.daemon import Config
 from hogd.config.rules import MAX_COUNT
 from hogd.core.errors import InputError
 from hogd.core.messages import STATUS, Envelope, Message, areas_topic, is_blind
-from hogd.rules.area import Area, Sighting
+from hogd.rules.area import Area, Observation
 from hogd.rules.rule import Rule, timebase
 
 _FRAMES_HELD = 100_000
@@ -30,7 +30,7 @@ class Areas(Rule):
 
     def reload(self, config: Config) -> None:
         old, self._areas, self._by_stream = self._areas, {}, defaultdict(list)
-        self._saved |= {areas_topic(name): doors.area.memory.saved for name, doors in old.items()}
+        self._saved |= {areas_topic(name): doors.area.saved_state.latest for name, doors in old.items()}
         for name, area in config.areas.items():
             doors = old.get(name)
             if doors and doors.timebase == timebase(config, area.streams):
@@ -38,7 +38,7 @@ class Areas(Rule):
             else:
                 if doors:
                     doors.area.save()
-                saved = doors.area.memory.saved if doors else self._saved.get(areas_topic(name))
+                saved = doors.area.saved_state.latest if doors else self._saved.get(areas_topic(name))
                 doors = _Doors(Area(name, config, saved), config)
             self._areas[name] = doors
             for stream in area.streams:
@@ -74,12 +74,12 @@ class Areas(Rule):
         return {"areas": areas} if areas else {}
 
     def take_states(self) -> dict[str, Any]:
-        memories = {name: doors.area.memory for name, doors in self._areas.items()}
-        return {areas_topic(name): memory.saved for name, memory in memories.items() if memory.take_change()}
+        states = {areas_topic(name): doors.area.saved_state for name, doors in self._areas.items()}
+        return {topic: state.latest for topic, state in states.items() if state.take_change()}
 
 
 class _Doors:
-    """Recordings are analysed each at its own speed. Their sightings wait until all have come that far."""
+    """Recordings are analysed each at its own speed. Their observations wait until all have come that far."""
 
     def __init__(self, area: Area, config: Config) -> None:
         self.area = area
@@ -89,7 +89,7 @@ class _Doors:
         self._merges = all(not (s.live or s.loop) and (s.start_time or s.pace == "fast") for s in streams)
         self.in_real_time = not (self._merges or area.footage)
         self._clock_field = "pts" if self._merges and not area.footage else "time"
-        self._held: dict[str, deque[Sighting]] = {name: deque() for name in names}
+        self._held: dict[str, deque[Observation]] = {name: deque() for name in names}
         self._awaited: Collection[str] = names
         self.configure(config)
 
@@ -104,16 +104,18 @@ class _Doors:
             if message["type"] != "line_crossed" or (stream, message["line"]) not in self._inward:
                 return
             passage = "in" if message["direction"] == self._inward[stream, message["line"]] else "out"
-        sighting = Sighting(message[self._clock_field], message["time"], stream, passage, is_blind(message))
+        observation = Observation(
+            message[self._clock_field], message["time"], stream, passage, is_blind(message)
+        )
         if not self._merges:
-            yield from self.area.see(sighting._replace(analysed=envelope.analysed))
+            yield from self.area.see(observation._replace(analysed=envelope.analysed))
             return
         held = self._held[stream]
         if len(held) >= _FRAMES_HELD and not held[-1].passage:
             held.pop()
-        held.append(sighting)
+        held.append(observation)
         for due in self._due():
-            yield from self.area.see(due._replace(analysed=envelope.analysed) if due is sighting else due)
+            yield from self.area.see(due._replace(analysed=envelope.analysed) if due is observation else due)
 
     def hear(self, heartbeat: Message) -> Iterator[Envelope]:
         streams = {name: status for name, status in heartbeat["streams"].items() if name in self._held}
@@ -126,6 +128,6 @@ class _Doors:
         if heartbeat.get("state") == "stopping":
             self.area.save()
 
-    def _due(self) -> Iterator[Sighting]:
+    def _due(self) -> Iterator[Observation]:
         while all(self._held[name] for name in self._awaited) and any(self._held.values()):
             yield min(filter(None, self._held.values()), key=lambda held: held[0].clock).popleft()

@@ -7,11 +7,11 @@ from hogd.core.messages import Message
 _LARGEST_DELAY = 60.0
 
 
-class Memory:
+class SavedState:
     """Footage that is analysed again starts from the same state as the first time, not from its own end."""
 
     def __init__(self, saved: Message | None, *, footage: bool) -> None:
-        self.saved = saved or {}
+        self.latest = saved or {}
         """In JSON's types. Replaced whole, never changed."""
         self.changed = False
         self._footage = footage
@@ -19,7 +19,7 @@ class Memory:
 
     def recall(self, time: float) -> Message:
         """The state from which to go on at `time`, which is the first of this run."""
-        state = self.saved
+        state = self.latest
         if self._footage:
             if state and time <= state["time"]:
                 before = state.get("before")
@@ -28,7 +28,7 @@ class Memory:
         return state
 
     def note(self, time: float, **state: object) -> None:
-        self.saved, self.changed = {"time": time, **state, **self._before}, True
+        self.latest, self.changed = {"time": time, **state, **self._before}, True
 
     def take_change(self) -> bool:
         changed, self.changed = self.changed, False
