@@ -49,3 +49,11 @@ def test_someone_who_comes_up_from_below_is_counted_from_their_first_weak_box(st
 def test_someone_found_late_just_past_the_line_is_counted_if_they_came_from_the_edge(step, expected):
     people = [clipped(person(500, 580 - step * min(n, 8), 450)) for n in range(20)]
     assert crossings("centre", 0.65, people) == expected
+
+
+@pytest.mark.parametrize(("step", "expected"), [(10, ["left"]), (0, [])], ids=["going", "staying"])
+def test_someone_lost_just_short_of_the_line_is_counted_if_they_made_for_the_edge(step, expected):
+    scene = Scene([Line("gate", (0, 0.65), (1, 0.65), "centre")])
+    people = [[clipped(person(500, 580 - step * min(n, 12), 450))] for n in range(20, -1, -1)]
+    scene.play((n / 10, each) for n, each in enumerate([*people, *[[]] * 40]))
+    assert [event.fields["direction"] for event in scene.end()] == expected

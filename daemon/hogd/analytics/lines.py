@@ -89,10 +89,13 @@ class Line:
         stayed = approach.from_afar and pts - approach.past_since >= _STAY and not track.latest.cut_side
         return self._settle(approach, track, pts, _MARGIN_FROM_AFAR if stayed else _MARGIN)
 
-    def forget(self, track: Track, pts: float) -> list[Event]:
+    def forget(self, track: Track, pts: float, gone: bool) -> list[Event]:
         """Someone who vanishes just past the line, as through a door, has crossed it."""
-        approach = self._approaches.pop(track.id, None)
-        return self._settle(approach, track, pts, _MARGIN_WHEN_LOST) if approach else []
+        if track.id not in self._approaches:
+            return []
+        parting = track.parting_point(self.anchor) if gone else None
+        events = self.observe(track, within_frame(parting, self._size), pts) if parting else []
+        return events + self._settle(self._approaches.pop(track.id), track, pts, _MARGIN_WHEN_LOST)
 
     def _settle(self, approach: _Approach, track: Track, pts: float, margin: float) -> list[Event]:
         if (approach.across > 0) == approach.on_right or abs(approach.across) < margin * track.height:

@@ -94,7 +94,8 @@ class Regions:
         """The last events of tracks that have ended."""
         events = []
         for track in tracks:
-            last = [event for line in self._lines for event in line.forget(track, pts)]
+            gone = reason == "track_lost"
+            last = [event for line in self._lines for event in line.forget(track, pts, gone)]
             last += [event for zone in self._zones for event in zone.forget(track, pts, reason)]
             shown = self._shown.pop(track.id, _Sighting(pts, {})).fields
             events += [replace(event, fields={**event.fields, **shown}) for event in last]

@@ -13,7 +13,8 @@ from hogd.core.values import Anchor, Floats
 
 _BELOW_CENTRE = {"feet": 0.5, "centre": 0.0, "head": -0.5}  # in heights
 _EMERGING_FOR = 1.0  # seconds
-# In heights. A newcomer who advances from the top or the bottom was that much farther out before being found.
+# In heights. A newcomer who advances from the top or the bottom was that much farther out before being found,
+# and someone who goes out there is lost as much too early.
 _ADVANCED, _FOUND_LATE_BY = 0.08, 0.25
 _RESTING_SPEED = 0.1  # heights a second
 _SETTLING = 0.5  # seconds until a new track's speed is known
@@ -86,6 +87,14 @@ class Track:
     def first_point(self, anchor: Anchor) -> Point:
         x, y, height = self._first
         return x, y + _BELOW_CENTRE[anchor] * height
+
+    def parting_point(self, anchor: Anchor) -> Point | None:
+        """Where it went on to, if it was last seen going out by the top or the bottom."""
+        outward = 0 if self.latest.cut_side else -self.latest.inward
+        if outward * self.motion.y.speed < _RESTING_SPEED * self.height:
+            return None
+        x, y = self.point(anchor)
+        return x, y + outward * _FOUND_LATE_BY * self.height
 
     def box_in(self, seconds: float) -> Box:
         """Where the object should be, this long after the last frame."""
