@@ -19,9 +19,10 @@ from hogd.models.descriptors import CellHog, OpenCvHog
 from hogd.models.files import bundled_names, load_model, save_model
 from hogd.models.head import Head, Layer
 from hogd.models.hog import HogModel
+from hogd.models.near import NearLayer, NearStage
 from tests.support.footage import grey, plaza
 
-VERSION_1 = Path(__file__).parent / "version-1.npz"
+VERSION_1, VERSION_2 = (Path(__file__).parent / f"version-{number}.npz" for number in (1, 2))
 
 
 def ramp(*shape):
@@ -51,6 +52,19 @@ def sample_model():
     )
 
 
+def sample_with_near_stage():
+    """What version-2.npz holds."""
+    layers = (
+        NearLayer(ramp(4, 1, 3, 3), ramp(4), stride=2, padding=1),
+        NearLayer(ramp(4, 1, 5, 5), ramp(4), stride=2, padding=2, depthwise=True),
+        NearLayer(ramp(4, 4, 1, 1), ramp(4), rectified=False, enlarged=True, adds=0),
+        NearLayer(ramp(6, 4, 1, 1), ramp(6)),
+        NearLayer(ramp(5, 6, 1, 1), ramp(5), rectified=False),
+    )
+    near, model = NearStage(layers, 2048, (1.25, 0.5), 2.0, 0.5, 1.5, 4.0, ramp(3, 4)), sample_model()
+    return dataclasses.replace(model, head=dataclasses.replace(model.head, crowd_candidates=32), near=near)
+
+
 def assert_same(model, other):
     assert type(model.descriptor) is type(other.descriptor)
     np.testing.assert_equal(dataclasses.asdict(model), dataclasses.asdict(other))
@@ -74,12 +88,15 @@ def altered(path, edit=lambda metadata: None, members=None):
     return path
 
 
-def test_the_committed_sample_of_version_1_loads_and_runs():
-    assert_same(load_model(VERSION_1), sample_model())
-    assert set(hogd.Detector(VERSION_1, min_score=0).detect(grey(plaza()[0])[:60, :80]).labels) == {"vélo"}
+@pytest.mark.parametrize(("path", "sample"), [(VERSION_1, sample_model), (VERSION_2, sample_with_near_stage)])
+def test_the_committed_sample_of_each_version_loads_and_runs(path, sample):
+    assert_same(load_model(path), sample())
+    assert set(hogd.Detector(path, min_score=0).detect(grey(plaza()[0])[:60, :80]).labels) == {"vélo"}
 
 
-@pytest.mark.parametrize("model", [sample_model(), HogModel(OpenCvHog(gamma=False, sigma=3.0), ramp(3780))])
+@pytest.mark.parametrize(
+    "model", [sample_with_near_stage(), HogModel(OpenCvHog(gamma=False, sigma=3.0), ramp(3780))]
+)
 def test_a_model_comes_back_whole_and_gives_the_same_bytes_again(tmp_path, model):
     save_model(model, tmp_path / "first")
     assert_same(load_model(tmp_path / "first"), model)
