@@ -54,7 +54,7 @@ def test_looks_tell_two_who_meet_out_of_sight_and_turn_back_from_two_who_pass(ou
 
 def test_someone_whose_look_is_known_is_waited_for_longer():
     path = walk((0, 100, 400), (7, 800, 400))
-    frames = [(pts, [] if 2 < pts < 4.8 else [dressed(people[0], 0)]) for pts, people in path]
+    frames = [(pts, [] if 3 < pts < 5.8 else [dressed(people[0], 0)]) for pts, people in path]
     assert ids_of(Scene().play(frames)) == {1}
 
 
