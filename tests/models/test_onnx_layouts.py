@@ -141,3 +141,9 @@ def test_masks_after_the_classes_are_no_classes(tmp_path):
     found = hogd.Detector(path).detect(scene((64, 64)))
     assert found.labels == ("blue",)
     np.testing.assert_allclose(found.boxes, [[22, 27, 20, 10]], atol=0.01)
+
+
+def test_scores_beside_boxes_in_pixels_are_not_taken_for_rt_detr(tmp_path):
+    outputs = {"boxes": np.full((1, 84, 4), 32.0), "scores": np.zeros((1, 84, 80))}
+    with pytest.raises(hogd.InputError, match=r"boxes \[1, 84, 4\].*none of these has such outputs"):
+        hogd.Detector(constant_network(tmp_path / "yolo_nas.onnx", outputs))

@@ -65,7 +65,7 @@ def test_a_pupil_learns_from_a_folder_of_recordings(teach, tmp_path):
         (["blue.mp4", "--label", "red", "--sheet", "blue.mp4"], "cannot write blue.mp4"),
     ],
 )
-def test_a_lesson_that_cannot_work_is_refused(teach, tmp_path, arguments, message):
+def test_a_plan_that_cannot_work_is_refused(teach, tmp_path, arguments, message):
     write_video(tmp_path / "blue.mp4", [scene((96, 64), None, (20, 20, 30, 30))] * 5)
     outcome = teach(*arguments)
     assert outcome.status == 2 and message in outcome.errors

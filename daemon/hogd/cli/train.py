@@ -18,7 +18,7 @@ from hogd.core.errors import HogdError, InputError
 from hogd.core.values import Size
 
 if TYPE_CHECKING:
-    from hogd.training.teaching.lesson import Lesson
+    from hogd.training.teaching.plan import TeachingPlan
 
 log = logging.getLogger(__name__)
 
@@ -123,34 +123,34 @@ def command(
     if missing := [name for name in ("torch", "scipy") if find_spec(name) is None]:
         raise HogdError(f"training needs {missing[0]}: install hogd's extra, pip install 'hogd[train]'")
     _check_output(output)
-    lesson = _lesson(labels, output, options)
+    plan = _teaching_plan(labels, output, options)
     recipe = Recipe(
-        labelled=() if lesson else tuple(map(read_labels, labels)),
-        taught=lesson is not None,
+        labelled=() if plan else tuple(map(read_labels, labels)),
+        taught=plan is not None,
         validate=tuple(map(read_labels, validate)),
         start=load_model(start) if start else None,
         **options,
     )
-    from hogd.training.teaching.course import teach
+    from hogd.training.teaching.teach import teach
     from hogd.training.trainer import train
 
     chosen = first_working_device(device or "auto")
-    if lesson:
-        model, report, sheet = teach(lesson, recipe, chosen)
+    if plan:
+        model, report, sheet = teach(plan, recipe, chosen)
     else:
         model, report = train(recipe, chosen)
     save_model(model, output)
     click.echo(report)
     log.info("wrote %s", output)
-    if lesson:
-        write_atomically(lesson.sheet, sheet)
-        log.info("wrote %s, which shows what was learned", lesson.sheet)
+    if plan:
+        write_atomically(plan.sheet, sheet)
+        log.info("wrote %s, which shows what was learned", plan.sheet)
 
 
-def _lesson(footage: tuple[Path, ...], output: Path, options: dict[str, Any]) -> Lesson | None:
+def _teaching_plan(footage: tuple[Path, ...], output: Path, options: dict[str, Any]) -> TeachingPlan | None:
     """Takes teaching's options out of `options`, and puts its defaults in."""
     from hogd.core.video_names import is_video
-    from hogd.training.teaching.lesson import plan_lesson
+    from hogd.training.teaching.plan import plan_teaching
 
     source_of = click.get_current_context().get_parameter_source
     given = {name for name in options if source_of(name) is not click.core.ParameterSource.DEFAULT}
@@ -161,11 +161,11 @@ def _lesson(footage: tuple[Path, ...], output: Path, options: dict[str, Any]) ->
         if video := next(filter(is_video, footage), None):
             raise InputError(f"{video} is footage; give its labels instead, or a --teacher to label it")
         return None
-    lesson = plan_lesson(footage, options["label"], output, **own)
-    _check_folder(lesson.sheet)
+    plan = plan_teaching(footage, options["label"], output, **own)
+    _check_folder(plan.sheet)
     options.update({name: value for name, value in _TEACHING_DEFAULTS.items() if name not in given})
-    options["label"] = lesson.label
-    return lesson
+    options["label"] = plan.label
+    return plan
 
 
 def _check_folder(path: Path) -> None:

@@ -14,8 +14,8 @@ from hogd.engine.focus_grid import FocusGrid
 from hogd.engine.host_kind import HostKind, HostScan
 from hogd.engine.kind import Scan, joined
 from hogd.engine.onnx import stages
-from hogd.engine.onnx.seams import Sightings, answered_for, join_pieces, to_frame
 from hogd.engine.onnx.stages import MAX_CANDIDATES
+from hogd.engine.onnx.tile_merging import TileBoxes, in_core, merge_cut_boxes, to_frame
 from hogd.engine.onnx.tiling import tiles_for
 from hogd.engine.settings import DetectorSettings
 from hogd.engine.slot import Slot, Upload
@@ -67,22 +67,24 @@ class _OnnxScan(HostScan):
         super().__init__()
         self._upload, self._grid = upload, FocusGrid(upload.frames.size)
         size = upload.frames.size
-        self._finders = [_Finder(upload.device, model, settings, size) for model in _networks(settings)]
+        self._networks = [
+            _TiledNetwork(upload.device, model, settings, size) for model in _networks(settings)
+        ]
 
     def detect(self, slot: Slot, position: int, frame: Frame | None) -> Detections:
         focus = slot.foci[position]
         wanted = [
-            [number for number, tile in enumerate(finder.tiles) if self._grid.wants(focus, tile.region)]
-            for finder in self._finders
+            [number for number, tile in enumerate(network.tiles) if self._grid.wants(focus, tile.region)]
+            for network in self._networks
         ]
         if not any(wanted):
             return Detections.empty()
         colours = stages.colour_upload(self._upload.device).of(self._upload, position, frame)
-        pairs = zip(self._finders, wanted, strict=True)
-        return joined([finder.find(colours, numbers) for finder, numbers in pairs if numbers])
+        pairs = zip(self._networks, wanted, strict=True)
+        return joined([network.find(colours, numbers) for network, numbers in pairs if numbers])
 
 
-class _Finder:
+class _TiledNetwork:
     """One network on frames of one size."""
 
     def __init__(self, device: Device, model: OnnxModel, settings: DetectorSettings, frame: Size) -> None:
@@ -94,18 +96,18 @@ class _Finder:
         self._reported = np.array([name in labels for name in model.names])
 
     def find(self, colours: Colours, numbers: list[int]) -> Detections:
-        parts = [self._look(colours, number) for number in numbers]
-        seen = Sightings(*map(np.concatenate, zip(*parts, strict=True))).best_first()
-        overflow = len(seen.scores) > MAX_CANDIDATES or any(
+        parts = [self._run_tile(colours, number) for number in numbers]
+        found = TileBoxes(*map(np.concatenate, zip(*parts, strict=True))).best_first()
+        overflow = len(found.scores) > MAX_CANDIDATES or any(
             len(part.scores) == MAX_CANDIDATES for part in parts
         )
-        seen = self._one_box_each(seen.take(np.arange(min(len(seen.scores), MAX_CANDIDATES))))
-        boxes = np.hstack([seen.corners[:, :2], seen.corners[:, 2:] - seen.corners[:, :2]])
+        found = self._one_box_each(found.take(np.arange(min(len(found.scores), MAX_CANDIDATES))))
+        boxes = np.hstack([found.corners[:, :2], found.corners[:, 2:] - found.corners[:, :2]])
         rows = np.flatnonzero(self._settings.has_height(boxes))
-        labels = tuple(self._model.names[number] for number in seen.classes[rows].tolist())
-        return Detections(boxes[rows], seen.scores[rows].clip(0, 1), labels, overflow=overflow)
+        labels = tuple(self._model.names[number] for number in found.classes[rows].tolist())
+        return Detections(boxes[rows], found.scores[rows].clip(0, 1), labels, overflow=overflow)
 
-    def _look(self, colours: Colours, number: int) -> Sightings:
+    def _run_tile(self, colours: Colours, number: int) -> TileBoxes:
         model, session, tile = self._model, self._model.session, self.tiles[number]
         maker = stages.network_input(
             self._device, model.preparation, self._largest, session.channels, session.channels_last
@@ -117,28 +119,28 @@ class _Finder:
             found.anchors[rows], found.deltas[rows]
         )
         corners = to_frame(in_input, tile)
-        seen = Sightings(corners, found.scores[rows], found.classes[rows], np.full(len(rows), number))
-        return seen.take(answered_for(corners, tile))
+        boxes = TileBoxes(corners, found.scores[rows], found.classes[rows], np.full(len(rows), number))
+        return boxes.take(in_core(corners, tile))
 
-    def _one_box_each(self, seen: Sightings) -> Sightings:
+    def _one_box_each(self, found: TileBoxes) -> TileBoxes:
         if self._settings.suppression == "none":
-            return seen.take(self._reported[seen.classes])
+            return found.take(self._reported[found.classes])
         needed = self._model.needs_suppression
         if needed or self._settings.suppression == "distance":
-            seen = self._suppress(seen, seen.classes * len(self.tiles) + seen.tiles, _SAME_CLASS)
+            found = self._suppress(found, found.classes * len(self.tiles) + found.tiles, _SAME_CLASS)
         if len(self.tiles) > 1:
-            seen = join_pieces(seen, self.tiles, self._frame)
-            seen = self._suppress(seen, seen.classes, _SAME_CLASS if needed else _ACROSS_TILES)
+            found = merge_cut_boxes(found, self.tiles, self._frame)
+            found = self._suppress(found, found.classes, _SAME_CLASS if needed else _ACROSS_TILES)
         # One vehicle is often both a car and a truck. It gets the best of the classes that are asked for.
-        seen = seen.take(self._reported[seen.classes])
-        if not needed or len(set(seen.classes.tolist())) > 1:
-            seen = self._suppress(seen, np.zeros_like(seen.classes), _ANY_CLASS)
-        return seen
+        found = found.take(self._reported[found.classes])
+        if not needed or len(set(found.classes.tolist())) > 1:
+            found = self._suppress(found, np.zeros_like(found.classes), _ANY_CLASS)
+        return found
 
-    def _suppress(self, seen: Sightings, groups: NDArray[np.intp], max_overlap: float) -> Sightings:
+    def _suppress(self, found: TileBoxes, groups: NDArray[np.intp], max_overlap: float) -> TileBoxes:
         by_distance = self._settings.suppression == "distance"
         rule = (1.0, self._settings.min_distance) if by_distance else (max_overlap, 0.0)
-        return seen.take(stages.suppressor(self._device, *rule).kept(seen.corners, groups))
+        return found.take(stages.suppressor(self._device, *rule).kept(found.corners, groups))
 
 
 def _networks(settings: DetectorSettings) -> list[OnnxModel]:

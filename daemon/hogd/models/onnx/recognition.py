@@ -65,7 +65,9 @@ def _readings(outputs: Outputs, size: Size, facts: Mapping[str, str], names: int
     if not all(isinstance(array, np.ndarray) for array in outputs.values()):
         return
     if pair := logits_and_boxes(outputs):
-        yield from _of_queries(pair[0], facts)
+        # YOLO-NAS and PP-YOLOE have such a pair too, but their boxes are in pixels.
+        if not np.any(np.abs(pair[1]) > _LARGEST_FRACTION):
+            yield from _of_queries(pair[0], facts)
     elif {"labels", "boxes", "scores"} <= outputs.keys():
         shape = outputs["scores"].shape
         if len(shape) == 2 and outputs["labels"].shape == shape and outputs["boxes"].shape == (*shape, 4):

@@ -22,7 +22,7 @@ _TIMED_FRAMES = 20
 
 
 @dataclass(frozen=True)
-class Exam:
+class ValidationSet:
     title: str
     pictures: Callable[[], Iterable[Pixels]]
     """In colour."""
@@ -39,12 +39,14 @@ class Result:
     """Both for one frame, without decoding."""
 
 
-def sit(exam: Exam, model: Model, label: str, min_height: float, device: Device) -> Result:
+def evaluate(
+    validation: ValidationSet, model: Model, label: str, min_height: float, device: Device
+) -> Result:
     """Frame by frame, as a stream with this `min_height` would run the model."""
 
     def pictures() -> Iterable[Pixels]:
         grey = isinstance(model, HogModel)
-        return (cv2.cvtColor(each, cv2.COLOR_BGR2GRAY) if grey else each for each in exam.pictures())  # type: ignore[misc]
+        return (cv2.cvtColor(each, cv2.COLOR_BGR2GRAY) if grey else each for each in validation.pictures())  # type: ignore[misc]
 
     with Detector(model, device, min_height=min_height, labels=label, min_score=0) as detector:
         found = list(detector.stream(progress(pictures(), "comparing", "frames")))
@@ -55,13 +57,13 @@ def sit(exam: Exam, model: Model, label: str, min_height: float, device: Device)
         began, cpu_began = time.perf_counter(), time.process_time()
         list(detector.stream(timed))
         seconds, cpu_seconds = time.perf_counter() - began, time.process_time() - cpu_began
-    curve = Curve.of(zip(found, exam.labels, strict=True))
+    curve = Curve.of(zip(found, validation.labels, strict=True))
     return Result(found, curve, model.min_score, seconds / len(timed), cpu_seconds / len(timed))
 
 
-def table(exam: Exam, teacher: Result, pupil: Result) -> str:
+def table(validation: ValidationSet, teacher: Result, pupil: Result) -> str:
     lines = [
-        f"{exam.title} ({pupil.curve.frames} frames, {pupil.curve.objects} boxes):",
+        f"{validation.title} ({pupil.curve.frames} frames, {pupil.curve.objects} boxes):",
         "         AP 0.5  precision  recall  ms a frame  CPU ms",
     ]
     for name, result in (("teacher", teacher), ("pupil", pupil)):

@@ -10,10 +10,10 @@ import numpy as np
 from hogd.analytics.boxes import overlaps
 from hogd.core.values import Detections, Pixels
 from hogd.offline.labels.labelled_set import FrameLabels
-from hogd.training.teaching.footage import Shot
-from hogd.training.teaching.verdicts import Verdict
+from hogd.training.teaching.footage import Sample
+from hogd.training.teaching.pseudo_labels import PseudoLabel
 
-Example = tuple[Shot, np.ndarray]
+Example = tuple[Sample, np.ndarray]
 Sections = Mapping[str, Sequence[Example]]
 
 _SIDE, _ACROSS, _HEADING = 112, 12, 30
@@ -27,26 +27,26 @@ _HEADINGS = {
 }
 
 
-def taught(shots: Sequence[Shot], verdicts: Sequence[Sequence[Verdict]]) -> Sections:
-    pairs = [(shot, each) for shot, own in zip(shots, verdicts, strict=True) for each in own]
+def taught(samples: Sequence[Sample], pseudo_labels: Sequence[Sequence[PseudoLabel]]) -> Sections:
+    pairs = [(sample, each) for sample, own in zip(samples, pseudo_labels, strict=True) for each in own]
     return {
-        heading: [(shot, each.box) for shot, each in pairs if each.kind == kind]
+        heading: [(sample, each.box) for sample, each in pairs if each.kind == kind]
         for kind, heading in _HEADINGS.items()
     }
 
 
 def learned(
-    shots: Sequence[Shot], labels: Sequence[FrameLabels], found: Sequence[Detections], min_score: float
+    samples: Sequence[Sample], labels: Sequence[FrameLabels], found: Sequence[Detections], min_score: float
 ) -> Sections:
     both: list[Example] = []
     missed: list[Example] = []
     extra: list[Example] = []
-    for shot, truth, detections in zip(shots, labels, found, strict=True):
+    for sample, truth, detections in zip(samples, labels, found, strict=True):
         boxes = detections.boxes[detections.scores >= min_score]
         matches = overlaps(boxes, truth.boxes) >= 0.5
-        both += [(shot, box) for box in boxes[matches.any(axis=1)]]
-        missed += [(shot, box) for box in truth.boxes[~matches.any(axis=0)]]
-        extra += [(shot, box) for box in boxes[~matches.any(axis=1)]]
+        both += [(sample, box) for box in boxes[matches.any(axis=1)]]
+        missed += [(sample, box) for box in truth.boxes[~matches.any(axis=0)]]
+        extra += [(sample, box) for box in boxes[~matches.any(axis=1)]]
     return {
         "Left-out footage: found by the pupil": both,
         "Left-out footage: missed by the pupil": missed,
@@ -69,10 +69,10 @@ def draw(sections: Sections, suffix: str) -> bytes:
     return cv2.imencode(suffix, np.vstack(strips))[1].tobytes()
 
 
-def _tile(shot: Shot, box: np.ndarray) -> Pixels:
+def _tile(sample: Sample, box: np.ndarray) -> Pixels:
     side = max(2, round(_SURROUNDINGS * float(box[2:].max())))
     shift = np.column_stack([np.eye(2), np.rint((side - box[2:]) / 2 - box[:2])])
-    patch = cv2.warpAffine(shot.colour(), shift, (side, side), borderValue=_PAPER)
+    patch = cv2.warpAffine(sample.colour(), shift, (side, side), borderValue=_PAPER)
     tile = cv2.resize(
         patch, (_SIDE, _SIDE), interpolation=cv2.INTER_AREA if side > _SIDE else cv2.INTER_CUBIC
     )

@@ -32,14 +32,14 @@ _DECODER_THREADS = 4
 
 
 @dataclass(frozen=True, eq=False)
-class Shot:
+class Sample:
     """A chosen frame. It is kept compressed, as a thousand in colour would fill the memory."""
 
     jpeg: Pixels
     size: Size
     pts: float
     clip: int
-    """Shots of one clip follow one another closely in time."""
+    """Samples of one clip follow one another closely in time."""
 
     def colour(self) -> Pixels:
         return np.asarray(cv2.imdecode(self.jpeg, cv2.IMREAD_COLOR), np.uint8)
@@ -54,22 +54,22 @@ class _Run(NamedTuple):
     thumbnail: Pixels
 
 
-def choose_shots(recordings: Sequence[StreamConfig], most: int) -> list[Shot]:
+def sample_frames(recordings: Sequence[StreamConfig], most: int) -> list[Sample]:
     """In the order of the footage."""
     runs = list(_survey(recordings))
     chosen = _most_varied(runs, most)
-    shots: list[Shot] = []
+    samples: list[Sample] = []
     for number, own in itertools.groupby(chosen, lambda run: run.recording):
         config, wanted = recordings[number], {position for run in own for position in run.frames}
         timed, last = _is_timed(config), None
         for position, frame in enumerate(itertools.islice(_frames(config, "reading"), max(wanted) + 1)):
             if position in wanted:
                 follows = timed and last and last.size == frame.size and frame.pts - last.pts <= LONGEST_GAP
-                clip = shots[-1].clip + (not follows) if shots else 0
+                clip = samples[-1].clip + (not follows) if samples else 0
                 jpeg = cv2.imencode(".jpg", frame.colour(), (cv2.IMWRITE_JPEG_QUALITY, 95))[1]
-                shots.append(last := Shot(jpeg, frame.size, frame.pts, clip))
-    log.info("chose %d of %d frames", len(shots), sum(len(run.frames) for run in runs))
-    return shots
+                samples.append(last := Sample(jpeg, frame.size, frame.pts, clip))
+    log.info("chose %d of %d frames", len(samples), sum(len(run.frames) for run in runs))
+    return samples
 
 
 def _is_timed(config: StreamConfig) -> bool:
@@ -106,18 +106,20 @@ def _most_varied(runs: Sequence[_Run], frames: int) -> list[_Run]:
     if sum(len(run.frames) for run in runs) <= frames:
         return list(runs)
     runs = runs[:: -(-len(runs) // max(_MOST_COMPARED, frames))]
-    looks = np.stack([_look(run.thumbnail) for run in runs])
-    lengths = np.square(looks).sum(axis=1)
+    appearances = np.stack([_appearance(run.thumbnail) for run in runs])
+    lengths = np.square(appearances).sum(axis=1)
     distances, chosen = np.full(len(runs), np.inf), []
     while distances[farthest := int(distances.argmax())] > -np.inf and len(runs[farthest].frames) <= frames:
         chosen.append(farthest)
         frames -= len(runs[farthest].frames)
-        distances = np.minimum(distances, lengths + lengths[farthest] - 2 * looks @ looks[farthest])
+        distances = np.minimum(
+            distances, lengths + lengths[farthest] - 2 * appearances @ appearances[farthest]
+        )
         distances[farthest] = -np.inf
     return [runs[index] for index in sorted(chosen)]
 
 
-def _look(thumbnail: Pixels) -> np.ndarray:
+def _appearance(thumbnail: Pixels) -> np.ndarray:
     """Mostly local contrast, or a passing cloud would count for more than a passing car."""
     levels = np.log(thumbnail + np.float32(16))
     levels -= 0.9 * cv2.blur(levels, (5, 5))

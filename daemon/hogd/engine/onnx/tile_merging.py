@@ -1,4 +1,4 @@
-"""Makes one set of objects of what overlapping tiles saw."""
+"""Merges the boxes of overlapping tiles into one for each object."""
 
 from __future__ import annotations
 
@@ -17,17 +17,17 @@ _SAME_CLASS, _ANY_CLASS = 0.5, 0.7
 _WEAKEST_PARTNER = 0.3  # of the other's score
 
 
-class Sightings(NamedTuple):
+class TileBoxes(NamedTuple):
     corners: Floats
     """In pixels of the frame."""
     scores: Floats
     classes: NDArray[np.intp]
     tiles: NDArray[np.intp]
 
-    def take(self, rows: NDArray[Any]) -> Sightings:
-        return Sightings(*(column[rows] for column in self))
+    def take(self, rows: NDArray[Any]) -> TileBoxes:
+        return TileBoxes(*(column[rows] for column in self))
 
-    def best_first(self) -> Sightings:
+    def best_first(self) -> TileBoxes:
         return self.take(np.argsort(-self.scores, kind="stable"))
 
 
@@ -38,30 +38,30 @@ def to_frame(corners: Floats, tile: Tile) -> Floats:
     return moved.clip([x, y] * 2, [x + width, y + height] * 2).astype(np.float32)
 
 
-def answered_for(corners: Floats, tile: Tile) -> NDArray[np.bool_]:
+def in_core(corners: Floats, tile: Tile) -> NDArray[np.bool_]:
     """Whatever fits in the overlap is whole in the tile whose core has its centre, so its pieces go here."""
     centres, sides = (corners[:, :2] + corners[:, 2:]) / 2, corners[:, 2:] - corners[:, :2]
     inside = (centres >= tile.core[:2]) & (centres <= tile.core[2:]) & (sides > 0)
     return inside.all(axis=1) & (sides.max(axis=1) >= tile.smallest)
 
 
-def join_pieces(seen: Sightings, tiles: Sequence[Tile], frame: Size) -> Sightings:
+def merge_cut_boxes(found: TileBoxes, tiles: Sequence[Tile], frame: Size) -> TileBoxes:
     """A piece that a tile's edge cut off gives way to a whole box, or else is united with the other pieces.
 
     Takes and gives boxes best first, with one box for an object in each tile.
     """
-    views = np.array([(x, y, x + w, y + h) for x, y, w, h in (tile.region for tile in tiles)])[seen.tiles]
+    views = np.array([(x, y, x + w, y + h) for x, y, w, h in (tile.region for tile in tiles)])[found.tiles]
     margins = np.tile(views[:, 2:] - views[:, :2], 2) * _AT_THE_EDGE
-    cut = ((abs(seen.corners - views) <= margins) & (views != (0, 0, *frame))).any(axis=1)
-    corners, scores, stays = seen.corners.copy(), seen.scores.copy(), np.ones(len(cut), bool)
+    cut = ((abs(found.corners - views) <= margins) & (views != (0, 0, *frame))).any(axis=1)
+    corners, scores, stays = found.corners.copy(), found.scores.copy(), np.ones(len(cut), bool)
 
     def partners(piece: int, among: NDArray[np.bool_]) -> list[int]:
         """The best match first."""
-        fit = _overlaps(_within(seen.corners[piece], views), _within(seen.corners, views[piece]))
-        enough = np.where(seen.classes == seen.classes[piece], _SAME_CLASS, _ANY_CLASS)
-        credible = seen.scores >= _WEAKEST_PARTNER * seen.scores[piece]
-        rows = np.flatnonzero(among & credible & (fit > enough) & (seen.tiles != seen.tiles[piece]))
-        return list(rows[np.argsort(-fit[rows] * seen.scores[rows], kind="stable")])
+        fit = _overlaps(_within(found.corners[piece], views), _within(found.corners, views[piece]))
+        enough = np.where(found.classes == found.classes[piece], _SAME_CLASS, _ANY_CLASS)
+        credible = found.scores >= _WEAKEST_PARTNER * found.scores[piece]
+        rows = np.flatnonzero(among & credible & (fit > enough) & (found.tiles != found.tiles[piece]))
+        return list(rows[np.argsort(-fit[rows] * found.scores[rows], kind="stable")])
 
     for piece in np.flatnonzero(cut).tolist():
         if wholes := partners(piece, ~cut):
@@ -72,12 +72,12 @@ def join_pieces(seen: Sightings, tiles: Sequence[Tile], frame: Size) -> Sighting
         unused[first] = False
         for piece in group:  # It grows, as a long object crosses several seams.
             for other in partners(piece, unused):
-                if seen.tiles[other] not in seen.tiles[group]:
+                if found.tiles[other] not in found.tiles[group]:
                     group.append(other)
                     unused[other] = stays[other] = False
         if group:
-            corners[first] = *seen.corners[group, :2].min(axis=0), *seen.corners[group, 2:].max(axis=0)
-    return seen._replace(corners=corners, scores=scores).take(stays).best_first()
+            corners[first] = *found.corners[group, :2].min(axis=0), *found.corners[group, 2:].max(axis=0)
+    return found._replace(corners=corners, scores=scores).take(stays).best_first()
 
 
 def _within(corners: NDArray[Any], views: NDArray[Any]) -> NDArray[Any]:

@@ -1,4 +1,4 @@
-"""Who teaches what, on which footage. Needs no PyTorch, so that a faulty lesson is refused at once."""
+"""Who teaches what, on which footage. Needs no PyTorch, so that a faulty plan is refused at once."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ _NOT_FOOTAGE = (".json", ".txt", ".yaml", ".yml", ".csv")
 
 
 @dataclass(frozen=True)
-class Lesson:
+class TeachingPlan:
     recordings: tuple[StreamConfig, ...]
     teacher: Model
     label: str
@@ -32,7 +32,7 @@ class Lesson:
     sheet: Path
 
 
-def plan_lesson(
+def plan_teaching(
     footage: Sequence[Path],
     label: str | None,
     output: Path,
@@ -42,7 +42,7 @@ def plan_lesson(
     frames: int,
     sheet: Path | None,
     **stream_keys: Any,
-) -> Lesson:
+) -> TeachingPlan:
     """From the options of `hogd train`."""
     recordings = recordings_in(footage, **stream_keys)
     sheet = sheet or output.with_name(f"{output.stem}-sheet.jpg")
@@ -50,7 +50,7 @@ def plan_lesson(
     if sheet.suffix.lower() not in (".jpg", ".jpeg", ".png"):
         raise InputError(f"cannot write {sheet}: name the contact sheet .jpg or .png")
     model = load_any_model(teacher, onnx=onnx_options(onnx) if onnx else None)
-    return Lesson(recordings, model, _taught_label(model, label), frames, sheet)
+    return TeachingPlan(recordings, model, _taught_label(model, label), frames, sheet)
 
 
 def _taught_label(teacher: Model, wanted: str | None) -> str:
