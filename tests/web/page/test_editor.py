@@ -19,6 +19,12 @@ TEXT_PLACES = """() => new Promise((resolve) => {
     };
 })"""
 
+BRIGHTNESS = """() => {
+    const canvas = document.querySelector(".studio canvas");
+    const {data} = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
+    return data.reduce((sum, value, at) => sum + (at % 4 === 1 ? value : 0), 0) / (data.length / 4);
+}"""
+
 
 def pasted(page, folder, stream):
     """In place of the keys that it has, as the page says."""
@@ -73,9 +79,10 @@ def test_labels_stay_in_the_picture_and_a_dead_camera_does_not_look_live(visit):
 
         button(page, "Edit door").click()
         expect(page.locator(".studio .state")).to_have_text("live")
+        live = page.wait_for_function(BRIGHTNESS).json_value()
         beat(outputs, {"door": stream_status(state="connecting", cause="connection refused")})
         expect(page.locator(".studio .cause")).to_have_text("Connection refused")
-        expect(page.locator(".studio canvas")).to_have_css("filter", "grayscale(1)")
+        page.wait_for_function(f"() => ({BRIGHTNESS})() < {0.6 * live}")
 
 
 def test_a_phone_scrolls_over_a_portrait_picture_draws_by_taps_and_has_large_buttons_in_view(visit, tmp_path):

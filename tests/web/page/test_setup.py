@@ -101,8 +101,11 @@ def test_shapes_in_force_are_dragged_renamed_and_deleted_with_undo_and_saved_who
         "masks": {"tree": {"polygon": [[0.1, 0.7], [0.3, 0.7], [0.2, 0.9]]}},
     }
     sections = {
-        "areas": {"shop": {"doors": [{"stream": "door", "line": "gate", "in": "left"}]}},
-        "rules": {"empty": {"when": {"stream": "door", "zone": "bay", "below": 99}}},
+        "areas": {"shop": {"doors": [{"stream": "door", "line": "gate", "in": "left"}], "reset_at": "04:00"}},
+        "rules": {
+            "empty": {"when": {"stream": "door", "zone": "bay", "below": 99}},
+            "full": {"when": {"area": "shop", "above": 999}},
+        },
     }
     with Daemon(
         tmp_path, {"door": stream(clip, loop=True, max_fps=2, **shapes)}, web=api.web, **sections
@@ -150,6 +153,24 @@ def test_shapes_in_force_are_dragged_renamed_and_deleted_with_undo_and_saved_who
         page.get_by_label("How many are in shop now?").fill("500")
         page.keyboard.press("Enter")
         expect(page.locator(".area .inside")).to_have_text(re.compile(r"^(49|50)\d$"))
+        button(page, "Edit door").click()
+        expect(page.locator(".studio .seen")).to_be_visible()
+        tap(page, (0.7, 0.3))
+        page.get_by_label("Name of the inside").fill("hall")
+        button(page, "Draw it again").click()
+        tap(page, (0.8, 0.2), (0.8, 0.8))
+        tap(page, (0.5, 0.45))
+        page.keyboard.press("Delete")
+        button(page, "Save").click()
+        expect(page.locator(".question h2")).to_have_text("Remove the rule empty too?")
+        button(page, "Remove too").click()
+        expect(page.locator(".studio")).to_have_count(0)
+        config = api.must("GET", "config")
+        assert list(config["streams"]["door"]["lines"]["entrance"].values()) == near((0.8, 0.2), (0.8, 0.8))
+        doors = [{"stream": "door", "line": "entrance", "in": "left"}]
+        assert config["areas"] == {"hall": {"doors": doors, "reset_at": "04:00"}}
+        assert config["rules"] == {"full": {"when": {"area": "hall", "above": 999}}}
+
         button(page, "Edit door").click()
         button(page, "Turn off").click()
         expect(page.locator(".studio .notice")).to_have_text("Turned off")

@@ -8,7 +8,7 @@ export function cameraFields() {
   const source = element("input", { ...AS_TYPED, required: true, inputMode: "url", placeholder: "rtsp://192.168.1.20/stream" });
   const username = element("input", AS_TYPED);
   const password = element("input", { type: "password", autocomplete: "new-password" });
-  const note = "RTSP, MJPEG, HLS or a snapshot URL, or a device such as /dev/video0.";
+  const note = "An RTSP, MJPEG, HLS or snapshot URL, a device such as /dev/video0, or a video file to try it out.";
   return {
     source,
     parts: [field("Address", source, note), element("div.pair", {}, field("User name", username), field("Password", password))],

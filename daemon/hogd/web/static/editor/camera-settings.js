@@ -6,6 +6,7 @@ import { ask, attempt, faultLine } from "../shared/dialogs.js";
 import { element, setText } from "../shared/dom.js";
 import { button } from "../shared/icons.js";
 import { cameraFields } from "./camera-form.js";
+import { removeDoors, removeOrphans } from "./references.js";
 
 export function cameraSettings(name, onremoved) {
   const [path, fault] = [["streams", name], faultLine()];
@@ -39,12 +40,10 @@ function askToRemove(name) {
     verb: "Remove",
     look: ".primary.danger",
     act: () =>
-      admin.change(({ streams, areas }) => {
-        delete streams[name];
-        for (const [key, area] of Object.entries(areas)) {
-          area.doors = area.doors.filter((door) => door.stream !== name);
-          if (!area.doors.length) delete areas[key];
-        }
+      admin.change((config) => {
+        delete config.streams[name];
+        removeDoors(config.areas, (door) => door.stream === name);
+        return removeOrphans(config);
       }),
   });
 }

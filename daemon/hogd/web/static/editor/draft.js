@@ -10,7 +10,7 @@ const appearance = (name) => name.normalize("NFC").replace(/\p{Cf}/gu, "").split
 export const essence = (shape) => shape && [shape.name, shape.points, shape.options, shape.doors];
 
 export class Draft {
-  // A shape in force has `was`, its name there. `drawing` is true of the one that is not finished.
+  // A shape in force has `was`, its name there. The one that is not finished has `drawing`.
   constructor(stream, onchange) {
     Object.assign(this, { onchange, past: [], future: [], lastId: 0 });
     this.stream = structuredClone(stream);
@@ -60,8 +60,13 @@ export class Draft {
     if (this.drawing) this.finish();
     let number = stem === kind ? 1 : "";
     while (this.shapes.some(({ name }) => name === `${stem}${number}`)) number = (number || 1) + 1;
-    const shape = { kind, name: `${stem}${number}`, points: [], options: {}, doors: [], used_by: [], drawing: true };
+    const shape = { kind, name: `${stem}${number}`, points: [], options: {}, doors: [], used_by: [], drawing: {} };
     this.edit((now) => now.shapes.push({ ...shape, id: (now.selected = ++this.lastId) }));
+  }
+
+  // The selected shape gets new corners, and keeps its name and settings.
+  redraw() {
+    this.edit(() => Object.assign(this.selected, { drawing: { instead: this.selected.points }, points: [] }));
   }
 
   addPoint(point, gesture) {
@@ -75,8 +80,9 @@ export class Draft {
   // One with too few corners is given up.
   finish() {
     const shape = this.drawing;
-    if (shape.points.length < 3) this.remove(shape);
-    else this.edit(() => delete shape.drawing);
+    const points = shape.points.length < 3 ? shape.drawing.instead : shape.points;
+    if (points) this.edit(() => delete Object.assign(shape, { points }).drawing);
+    else this.remove(shape);
   }
 
   // For those who have no pointer, or would rather drag than draw.
@@ -112,7 +118,7 @@ export class Draft {
 
   // Why the daemon would refuse it, if it would.
   get problem() {
-    for (const shape of this.shapes.filter(({ points }) => points.length)) {
+    for (const shape of this.shapes.filter(({ points, was }) => points.length || was !== undefined)) {
       const { kind, name, points, options, doors } = shape;
       const isTwin = (other) => other !== shape && other.kind === kind && appearance(other.name) === appearance(name);
       const touched = this.differences.some(([, wanted]) => wanted === shape);
@@ -121,7 +127,7 @@ export class Draft {
       if (/[\p{Cc}\u2028-\u202e\u2066-\u2069]/u.test(name)) return "A name cannot hold control characters.";
       if (this.shapes.some(isTwin)) return `Two ${kind}s are named ${name}.`;
       if (kind === "line" && (points.length < 2 || same(...points))) return `${name} needs two ends.`;
-      if (kind !== "line" && !hasArea(points)) return `${name} needs three corners that are not in a row.`;
+      if (kind !== "line" && (points.length < 3 || !hasArea(points))) return `${name} needs three corners that are not in a row.`;
       if (options.loitering_after <= 0 || options.loitering_after > 604_800) return "Loitering takes from a moment to 7 days.";
       if (doors.some(({ area }) => area.includes("/"))) return "An area's name cannot hold a slash.";
     }

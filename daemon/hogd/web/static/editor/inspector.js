@@ -49,6 +49,7 @@ export function inspector(draft) {
     element("div.with-button", {}, field("Name", name), remove),
     element("div.pair", {}, anchorField, loiteringField),
     door.root,
+    button("Draw it again", "edit", () => draft.redraw()),
   );
   return {
     root,

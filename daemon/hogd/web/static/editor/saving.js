@@ -4,6 +4,7 @@ import { admin } from "../shared/admin.js";
 import { daemon } from "../shared/daemon.js";
 import { same } from "../shared/dom.js";
 import { essence, settingsOf } from "./draft.js";
+import { followRenames, removeOrphans, writeDoors } from "./references.js";
 
 export async function save(draft) {
   if (draft.problem) throw new Error(draft.problem);
@@ -15,8 +16,9 @@ export async function save(draft) {
     if (draft.resized) stream.min_height = draft.now.minHeight;
     if (draft.shapes.some(({ kind, points }) => kind !== "mask" && points.length) && !draft.stream.track) stream.track = true;
     writeShapes(draft.differences, stream);
-    writeDoors(draft.differences, draft.stream.name, config.areas);
+    writeDoors(draft.differences, draft.stream.name, config);
     followRenames(draft.differences, draft.stream.name, config.rules);
+    await removeOrphans(config);
   });
 }
 
@@ -36,28 +38,5 @@ function writeShapes(differences, stream) {
   }
   for (const [, shape] of differences) {
     if (shape) (stream[`${shape.kind}s`] ??= Object.create(null))[shape.name] = settingsOf(shape);
-  }
-}
-
-// An area comes with its first door, and goes with its last.
-function writeDoors(differences, stream, areas) {
-  const doorsOf = (shape) => shape?.doors.filter(({ area }) => area.trim()) ?? [];
-  const moved = differences.filter(([old, shape]) => !same([old?.name, doorsOf(old)], [shape?.name, doorsOf(shape)]));
-  const oldLines = moved.flatMap(([old]) => (old?.kind === "line" ? [old.name] : []));
-  for (const area of Object.values(areas)) {
-    area.doors = area.doors.filter((door) => door.stream !== stream || !oldLines.includes(door.line));
-  }
-  for (const [, shape] of moved) {
-    for (const door of doorsOf(shape)) (areas[door.area.trim()] ??= { doors: [] }).doors.push({ stream, line: shape.name, in: door.in });
-  }
-  for (const [name, area] of Object.entries(areas)) if (!area.doors.length) delete areas[name];
-}
-
-function followRenames(differences, stream, rules) {
-  for (const { when } of Object.values(rules).filter((rule) => rule.when.stream === stream)) {
-    for (const key of ["line", "zone"]) {
-      const [, renamed] = differences.find(([old]) => old?.kind === key && old.name === when[key]) ?? [];
-      if (renamed) when[key] = renamed.name;
-    }
   }
 }

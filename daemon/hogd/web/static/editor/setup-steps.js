@@ -13,6 +13,9 @@ import { save } from "./saving.js";
 import { shapeTool } from "./shape-tool.js";
 import { sizeTool } from "./size-tool.js";
 
+// A file on the daemon's machine.
+const RECORDING = /^(?!.*:\/\/).+\.(avi|m4v|mkv|mov|mp4|mpe?g|ts|webm|wmv)$/i;
+
 const advice = (text) => element("p.quiet", {}, text);
 
 function connect(setup) {
@@ -20,14 +23,18 @@ function connect(setup) {
   while (daemon.stream(`camera${count}`)) count += 1;
   const name = element("input", { required: true, maxLength: 100, autocomplete: "off", value: `camera${count}` });
   const fields = cameraFields();
-  const wanted = () => [name.value.trim(), fields.values];
+  const loop = element("input", { type: "checkbox", checked: true });
+  const looping = element("label.tick", {}, loop, "Play this recording again and again");
+  const isRecording = () => RECORDING.test(fields.values.source);
+  const wanted = () => [name.value.trim(), { ...fields.values, ...(isRecording() && { loop: loop.checked }) }];
   let sent = null;
   const hasPicture = () => same(sent, wanted()) && Boolean(setup.studio.stage.frame);
-  const parts = [...fields.parts, field("Name", name)];
+  const parts = [...fields.parts.toSpliced(1, 0, looping), field("Name", name)];
   for (const part of parts) part.oninput = () => setup.show();
   return {
     parts,
     focus: fields.source,
+    show: () => (looping.hidden = !isRecording()),
     verb: () => (hasPicture() ? "Next" : same(sent, wanted()) ? "Try again" : "Connect"),
     async submit() {
       if (hasPicture()) return true;
@@ -113,9 +120,10 @@ function count(setup) {
     const value = element("b", { id: `setup-${key}` });
     return { key, value, root: element("li", {}, value, element("span.quiet", {}, words)) };
   });
+  const kept = daemon.state.store ? "All of this outlasts a restart." : "The setup outlasts a restart; the counts do only with a store in the configuration.";
   return {
     parts: [
-      advice(`Walk through the door, and watch ${setup.area} fill. All of this is saved, and outlasts a restart.`),
+      advice(`Walk through the door, and watch ${setup.area} fill. ${kept}`),
       element("ul.tally", { "aria-live": "polite" }, ...figures.map(({ root }) => root)),
     ],
     show() {

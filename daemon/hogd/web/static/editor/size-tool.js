@@ -34,7 +34,7 @@ export function sizeTool(draft, stage) {
       const resize = (gesture) => (to) => setPixels((y - to[1]) * stage.frame.height, gesture);
       return [
         { key: "feet", label: "Move the box", look: "whole below", at: [x, y], drag: () => stand },
-        { key: "head", label: "Top of the box", look: "corner", at: [x, y - height()], drag: () => resize(Symbol()) },
+        { key: "head", label: "Top of the box", look: "corner above", at: [x, y - height()], drag: () => resize(Symbol()) },
       ];
     },
 

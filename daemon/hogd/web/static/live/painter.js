@@ -26,6 +26,13 @@ export class Painter {
     Object.assign(pen, { lineJoin: "round", lineCap: "round", textBaseline: "middle", font });
   }
 
+  // Of a picture that is not live. What is drawn on it afterwards keeps its colour.
+  fade() {
+    for (const [blend, fillStyle] of [["saturation", "#000"], ["source-over", `${INK}90`]]) {
+      Object.assign(this.pen, { globalCompositeOperation: blend, fillStyle }).fillRect(0, 0, this.width, this.height);
+    }
+  }
+
   toCanvas([x, y]) {
     return [x * this.width, y * this.height];
   }
@@ -87,7 +94,7 @@ export class Painter {
     for (const leg of [-0.095, 0.01]) pen.roundRect(middle + leg * tall, top + 0.5 * tall, 0.085 * tall, 0.47 * tall, 0.04 * tall);
     pen.fillStyle = "#ffffffa0";
     pen.fill();
-    this.#tag(text, [middle, top - 26 * this.unit], "#3ddbc5", INK);
+    this.#tag(text, [middle, top - 18 - 13 * this.unit], "#3ddbc5", INK);
   }
 
   // Left and right are as they lie when the line's own arrow points down.

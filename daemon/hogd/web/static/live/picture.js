@@ -19,6 +19,7 @@ const HEADLINES = {
   removed: "Removed",
   unknown: "Not live",
 };
+const PREPARING = /^(building kernels|waiting for subscribers)/;
 
 const inView = new Set();
 const watcher = new IntersectionObserver((changes) => {
@@ -48,6 +49,7 @@ export class LivePicture {
     if (!frame || !this.canvas.clientWidth) return;
     painter.begin(picture);
     const [shapes, live] = [this.shapes(), this.status.state === "running"];
+    if (!live) painter.fade();
     for (const shape of shapes) painter.outline(shape, shape === this.selected?.());
     for (const detection of live ? frame.detections : []) {
       painter.trail(detection.track, (trails.get(detection.track) ?? []).map((step) => step.foot));
@@ -88,11 +90,16 @@ export class LivePicture {
     const hidden = state === "running" && daemon.stream(this.stream).pictures === "none";
     this.root.dataset.state = state;
     this.root.classList.toggle("seen", Boolean(this.feed.frame));
-    setText(this.headline, HEADLINES[state] ?? "");
+    setText(this.headline, headlineOf(this.status));
     say(this.cause, cause ? sentence(cause) : hidden && "This stream shows no pictures, for privacy.");
     this.notice.hidden = state === "running" && this.cause.hidden;
     if (inView.has(this.root)) this.paint();
   }
+}
+
+function headlineOf({ state, cause }) {
+  if (state !== "connecting" || !cause) return HEADLINES[state] ?? "";
+  return PREPARING.test(cause) ? "Getting ready…" : "Not connected. Trying again…";
 }
 
 export function showState(badge, state) {

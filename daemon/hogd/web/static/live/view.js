@@ -13,7 +13,7 @@ const STEPS = [
   ["camera", "Connect", "Give a camera's address, and see its picture."],
   ["box", "Size", "Show how small a person can look."],
   ["line", "Draw", "Put a line across a door, and name its inside."],
-  ["chart", "Count", "See who comes and goes, and how many are in."],
+  ["chart", "Count", "See how many come, go and are inside."],
 ];
 
 export function liveView() {
@@ -50,7 +50,7 @@ function welcome() {
     "section.welcome",
     { hidden: true },
     element("img", { src: "static/icon.svg", alt: "", width: 64, height: 64 }),
-    element("h2", {}, "Know who is where, and how many passed"),
+    element("h2", {}, "Count people with the cameras you have"),
     element("p.quiet", {}, "There are no cameras yet. The first takes about a minute."),
     start,
     howTo,
