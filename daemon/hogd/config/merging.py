@@ -132,7 +132,8 @@ def _with(node: Node, at: Place, new: Node) -> Node:
     """A copy, as an alias may share the node with other streams."""
     if node.value and not isinstance(node.value, dict):
         return node  # A fault of the YAML's, which its check will name.
-    entries, lines, key = dict(node.value or {}), dict(node.key_lines), at[0]
+    entries = dict(node.value) if isinstance(node.value, dict) else {}
+    lines, key = dict(node.key_lines), at[0]
     if len(at) > 1:
         entries[key] = _with(entries.get(key, Node({}, NO_LINE)), at[1:], new)
         lines.setdefault(key, NO_LINE)

@@ -95,7 +95,8 @@ def check_local_files(wanted: Keys, shown: Keys, config: Config, folder: Path) -
     models = new.get("model", [])
     known = {*bundled_names(), *(model for stream in config.streams.values() for model in stream.model)}
     for model in map(str, models if isinstance(models, list) else [models]):
-        is_file = not is_url(model) and _real(folder, model).suffix in _MODEL_SUFFIXES
+        path = _real(folder, model)
+        is_file = not is_url(model) and path.suffix in _MODEL_SUFFIXES and _is_file_or_absent(path)
         if not (is_file or known & {model, str(folder / model)}):
             raise Refusal("model", "must be bundled, an .npz or .onnx file, or one that the YAML names")
 
@@ -105,7 +106,12 @@ def _may_be_source(source: str, config: Config, folder: Path) -> bool:
         return True  # Or the stream's own check says what is wrong with it.
     path = _real(folder, source)
     in_use = any(str(folder / source) == stream.source for stream in config.streams.values())
-    return in_use or str(path).startswith(CAMERA_DEVICES) or (is_video(path) and not os.path.isdir(path))  # noqa: PTH112 (Path.is_dir raises for a long name)
+    return in_use or str(path).startswith(CAMERA_DEVICES) or (is_video(path) and _is_file_or_absent(path))
+
+
+def _is_file_or_absent(path: Path) -> bool:
+    """A pipe would never be read to its end. A later check names what is absent."""
+    return os.path.isfile(path) or not os.path.lexists(path)  # noqa: PTH113 (Path.is_file raises for a long name)
 
 
 def _real(folder: Path, name: str) -> Path:

@@ -112,6 +112,11 @@ class Dispatcher:
         self._status = status
         self._dispatch([self._heartbeat(status)], now=time.time())
 
+    def area_counts(self, name: str) -> Message | None:
+        with self._in_order:
+            counts: Message | None = self._rules.status().get("areas", {}).get(name)
+            return counts
+
     def correct_area(self, name: str, occupancy: int) -> Message:
         """Returns what the heartbeat now says of it. Raises InputError if the name or the count is wrong."""
         with self._in_order:

@@ -32,6 +32,9 @@ class Control:
         self._ask(request := ChangeRequest(edit, caller, Future()))
         return request.outcome
 
+    def area_counts(self, area: str) -> Message | None:
+        return self._outputs.area_counts(area)
+
     def correct_area(self, area: str, occupancy: int, caller: str) -> Message:
         counts = self._outputs.correct_area(area, occupancy)
         log.info("changed by %s: the occupancy of %s is %d", caller, area, occupancy, extra=ALWAYS)

@@ -13,7 +13,7 @@ from aiohttp import web
 from hogd.config.outputs import WebConfig
 from hogd.web.board import Board
 from hogd.web.control.openapi import describe
-from hogd.web.control.routes import PREFIX, ControlRoutes
+from hogd.web.control.routes import PREFIX, ControlRoutes, unknown_path
 from hogd.web.guard import add_security_headers, guard
 from hogd.web.routes import Routes
 
@@ -37,9 +37,9 @@ async def _serve(
     application = web.Application(middlewares=[guard(config)])
     application.on_response_prepare.append(add_security_headers)
     application.add_routes(routes.table())
-    application.add_routes(
-        [*ControlRoutes(board, config).table(), web.get(f"{PREFIX}/openapi.json", describe)]
-    )
+    application.add_routes(ControlRoutes(board, config).table())
+    application.router.add_get(f"{PREFIX}/openapi.json", describe)
+    application.router.add_route("*", f"{PREFIX}/{{rest:.*}}", unknown_path)
     runner = web.AppRunner(application, access_log=None, logger=_unheard, shutdown_timeout=0.1)
     await runner.setup()
     loop = asyncio.get_running_loop()

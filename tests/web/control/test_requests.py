@@ -1,6 +1,7 @@
 """One daemon, which starts with no streams, for all that a request can get right or wrong."""
 
 import json
+import os
 import socket
 
 import pytest
@@ -90,6 +91,8 @@ def test_a_stale_edit_is_refused(api):
         ("PUT", "config", {"streams": []}, 422, "must be an object"),
         ("PUT", "areas/shop/occupancy", {"occupancy": -1}, 422, "a whole number"),
         ("PUT", "areas/none/occupancy", {"occupancy": 1}, 404, "there is no area"),
+        ("POST", "streams", DOOR, 405, "takes only GET"),
+        ("PUT", "streams/door/line/new", GATE, 404, "openapi.json lists them"),
         ("PUT", "streams/new", "", 400, "not JSON"),
         ("PUT", "streams/new", '{"source": "a",}', 400, "line 1, column 1"),
         ("PUT", "streams/new", "[1]", 400, "must be a JSON object"),
@@ -155,6 +158,13 @@ def test_without_an_admin_token_nothing_can_be_changed_and_earlier_changes_hold(
     assert api.must("GET", "areas") == {"shop": SHOP}
 
 
+@pytest.mark.parametrize(("key", "name"), [("source", "pipe.mp4"), ("model", "pipe.npz")])
+def test_a_pipe_is_refused_and_not_waited_for(api, daemon, key, name):
+    os.mkfifo(daemon.config.with_name(name))
+    answer = api.send("PATCH", "streams/door", {key: name, "enabled": True})
+    assert (answer.status, f"door.{key}: must be" in answer.body["error"]) == (422, True)
+
+
 def test_a_change_that_cannot_be_stored_is_not_made(api, daemon):
     changes = daemon.config.with_suffix(".changes.json")
     kept = changes.rename(changes.with_suffix(".kept"))
@@ -173,6 +183,7 @@ def test_a_stream_is_enabled_and_disabled_and_each_change_is_logged_without_its_
         )
         listener.wait_for_state("door", "connecting")
         assert api.must("PUT", "areas/shop/occupancy", {"occupancy": 12})["occupancy"] == 12
+        assert api.must("GET", "areas/shop/occupancy")["occupancy"] == 12
         api.must("PATCH", "streams/door", {"enabled": False})
         daemon.wait_until(lambda: not listener.status("door"), "the stream to leave the status")
     assert listener.statuses[-1]["areas"]["shop"]["occupancy"] == 12

@@ -21,5 +21,8 @@ class Controller(Protocol):
     def change(self, edit: Edit, caller: str) -> Future[Document]:
         """Done when the change is on disk and in force. With an exception, nothing has changed."""
 
+    def area_counts(self, area: str) -> Message | None:
+        """None if there is no such area."""
+
     def correct_area(self, area: str, occupancy: int, caller: str) -> Message:
         """Returns the area's counts."""

@@ -66,7 +66,7 @@ def _description() -> _Object:
             "all, and is on disk before it is acknowledged.",
         },
         "security": [{"admin": []}],
-        "paths": paths | {path_of(OCCUPANCY): {"parameters": _names(OCCUPANCY), "put": _correction()}},
+        "paths": paths | {path_of(OCCUPANCY): _occupancy()},
         "components": {
             "securitySchemes": {"admin": {"type": "http", "scheme": "bearer"}},
             "schemas": _schemas(),
@@ -127,15 +127,23 @@ def _operation(method: str, place: Place) -> _Object:
     return operation
 
 
-def _correction() -> _Object:
+def _occupancy() -> _Object:
     count = {"type": "integer", "minimum": 0, "maximum": MAX_COUNT}
     schema = {"type": "object", "properties": {"occupancy": count}, "required": ["occupancy"]}
+    counts = {"200": {"description": "The area's counts, as in the heartbeat.", **_json(schema)}}
     return {
-        "operationId": "put_occupancy",
-        "summary": "Correct how many are in an area",
-        "requestBody": {"required": True, **_json(schema)},
-        "responses": {"200": {"description": "The area's counts.", **_json(schema)}}
-        | _refusals("400 401 403 404 413 422"),
+        "parameters": _names(OCCUPANCY),
+        "get": {
+            "operationId": "get_occupancy",
+            "summary": "Read how many are in an area",
+            "responses": counts | _refusals(_REFUSED_WITH["GET"]),
+        },
+        "put": {
+            "operationId": "put_occupancy",
+            "summary": "Correct how many are in an area",
+            "requestBody": {"required": True, **_json(schema)},
+            "responses": counts | _refusals("400 401 403 404 413 422"),
+        },
     }
 
 

@@ -36,7 +36,7 @@ def path_of(place: Place) -> str:
 
 def methods_of(place: Place) -> tuple[str, ...]:
     if len(place) % 2:
-        return ("GET",)
+        return ("GET", "PUT") if place == OCCUPANCY else ("GET",)
     return ("GET", "PUT", "PATCH", "DELETE") if place else ("GET", "PUT", "PATCH")
 
 
@@ -52,7 +52,12 @@ class ControlRoutes:
             for place in PLACES
             for method in methods_of(place)
         ]
-        return [*routes, self._route("PUT", OCCUPANCY, self._correct)]
+        return [
+            *routes,
+            self._route("GET", OCCUPANCY, self._count),
+            self._route("PUT", OCCUPANCY, self._correct),
+            *(self._route("*", place, partial(_wrong_method, place)) for place in (*PLACES, OCCUPANCY)),
+        ]
 
     def _route(self, method: str, place: Place, answer: _Answer) -> web.RouteDef:
         @checks_its_visitors
@@ -98,6 +103,12 @@ class ControlRoutes:
             return web.Response(status=204)
         return tagged(find(document.shown, at), 201 if created else 200)
 
+    async def _count(self, request: web.Request, controller: Controller) -> web.Response:
+        area = request.match_info["name"]
+        if (counts := await asyncio.to_thread(controller.area_counts, area)) is None:
+            raise missing(("areas", area))
+        return web.json_response(counts)
+
     async def _correct(self, request: web.Request, controller: Controller) -> web.Response:
         area, body = request.match_info["name"], await read_object(request)
         if area not in controller.document.config.areas:
@@ -110,6 +121,15 @@ class ControlRoutes:
         return web.json_response(
             await asyncio.to_thread(controller.correct_area, area, count, _caller(request))
         )
+
+
+async def _wrong_method(place: Place, request: web.Request, controller: Controller) -> web.Response:
+    allowed = ", ".join(methods_of(place))
+    raise Refused(405, f"this path takes only {allowed}", {"Allow": allowed})
+
+
+async def unknown_path(request: web.Request) -> web.Response:
+    return Refused(404, f"there is no such path; {PREFIX}/openapi.json lists them").response
 
 
 def _filled(place: Place, request: web.Request) -> Place:
