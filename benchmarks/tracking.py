@@ -1,45 +1,44 @@
 """Scores the tracker and the line counts, and prints the tables of docs/analytics.md.
 
-python -m benchmarks.tracking [--model M] [--cache DIR]
+python -m benchmarks.tracking streets|door|crowds [--model M]
 """
 
 from __future__ import annotations
 
 import argparse
-import subprocess
-import sys
-import tempfile
+import itertools
 import time
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.scenes import MIN_HEIGHTS, MODEL_HELP, model_for, print_table, scene_folder
+from benchmarks.scenes import MIN_HEIGHTS, MODEL_HELP, data_folder, model_for, print_table, scene_folder
 from hogd.analytics.lines import Line
 from hogd.analytics.regions import Regions
 from hogd.analytics.tracker import Tracker
 from hogd.analytics.zones import Zone
+from hogd.config.loading import make_stream
 from hogd.core.values import Detections, Size
+from hogd.engine.engine import Engine
+from hogd.engine.self_test import first_working_device
 from hogd.models.files import load_model
 from hogd.offline.evaluation.detection_files import Findings, read_findings
-from hogd.offline.evaluation.findings import run_tracker
+from hogd.offline.evaluation.findings import run_model, run_tracker
 from hogd.offline.evaluation.report import pair_up
 from hogd.offline.evaluation.tracking import score_tracks
 from hogd.offline.labels.labelled_set import LabelledSet
 from hogd.offline.labels.reading import read_labels
+from tests.support.door import HALF_IN_VIEW, RIGHT_COUNTS, watch_door
 from tests.support.line_counts import PETS_LINES, count_error, labelled_counts, tracked_counts
 
 Row = tuple[object, ...]
 
 
-def detections_of(model: str, scene: str, labelled: LabelledSet, cache: Path) -> Findings:
-    path = cache / f"{Path(model).stem}-{scene}.jsonl"
-    if not path.exists():
-        options = ["--model", model, "--min-height", str(MIN_HEIGHTS[scene]), "--min-score", "0", "-o", path]
-        hogd = Path(sys.executable).with_name("hogd")
-        subprocess.run([hogd, "detect", labelled.footage, *options], check=True)
-    return read_findings(path, labelled)
+def detections_of(model: str, scene: str, labelled: LabelledSet, engine: Engine) -> Findings:
+    """Not through a file, which would lose the boxes' appearance."""
+    options = {"min_height": MIN_HEIGHTS[scene], "min_score": 0.1, "track": False, "health": False}
+    return run_model(labelled, make_stream(source=str(labelled.footage), model=model, **options), engine)
 
 
 def tracking_row(labelled: LabelledSet, found: Findings, min_score: float) -> Row:
@@ -56,15 +55,26 @@ def count_rows(labelled: LabelledSet, found: Findings, min_score: float) -> Iter
     yield "sum of the differences", f"of {truth.total()}", *(f"{count_error(run, truth):.1%}" for run in runs)
 
 
-def microseconds_per_frame(people: int = 10, frames: int = 3000) -> float:
+def door_rows(model: str, engine: Engine) -> Iterator[Row]:
+    for mirrored, every in itertools.product((False, True), (1, 2)):
+        counts, first_seen = watch_door(
+            data_folder(), engine, lambda index, n=every: index % n == 0, mirrored=mirrored, model=model
+        )
+        right = [counts.pop(key, 0) for key in RIGHT_COUNTS]
+        delay = max(min((seen - moment for seen in first_seen), key=abs) for moment in HALF_IN_VIEW)
+        yield mirrored, 10 // every, *right, sum(counts.values()), len(first_seen), f"{delay:.1f}"
+
+
+def microseconds_per_frame(people: int, frames: int = 300) -> float:
     """Tracker, two lines and two zones, as processor time."""
     random, size = np.random.default_rng(0), Size(1920, 1080)
     centres, phases = random.uniform((400, 100), (1400, 800), (people, 2)), random.uniform(0, 7, (people, 1))
-    scenes = []
+    looks = np.sqrt(random.dirichlet(np.ones(48), people)).astype(np.float32)
+    scores, scenes = np.full(people, 0.9, np.float32), []
     for index in range(frames):
         corners = centres + np.sin(phases + index / 40) * (300, 60) + random.normal(0, 3, (people, 2))
         boxes = np.hstack([corners, np.tile((60, 150), (people, 1))]).astype(np.float32)
-        scenes.append(Detections(boxes, np.full(people, 0.9, np.float32), ("person",) * people))
+        scenes.append(Detections(boxes, scores, ("person",) * people, appearance=looks))
     lines = [Line(str(x), (x, 0), (x, 1)) for x in (0.4, 0.6)]
     zones = [Zone(str(x), ((x, 0.3), (x + 0.3, 0.3), (x + 0.3, 1), (x, 1))) for x in (0.1, 0.5)]
     tracker, regions = Tracker({"person": 0.5}), Regions(lines, zones)
@@ -74,11 +84,12 @@ def microseconds_per_frame(people: int = 10, frames: int = 3000) -> float:
     return (time.thread_time() - began) / frames * 1e6
 
 
-def report(pattern: str, cache: Path) -> None:
+def report_streets(pattern: str) -> None:
+    engine = Engine(first_working_device("auto"))
     models = {name: model_for(pattern, name) for name in MIN_HEIGHTS}
     min_scores = {name: load_model(model).min_score for name, model in models.items()}
     scenes = {name: read_labels(scene_folder(name)) for name in MIN_HEIGHTS}
-    own = {name: detections_of(models[name], name, labelled, cache) for name, labelled in scenes.items()}
+    own = {name: detections_of(models[name], name, labelled, engine) for name, labelled in scenes.items()}
     rows = []
     for name, labelled in scenes.items():
         published = read_findings(scene_folder(name) / "det_frcnn.txt", labelled)
@@ -89,16 +100,21 @@ def report(pattern: str, cache: Path) -> None:
         ("line", "labels: left / right", "every frame", "every second frame"),
         count_rows(scenes["PETS09-S2L1"], own["PETS09-S2L1"], min_scores["PETS09-S2L1"]),
     )
-    print(f"Ten people, two lines and two zones: {microseconds_per_frame():.0f} microseconds a frame")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("table", choices=("streets", "door", "crowds"))
     parser.add_argument("--model", default="people", help=MODEL_HELP)
-    parser.add_argument("--cache", type=Path, help="a folder that keeps the detections between runs")
     arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
-        report(arguments.model, arguments.cache or Path(scratch))
+    if arguments.table == "streets":
+        report_streets(arguments.model)
+    elif arguments.table == "door":
+        header = ("mirrored", "frames/s", "entries", "exits", "other crossings", "ids", "latest id, s")
+        print_table(header, door_rows(arguments.model, Engine(first_working_device("auto"))))
+    else:
+        rows = ((people, round(microseconds_per_frame(people))) for people in (10, 20, 200))
+        print_table(("people", "microseconds a frame"), rows)
 
 
 if __name__ == "__main__":
