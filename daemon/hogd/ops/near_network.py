@@ -46,7 +46,8 @@ class NearNetwork(Operator):
         parameters, offsets = _parameters(device, stage, plans)
         table = np.array([plan._replace(parameters_at=at) for plan, at in zip(plans, offsets, strict=True)])
         self.activations = device.allocate(4 * batch * self.frame_floats)
-        cl.enqueue_fill_buffer(device.queue(), self.activations, np.uint8(0), 0, self.activations.size).wait()
+        zero = np.zeros(1, np.uint8)
+        cl.enqueue_fill_buffer(device.queue(), self.activations, zero, 0, self.activations.size).wait()
         self.grid = Size(plans[-1].width, plans[-1].height)
         self.cells_at, self.cell_floats = plans[-1].output_at, plans[-1].outputs
 

@@ -76,8 +76,9 @@ def _adapted(stage: Stage, alarms: Iterable[Alarms], name: str, draws: RandomDra
     features, ceilings, excess = map(torch.cat, zip(*parts, strict=True))
     worst = excess.argsort(descending=True, stable=True)[:_MOST_WINDOWS]
     log.info("adapting the %s to %d windows", name, len(worst))
-    hidden = _tuned(stage, features[worst], ceilings[worst], draws)
-    return replace(stage, layers=(*stage.layers[:-2], hidden, stage.layers[-1]))
+    layers: list[Any] = list(stage.layers)
+    layers[-2] = _tuned(stage, features[worst], ceilings[worst], draws)
+    return replace(stage, layers=tuple(layers))
 
 
 def _windows(

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -19,7 +21,8 @@ class Distillation(nn.Module):
         self._teacher = teacher.requires_grad_(False).eval()
         if torch.cuda.is_available() and torch.cuda.is_bf16_supported():
             teacher.bfloat16()
-        self._patch, width = teacher.config.patch_size, teacher.config.hidden_size  # type: ignore[union-attr]
+        config: Any = teacher.config
+        self._patch, width = config.patch_size, config.hidden_size
         self._projection = nn.Sequential(nn.Linear(channels, _WIDTH), nn.GELU(), nn.Linear(_WIDTH, width))
 
     def forward(self, features: Tensor, clean: Tensor) -> Tensor:
