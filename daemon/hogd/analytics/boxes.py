@@ -21,15 +21,11 @@ def overlaps(first: Array, second: Array) -> Array:
 
 def overlap(first: Box, second: Box) -> float:
     """Intersection over union of one pair, for which NumPy is slow."""
-    shared = shared_area(first, second)
-    return shared and shared / (first[2] * first[3] + second[2] * second[3] - shared)
-
-
-def shared_area(first: Box, second: Box) -> float:
     (x0, y0, width0, height0), (x1, y1, width1, height1) = first, second
-    across = min(x0 + width0, x1 + width1) - max(x0, x1)
-    down = min(y0 + height0, y1 + height1) - max(y0, y1)
-    return across * down if across > 0 and down > 0 else 0.0
+    if not (-width1 < x1 - x0 < width0 and -height1 < y1 - y0 < height0):
+        return 0.0
+    shared = (min(x0 + width0, x1 + width1) - max(x0, x1)) * (min(y0 + height0, y1 + height1) - max(y0, y1))
+    return shared and shared / (width0 * height0 + width1 * height1 - shared)
 
 
 def covered_shares(first: Array, second: Array) -> Array:
@@ -42,7 +38,8 @@ def _areas(boxes: Array) -> Array:
 
 
 def _shared_areas(first: Array, second: Array) -> Array:
-    near = np.maximum(first[:, None, :2], second[:, :2])
-    far = np.minimum((first[:, :2] + first[:, 2:])[:, None], second[:, :2] + second[:, 2:])
-    sides = np.maximum(far - near, 0)
-    return sides[..., 0] * sides[..., 1]
+    """An axis at a time, as NumPy is slow along a last dimension of two."""
+    (x0, y0, width0, height0), (x1, y1, width1, height1) = first.T[..., None], second.T.copy()
+    across = np.minimum(x0 + width0, x1 + width1) - np.maximum(x0, x1)
+    down = np.minimum(y0 + height0, y1 + height1) - np.maximum(y0, y1)
+    return np.maximum(across, 0) * np.maximum(down, 0)

@@ -75,6 +75,8 @@ class Fixtures:
     def __init__(self) -> None:
         self._places: list[_Place] = []
         self._taken: dict[Track, _Place] = {}
+        self._searched: set[Track] = set()
+        """Since the last sweep. A crowd cannot be compared with every place in every frame."""
         self._swept = -math.inf
 
     def mark(self, seen: Iterable[Track], pts: float) -> None:
@@ -93,6 +95,9 @@ class Fixtures:
             return place
         if place:
             del self._taken[track]
+        if track in self._searched:
+            return None
+        self._searched.add(track)
         resting, walked = track.resting, track.travelled >= _WALKED
         if walked and not resting:
             return None
@@ -105,7 +110,7 @@ class Fixtures:
         return place
 
     def _sweep(self, pts: float) -> None:
-        self._swept = pts
+        self._swept, self._searched = pts, set()
         self._places = [place for place in self._places if pts - place.seen < _FORGOTTEN_AFTER]
         self._taken = {
             track: place

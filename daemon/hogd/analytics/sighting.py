@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-import math
 from bisect import bisect_left, bisect_right
 from operator import attrgetter
 
-from hogd.analytics.boxes import Box, shared_area
+import numpy as np
+
+from hogd.analytics.boxes import Box, covered_shares
 from hogd.core.values import Size
 
 _EDGE = 0.025  # of its height: a box this near to the frame's edge may be cut off by it
@@ -70,8 +71,10 @@ class Sightings:
         return self.within(x - width, x + width, y - height, y + height)
 
     def _mark_crowded(self) -> None:
-        for first in self._sorted:
-            for second in self.around(first):
-                if second is not first and (shared := shared_area(first.box, second.box)):
-                    first.crowded |= second.strong and shared > _CROWDED * math.prod(first.box[2:])
-                    second.crowded |= first.strong and shared > _CROWDED * math.prod(second.box[2:])
+        if len(self._sorted) < 2:
+            return
+        boxes = np.array([sighting.box for sighting in self._sorted], np.float32)
+        strong = [sighting.strong for sighting in self._sorted]
+        covers = (covered_shares(boxes, boxes[strong]) > _CROWDED).sum(1).tolist()
+        for sighting, count in zip(self._sorted, covers, strict=True):
+            sighting.crowded = count > sighting.strong  # a strong box covers itself

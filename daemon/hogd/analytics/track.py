@@ -37,6 +37,8 @@ class Track:
         self.from_edge = first.cut
         self.emerging = first.cut_side or first.inward != 0
         """It is new and partly out of view, so that where it came from is not known yet."""
+        self.advanced = False
+        """It has been seen to come in from the top or the bottom."""
         self.travelled = 0.0
         """The farthest that it has been from where it began, in its own heights."""
         self.fixture = False
@@ -137,5 +139,5 @@ class Track:
         advance = (motion.y.position - y) * inward + (motion.height - height) / 2
         if advance < _ADVANCED * motion.height:
             return sighting.cut_end
-        self._first = (x, y - inward * _FOUND_LATE_BY * height, height)
+        self._first, self.advanced = (x, y - inward * _FOUND_LATE_BY * height, height), True
         return False

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -25,7 +26,7 @@ _LEAST_STRONG = 0.15  # a threshold below this asks for the whole ranked list, n
 # but not for less than _LEAST_EVIDENCE.
 _CONFIRM_AFTER = 0.06
 _STEEPNESS, _STEEPNESS_FROM_EDGE = 4, 2  # newcomers are likelier at the edge than in mid-picture
-_LEAST_EVIDENCE = 0.03
+_LEAST_EVIDENCE, _LEAST_EVIDENCE_WALKING_IN = 0.03, 0.3  # false alarms do not advance into the picture
 # Seconds for which a track is waited for.
 _GRACE, _GRACE_CONFIRMED = 0.25, 0.6
 _LOST_AFTER, _LOST_AFTER_WITH_LOOK = 2.0, 3.0
@@ -144,30 +145,32 @@ class Tracker:
 
     def _associate(self, sightings: Sightings, looks: Looks, seconds: float) -> list[Pair]:
         """Moves the tracks on, and pairs them with boxes."""
-        candidates: list[Candidate] = []
+        pairs, by_motion = [], []
         for place, track in enumerate(self.tracks):
             for sighting in sightings.within(*track.motion.predict(seconds, _STRONG_GATE - LEAST_COST)):
-                if (gain := self._gain(track, sighting, looks)) > 0:
-                    candidates.append((place, sighting.row, gain))
+                if (gain := self._gain(track, sighting)) > LEAST_COST:
+                    pairs.append((track, sighting))
+                    by_motion.append((place, sighting.row, gain, 1 if track.id >= 0 else _UNCONFIRMED_SHARE))
+        candidates: list[Candidate] = [
+            (place, row, (gain - cost) * share)
+            for (place, row, gain, share), cost in zip(by_motion, looks.costs(pairs), strict=True)
+            if gain > cost
+        ]
         by_row = {sighting.row: sighting for sighting in sightings.best_first}
         return [(self.tracks[place], by_row[row]) for place, row in sorted(best_pairs(candidates).items())]
 
-    def _gain(self, track: Track, sighting: Sighting, looks: Looks) -> float:
+    def _gain(self, track: Track, sighting: Sighting) -> float:
         if sighting.strong or (track.id < 0 and sighting.cut):  # a newcomer scores low until all in view
             gain = _STRONG_GATE
         elif self._pts - track.seen <= _WEAK_WITHIN:
             gain = _WEAK_GATE
         else:
-            return 0.0
-        gain -= track.motion.cost(sighting)
-        if gain <= LEAST_COST:
-            return 0.0
+            return -math.inf
         if track.label != sighting.label:
             if overlap(track.box_in(0), sighting.box) < _OTHER_CLASS_OVERLAP:
-                return 0.0
+                return -math.inf
             gain -= _OTHER_CLASS_COST
-        gain -= looks.cost(track, sighting)
-        return gain if track.id >= 0 else gain * _UNCONFIRMED_SHARE
+        return gain - track.motion.cost(sighting)
 
     def _start_tracks(self, sightings: Sightings, pairs: list[Pair], pts: float, frame: int) -> list[Pair]:
         """At the frame's edge a weak box starts one too, so that lines see where a newcomer came from."""
@@ -187,7 +190,8 @@ class Tracker:
         threshold = self._thresholds[track.latest.label].strong
         sureness = (track.score - threshold) / (1 - threshold) if track.score < 1 else 1
         steepness = _STEEPNESS_FROM_EDGE if track.from_edge else _STEEPNESS
-        track.evidence += seconds * max(sureness**steepness, _LEAST_EVIDENCE)
+        least = _LEAST_EVIDENCE_WALKING_IN if track.advanced else _LEAST_EVIDENCE
+        track.evidence += seconds * max(sureness**steepness, least)
         if track.evidence >= _CONFIRM_AFTER - _ROUNDING:
             track.id = self._last_id = self._last_id + 1
 
