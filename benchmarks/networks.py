@@ -1,6 +1,6 @@
 """YOLOX-nano in hogd beside a plain ONNX Runtime script: accuracy, cost, tiles, and the pupil it teaches.
 
-python benchmarks/networks.py [accuracy] [cost] [tiles] [teaching]
+python benchmarks/networks.py [accuracy] [cost] [work] [tiles] [teaching]
 """
 
 import argparse
@@ -95,7 +95,19 @@ def accuracy(scratch: Path) -> Iterator[Sequence[str]]:
 
 def cost(scratch: Path) -> Iterator[Sequence[str]]:
     yield "ms a frame", "plain script", "hogd", "ratio"
-    script, detector, engine = PlainScript(), hogd.Detector(MODEL), Engine(first_working_device("auto"))
+    yield from timings(scratch, None, time.perf_counter)
+
+
+def work(scratch: Path) -> Iterator[Sequence[str]]:
+    """With the network on one thread, so that neither spinning nor other programs count."""
+    yield "CPU ms a frame", "plain script", "hogd", "ratio"
+    cv2.setNumThreads(1)
+    yield from timings(scratch, 1, time.process_time)
+
+
+def timings(scratch: Path, threads: int | None, clock: Callable[[], float]) -> Iterator[Sequence[str]]:
+    script, detector = PlainScript(threads or 0), hogd.Detector(MODEL, onnx={"threads": threads})
+    engine = Engine(first_working_device("auto"))
     for name in SETS:
         images = [
             cv2.imread(path) for path in sorted((data_folder() / "stills" / name).glob("*.jpg"))[:TIMED]
@@ -103,6 +115,7 @@ def cost(scratch: Path) -> Iterator[Sequence[str]]:
         yield (
             f"{name}, one call each",
             *compared(
+                clock,
                 lambda images=images: map(script.detect, images),
                 lambda images=images: map(detector.detect, images),
             ),
@@ -114,12 +127,15 @@ def cost(scratch: Path) -> Iterator[Sequence[str]]:
             for picture in itertools.islice(pets(), TIMED):
                 video.mux(track.encode(av.VideoFrame.from_ndarray(cv2.resize(picture, size), "bgr24")))
             video.mux(track.encode())
-        config = make_stream(source=str(path), model=str(MODEL), track=False, health=False)
+        config = make_stream(
+            source=str(path), model=str(MODEL), onnx={"threads": threads}, track=False, health=False
+        )
         with av.open(path) as video, open_source(config) as source:
             decoded, frames = list(video.decode(video=0)), list(source.frames())
         yield (
             f"decoded video, {size[0]}x{size[1]}",
             *compared(
+                clock,
                 lambda decoded=decoded: (
                     script.detect(frame.to_ndarray(format="bgr24")) for frame in decoded
                 ),
@@ -130,15 +146,15 @@ def cost(scratch: Path) -> Iterator[Sequence[str]]:
         )
 
 
-def compared(*sides: Callable[[], Iterator[Any]]) -> list[str]:
+def compared(clock: Callable[[], float], *sides: Callable[[], Iterator[Any]]) -> list[str]:
     """Medians of passes that take turns, after one to warm up."""
     times: list[list[float]] = [[] for _ in sides]
     for _ in range(6):
         for side, taken in zip(sides, times, strict=True):
             time.sleep(0.1)  # The script's threads spin on after its last frame.
-            began = time.perf_counter()
+            began = clock()
             counts = list(map(len, side()))
-            taken.append(1000 * (time.perf_counter() - began) / len(counts))
+            taken.append(1000 * (clock() - began) / len(counts))
             if not any(counts):
                 raise SystemExit("one side found nothing, so its time would mean nothing")
     theirs, ours = (statistics.median(taken[1:]) for taken in times)
@@ -195,7 +211,7 @@ def teaching(scratch: Path) -> Iterator[Sequence[str]]:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (accuracy, cost, tiles, teaching)}
+    parts = {part.__name__: part for part in (accuracy, cost, work, tiles, teaching)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=", ".join(parts))
     for name in parser.parse_args().parts or parts:

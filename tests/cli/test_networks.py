@@ -8,7 +8,7 @@ import pytest
 from tests.support.commands import run_hogd
 from tests.support.networks import network, scene
 
-EXPLAINED = ("--onnx", "names=cup, plate", "--onnx", "provider=cpu")
+EXPLAINED = ("--onnx", "names=cup\r\nplate\r\n", "--onnx", "provider=cpu")
 
 
 @pytest.fixture
@@ -24,7 +24,9 @@ def test_detect(folder):
     assert refused.status == 2 and "--onnx names=" in refused.errors and refused.errors.count("\n") == 1
 
     options = ("--model", "net.onnx", *EXPLAINED)
-    (message,) = map(json.loads, run_hogd("detect", "1.png", *options).output.splitlines())
+    outcome = run_hogd("detect", "1.png", *options)
+    assert "2 detections (1 'cup', 1 'plate')" in outcome.errors
+    (message,) = map(json.loads, outcome.output.splitlines())
     assert [found["label"] for found in message["detections"]] == ["cup", "plate"]
     (entry,) = json.loads(
         run_hogd("detect", "1.png", *options, "--labels", "plate", "--format", "coco").output

@@ -11,8 +11,9 @@ import onnx
 import pytest
 
 import hogd
+from hogd.config.loading import make_stream
 from hogd.engine.kinds import load_any_model
-from tests.support.networks import ULTRALYTICS, constant_network, network, scene
+from tests.support.networks import SCORE, ULTRALYTICS, constant_network, network, scene
 
 TABLE = np.zeros((1, 6, 84))
 TABLE[0, :, 0] = [32, 32, 20, 10, 0.1, 0.6]
@@ -36,6 +37,8 @@ def with_external_data(path, location="weights.bin"):
         (lambda content: b"<!DOCTYPE html>\n<title>Sign in</title>", "not ONNX"),
         (lambda content: b"version https://git-lfs.github.com/spec/v1\n", "Git LFS pointer"),
         (lambda content: content.replace(b"ArgMax", b"ArgMix"), "ONNX Runtime refuses it.*ArgMix"),
+        (lambda content: b"\x08\x63" + content[2:], r"refuses it: [^(]*Unsupported model IR version: 99"),
+        (lambda content: content.replace(np.float32(SCORE).tobytes(), b"\xff" * 4), "weights are damaged"),
     ],
 )
 def test_a_damaged_file_is_named(tmp_path, capfd, damage, message):
@@ -44,6 +47,23 @@ def test_a_damaged_file_is_named(tmp_path, capfd, damage, message):
     with pytest.raises(hogd.InputError, match=f"net.onnx: .*{message}"):
         hogd.Detector(path)
     assert not capfd.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("name", "advice"),
+    [
+        ("best.pt", "export it to ONNX"),
+        ("net.onnx.1", "must end in .onnx"),
+        ("https://huggingface.co/shop/shelves/blob/v2/onnx/net.onnx", "hf://shop/shelves@v2/onnx/net.onnx$"),
+        ("https://example.org/net.onnx", "download it"),
+    ],
+)
+def test_a_network_in_another_form_or_place_gets_advice(tmp_path, monkeypatch, name, advice):
+    monkeypatch.chdir(tmp_path)
+    if "/" not in name:
+        network(tmp_path / "net.onnx").rename(name)
+    with pytest.raises(hogd.InputError, match=advice):
+        load_any_model(make_stream(source="gate.mp4", model=name).model[0])
 
 
 def test_external_data_must_be_in_the_folder(tmp_path):
@@ -115,7 +135,7 @@ def hub(folder):
             self.send_header("X-Repo-Commit", "1" * 40)
             self.send_header("ETag", f'"{hashlib.sha1(content).hexdigest()}"')
             self.send_header("Content-Length", str(len(content)))
-            if not content:
+            if not content and "config" not in self.path:  # A mirror leaves this header out.
                 self.send_header("X-Error-Code", "EntryNotFound")
             self.end_headers()
             return content
@@ -155,5 +175,5 @@ for name in sys.argv[1:]:
     with hub(tmp_path / "repository") as endpoint:
         found, missing, malformed = load(endpoint, "onnx/net.onnx", "other.onnx", "")
     assert [found] == load(endpoint, "onnx/net.onnx") == ["('red', 'blue')"]
-    assert missing.startswith("cannot load the model hf://shop/shelves/other.onnx: 404")
+    assert missing.startswith("cannot load the model hf://shop/shelves/other.onnx: the hub has no such file")
     assert malformed.endswith("write it as hf://OWNER/REPO/FILE.onnx")

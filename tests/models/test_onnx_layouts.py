@@ -117,6 +117,8 @@ def test_an_ambiguous_file_is_refused_until_it_is_explained(tmp_path, layout, cl
         ((1, 100, 86), {}, {}, "cannot be told"),
         ((1, 100, 86), {}, {"layout": "detr"}, "do not fit the layout detr"),
         ((1, 9, 84), {}, {"names": "a,b"}, "5 classes, but there are 2 names"),
+        ((1, 252, 85), {}, {"layout": "yolov8"}, "as yolov8 they would hold 248 classes.*layout=yolov5"),
+        ((1, 6, 84), ULTRALYTICS, {"rename": "Blue:car"}, "did you mean 'blue'"),
         ((1, 9, 84), {}, {"size": 640}, "`size` cannot be 640x640"),
         ((1, 9, 84), {}, {"layuot": "yolox"}, "layuot.*layout"),
     ],
@@ -134,11 +136,27 @@ def test_as_many_cells_as_values_confuse_nothing(tmp_path, layout):
     )
 
 
-def test_masks_after_the_classes_are_no_classes(tmp_path):
-    table = np.zeros((1, 4 + 2 + 32, 84))
-    table[0, :, 0] = [32, 32, 20, 10, 0.1, 0.6, *[0.99] * 32]
-    path = constant_network(tmp_path / "net.onnx", {"output0": table}, ULTRALYTICS | {"task": "segment"})
-    found = hogd.Detector(path).detect(scene((64, 64)))
+CENTRED, CLASSES, WEIGHTS, MASKS = [32, 32, 20, 10], [0.1, 0.6], [0.99] * 32, np.zeros((1, 32, 16, 16))
+NAMES = {"names": ULTRALYTICS["names"]}
+
+
+def rows(count, *values):
+    return np.pad([[np.concatenate(values)]], [(0, 0), (0, count - 1), (0, 0)])
+
+
+@pytest.mark.parametrize(
+    ("outputs", "metadata"),
+    [
+        ({"table": rows(84, CENTRED, CLASSES, [0.99] * 51).swapaxes(1, 2)}, ULTRALYTICS | {"task": "pose"}),
+        ({"table": rows(84, CENTRED, CLASSES, WEIGHTS).swapaxes(1, 2), "masks": MASKS}, NAMES),
+        ({"table": rows(252, CENTRED, [1], CLASSES, WEIGHTS), "masks": MASKS}, NAMES),
+        ({"grid": np.zeros((1, 3, 8, 8, 7)), "table": rows(252, CENTRED, [1], CLASSES)}, NAMES),
+        ({"table": rows(84, np.divide(CENTRED, 64), CLASSES).swapaxes(1, 2)}, ULTRALYTICS),
+    ],
+    ids=["key points", "yolov8 masks", "yolov5 masks", "raw grid first", "boxes in fractions"],
+)
+def test_less_usual_exports(tmp_path, outputs, metadata):
+    found = hogd.Detector(constant_network(tmp_path / "net.onnx", outputs, metadata)).detect(scene((64, 64)))
     assert found.labels == ("blue",)
     np.testing.assert_allclose(found.boxes, [[22, 27, 20, 10]], atol=0.01)
 

@@ -8,6 +8,7 @@ import signal
 import sys
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -27,6 +28,7 @@ log = logging.getLogger(__name__)
 
 _MOST_DECODER_THREADS = 8
 _SECONDS_BETWEEN_LINES = 10
+_CLASSES_SHOWN = 6
 
 
 @click.command()
@@ -156,10 +158,18 @@ def _counted(count: int, noun: str) -> str:
     return f"{count} {noun}{'' if count == 1 else 's'}"
 
 
+def _classes(labels: Counter[str]) -> str:
+    """What a network calls the objects is the first thing that its user needs to know."""
+    if set(labels) <= {"person"}:
+        return ""
+    commonest = [f"{count} {label!r}" for label, count in labels.most_common(_CLASSES_SHOWN)]
+    return f" ({', '.join(commonest)}{', ...' if len(labels) > _CLASSES_SHOWN else ''})"
+
+
 def _report(summary: Summary, seconds: float) -> None:
     parts = [
         f"{_counted(summary.analysed, 'frame')} in {seconds:.1f} s",
-        _counted(summary.detections, "detection"),
+        _counted(summary.labels.total(), "detection") + _classes(summary.labels),
     ]
     parts += [_counted(summary.events, "event")] if summary.events else []
     parts += [f"{summary.dropped} dropped to keep up with the camera"] if summary.dropped else []

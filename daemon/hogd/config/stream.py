@@ -29,7 +29,7 @@ _RECORDING_SUFFIXES = (".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi")
 
 def _resolve_model(name_or_path: str, info: ValidationInfo) -> str:
     """A path is made absolute, or `./people` would turn into the bundled name."""
-    if name_or_path.startswith(HUB_SCHEME):
+    if name_or_path.startswith((HUB_SCHEME, "http://", "https://")):
         return name_or_path
     path = resolve_path(name_or_path, info)
     is_path = "/" in name_or_path or path.suffix or path.is_file()

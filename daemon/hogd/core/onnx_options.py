@@ -17,9 +17,9 @@ LayoutName = Literal["yolox", "yolox-decoded", "yolov5", "yolov8", "end-to-end",
 
 
 def _listed(given: Any) -> Any:
-    """`a, b` is a list too, as on the command line."""
+    """`a, b` is a list too, as on the command line, and so are the lines of a text."""
     if isinstance(given, str):
-        return [part.strip() for part in given.strip("[]{} ").split(",") if part.strip()]
+        return [part.strip() for part in re.split("[,\n]", given.strip("[]{} \ufeff")) if part.strip()]
     return [given] if isinstance(given, int | float) else given
 
 

@@ -21,6 +21,7 @@ from hogd.engine.settings import DetectorSettings
 from hogd.models.files import locate
 from hogd.models.model import Model
 from hogd.models.onnx.files import download
+from hogd.models.onnx.near_misses import refuse_other_network, refuse_web_address
 
 _HOG = HogKind()
 _BUILT_IN: tuple[DetectorKind, ...] = (_HOG, OnnxKind())
@@ -32,11 +33,16 @@ _loading = threading.Lock()
 
 def load_any_model(name_or_path: str | Path, **sections: object) -> Model:
     """An unchanged file with equal options gives the same object. HOG takes any unclaimed suffix."""
+    refuse_web_address(str(name_or_path))
     path = download(str(name_or_path)) if str(name_or_path).startswith(HUB_SCHEME) else locate(name_or_path)
     kind = _kind_of_file(path)
     options = sections.get(kind.suffix.removeprefix("."))
     if kind is _HOG:
-        return kind.load(path, options)
+        try:
+            return kind.load(path, options)
+        except InputError:
+            refuse_other_network(path)
+            raise
     try:
         status = path.stat()
         key = (path.resolve(), status.st_ino, status.st_size, status.st_mtime_ns, repr(options))

@@ -5,9 +5,10 @@ from __future__ import annotations
 import heapq
 import sys
 import threading
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import BinaryIO
 
@@ -39,7 +40,8 @@ class Summary:
     analysed: int = 0
     dropped: int = 0
     overflowed: int = 0
-    detections: int = 0
+    labels: Counter[str] = field(default_factory=Counter)
+    """How many detections there are of each class."""
     events: int = 0
 
 
@@ -190,5 +192,5 @@ def _count(summary: Summary, analysed: Analysed, dropped: int) -> None:
     summary.analysed += 1
     summary.dropped = dropped
     summary.overflowed += analysed.detections.overflow
-    summary.detections += len(analysed.detections)
+    summary.labels.update(analysed.detections.labels)
     summary.events += len(analysed.events)

@@ -9,9 +9,10 @@ import json
 import os
 import re
 from collections.abc import Iterator
+from http import HTTPStatus
 from pathlib import Path, PurePosixPath
 from types import ModuleType
-from typing import Any
+from typing import Any, TypeVar
 
 from hogd.core.errors import InputError
 from hogd.core.memory_limits import require_memory
@@ -23,6 +24,7 @@ SIDE_FILES = ("config.json", "preprocessor_config.json")
 
 _COPIES_WHILE_LOADING = 2
 _HUB_NAME = re.compile(r"hf://(?P<repo>[^/@]+/[^/@]+)(?:@(?P<revision>[^/]+))?/(?P<file>.+\.(?i:onnx))")
+_AnyPath = TypeVar("_AnyPath", Path, PurePosixPath)
 
 
 def extra_module(name: str) -> ModuleType:
@@ -42,23 +44,40 @@ def download(name: str) -> Path:
     hub = extra_module("huggingface_hub")
     fetch = functools.partial(hub.hf_hub_download, parts["repo"], revision=parts["revision"])
 
-    def cached_or_fetched(file: str, *side_files: str) -> Path:
+    def cached_or_fetched(file: PurePosixPath, *optional: PurePosixPath) -> Path:
         with contextlib.suppress(hub.errors.LocalEntryNotFoundError):
-            return Path(fetch(file, local_files_only=True))
-        _check_size(fetch(file, dry_run=True).file_size or 0)
-        for name in side_files:
-            with contextlib.suppress(hub.errors.RemoteEntryNotFoundError):
-                fetch(name)
-        return Path(fetch(file))
+            return Path(fetch(str(file), local_files_only=True))
+        _check_size(fetch(str(file), dry_run=True).file_size or 0)
+        for side in optional:  # First, so that a cached network never lacks them.
+            try:
+                fetch(str(side))
+            except Exception as error:
+                if not _is_not_found(error):
+                    raise
+        return Path(fetch(str(file)))
 
+    network = PurePosixPath(parts["file"])
     try:
-        path = cached_or_fetched(parts["file"], *SIDE_FILES)
+        path = cached_or_fetched(network, *(each for side in SIDE_FILES for each in _places(network, side)))
         for location in _external_locations(path):
-            cached_or_fetched(str(PurePosixPath(parts["file"]).parent / location))
+            cached_or_fetched(network.parent / location)
     except Exception as error:  # The hub's errors have no common base.
-        cause = " ".join(str(error).split())
+        missing = _is_not_found(error)
+        cause = "the hub has no such file, or lacks its weights" if missing else " ".join(str(error).split())
         raise InputError(f"cannot load the model {name}: {cause}") from None
     return path
+
+
+def _is_not_found(error: BaseException | None) -> bool:
+    """A mirror's 404 lacks the hub's own header, and the client wraps it as a failure to connect."""
+    status = getattr(getattr(error, "response", None), "status_code", None)
+    return error is not None and (status == HTTPStatus.NOT_FOUND or _is_not_found(error.__cause__))
+
+
+def _places(network: _AnyPath, name: str) -> list[_AnyPath]:
+    """Where a side file may be. The hub's repositories keep their networks in a folder `onnx`."""
+    folder = network.parent
+    return [folder / name, folder.parent / name] if folder.name == "onnx" else [folder / name]
 
 
 def checked_files(path: Path) -> list[Path]:
@@ -77,9 +96,8 @@ def checked_files(path: Path) -> list[Path]:
 
 
 def side_file(path: Path, name: str) -> dict[str, Any]:
-    """Empty if there is none. The hub's repositories keep their networks in a folder `onnx`."""
-    folders = [path.parent, path.parent.parent] if path.parent.name == "onnx" else [path.parent]
-    for file in (folder / name for folder in folders if (folder / name).is_file()):
+    """Empty if there is none."""
+    for file in filter(Path.is_file, _places(path, name)):
         try:
             content = json.loads(file.read_bytes())
         except ValueError as error:

@@ -72,8 +72,9 @@ def grid_cells(size: Size, count: int) -> Floats | None:
     return None
 
 
-def first_output(outputs: Outputs) -> NDArray[Any]:
-    return np.asarray(next(iter(outputs.values()))[0], np.float32)
+def table_of(outputs: Outputs) -> NDArray[Any]:
+    """The first with rows and columns. Others may be raw grids, or masks."""
+    return np.asarray(next(array for array in outputs.values() if array.ndim == 3)[0], np.float32)
 
 
 def logits_and_boxes(outputs: Outputs) -> tuple[Floats, Floats] | None:
@@ -90,7 +91,8 @@ def logits_and_boxes(outputs: Outputs) -> tuple[Floats, Floats] | None:
 
 def read_grid(outputs: Outputs, size: Size, classes: int, lowest: float) -> Candidates:
     """YOLOX: for each cell, four deltas, the objectness and the classes' probabilities."""
-    table, cells = first_output(outputs), grid_cells(size, len(first_output(outputs)))
+    table = table_of(outputs)
+    cells = grid_cells(size, len(table))
     assert cells is not None
     rows, scores, best = _with_objectness(table, classes, lowest)
     return Candidates(cells[rows], table[rows, :4], scores, best)
@@ -98,7 +100,7 @@ def read_grid(outputs: Outputs, size: Size, classes: int, lowest: float) -> Cand
 
 def read_objectness(outputs: Outputs, size: Size, classes: int, lowest: float) -> Candidates:
     """YOLOv5: centre, size, the objectness and the classes' probabilities."""
-    table = first_output(outputs)
+    table = table_of(outputs)
     rows, scores, best = _with_objectness(table, classes, lowest)
     return _decoded(_corners(table[rows, :4]), scores, best)
 
@@ -107,7 +109,7 @@ def read_classes(
     outputs: Outputs, size: Size, classes: int, lowest: float, *, columns: bool, fractions: bool = False
 ) -> Candidates:
     """YOLOv8: centre, size and the classes' probabilities. Masks or key points may follow."""
-    table = first_output(outputs).T if columns else first_output(outputs)
+    table = table_of(outputs).T if columns else table_of(outputs)
     rows, scores, best = _best(table[:, 4 : 4 + classes], lowest)
     return _decoded(_corners(table[rows, :4], size if fractions else None), scores, best)
 
@@ -116,7 +118,7 @@ def read_objects(
     outputs: Outputs, size: Size, classes: int, lowest: float, *, fractions: bool = False
 ) -> Candidates:
     """Corners, score and class. With `fractions`, a centre and size in 0..1 in place of the corners."""
-    table = first_output(outputs)
+    table = table_of(outputs)
     table = table[table[:, 4] >= lowest]
     return _decoded(_corners(table[:, :4], size) if fractions else table[:, :4], table[:, 4], table[:, 5])
 

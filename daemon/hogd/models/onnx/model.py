@@ -89,7 +89,16 @@ class OnnxModel(Model):
             began = time.perf_counter()
             outputs = self.session.run(blank)
             seconds.append(time.perf_counter() - began)
+        # A sound network may divide by a blank picture's contrast.
+        noise = np.random.default_rng(0).random(blank.shape, np.float32)
+        if _has_nan(outputs) and _has_nan(self.session.run(noise)):
+            raise InputError("its outputs are not numbers (NaN), so its weights are damaged")
         return outputs, min(seconds)
+
+
+def _has_nan(outputs: Outputs) -> bool:
+    arrays = (each for each in outputs.values() if isinstance(each, np.ndarray) and each.dtype.kind == "f")
+    return any(np.isnan(array).any() for array in arrays)
 
 
 def _input_size(session: Session, options: OnnxOptions) -> Size:

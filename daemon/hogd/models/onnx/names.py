@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import difflib
 import logging
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -65,5 +66,7 @@ def class_names(given: Sequence[str] | None, classes: int | None, path: Path) ->
 def renamed(names: tuple[str, ...], new_names: Mapping[str, str]) -> tuple[str, ...]:
     for old in new_names:
         if old not in names:
-            raise InputError(f"`rename` has {old!r}, but its classes are {', '.join(filter(None, names))}")
+            near = difflib.get_close_matches(old.lower(), names, 1, 0.75)
+            hint = f"did you mean {near[0]!r}?" if near else f"they are {', '.join(filter(None, names))}"
+            raise InputError(f"`rename` has {old!r}, which is none of its classes; {hint}")
     return tuple(new_names.get(name, name) for name in names)

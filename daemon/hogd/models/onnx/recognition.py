@@ -11,7 +11,7 @@ import numpy as np
 from hogd.core.errors import InputError
 from hogd.core.values import Floats, Size
 from hogd.models.onnx import layouts
-from hogd.models.onnx.layouts import LAYOUTS, Reader, first_output, grid_cells, logits_and_boxes
+from hogd.models.onnx.layouts import LAYOUTS, Reader, grid_cells, logits_and_boxes, table_of
 from hogd.models.onnx.session import Outputs
 
 _COCO, _COCO_IDS = 80, 91
@@ -46,7 +46,12 @@ def recognise(
         own = sorted((each for each in readings if each.layout == wanted), key=lambda each: not each.likely)
         if not own:
             raise InputError(f"they do not fit the layout {wanted}" + _advice(readings))
-        return next((each for each in own if each.classes in (names or _COCO, None)), own[0])
+        if fitting := [each for each in own if each.classes in (names or _COCO, None)]:
+            return fitting[0]
+        better = [each for each in readings if each.likely and each.classes == (names or _COCO)]
+        if better and own[0].classes != (names or _COCO_IDS):
+            raise InputError(f"as {wanted} they would hold {own[0].classes} classes" + _advice(better))
+        return own[0]
     likely = [each for each in readings if each.likely]
     likely = [each for each in likely if each.classes in (names or _COCO, None)] or likely
     if len(likely) != 1:
@@ -72,8 +77,14 @@ def _readings(outputs: Outputs, size: Size, facts: Mapping[str, str], names: int
         shape = outputs["scores"].shape
         if len(shape) == 2 and outputs["labels"].shape == shape and outputs["boxes"].shape == (*shape, 4):
             yield Reading("rt-detr", layouts.read_lists, None, "orig_target_sizes" in facts["inputs"])
-    elif next(iter(outputs.values())).ndim == 3:
-        yield from _of_table(first_output(outputs), size, facts, names)
+    elif any(array.ndim == 3 and len(array) for array in outputs.values()):
+        yield from _of_table(table_of(outputs), size, facts, names, _mask_values(outputs, size))
+
+
+def _mask_values(outputs: Outputs, size: Size) -> int:
+    """A YOLO that segments gives masks at a quarter of the size, and a weight for each after the classes."""
+    quarter = (size.height // 4, size.width // 4)
+    return next((array.shape[1] for array in outputs.values() if array.shape[2:] == quarter), 0)
 
 
 def _of_queries(logits: Floats, facts: Mapping[str, str]) -> Iterator[Reading]:
@@ -89,9 +100,11 @@ def _of_queries(logits: Floats, facts: Mapping[str, str]) -> Iterator[Reading]:
     yield Reading("rt-detr", partial(layouts.read_queries, softmax=False), columns, sigmoid)
 
 
-def _of_table(table: Floats, size: Size, facts: Mapping[str, str], names: int | None) -> Iterator[Reading]:
+def _of_table(
+    table: Floats, size: Size, facts: Mapping[str, str], names: int | None, masks: int
+) -> Iterator[Reading]:
     rows, columns = table.shape
-    # Ultralytics says what it exported, and only its files have masks or key points after the classes.
+    # Ultralytics says what it exported, and only its files have key points after the classes.
     more = names if facts.get("task") in ("segment", "pose") else None
     rt_detr = "rtdetr" in (facts.get("head", "") + facts.get("description", "")).lower().replace("-", "")
     finished = facts.get("end2end") == "True" or "'nms': True" in facts.get("args", "")
@@ -103,18 +116,18 @@ def _of_table(table: Floats, size: Size, facts: Mapping[str, str], names: int | 
 
     by_columns = grid_cells(size, columns) is not None or (rows == 4 + classes and columns != 6)
     by_columns = by_columns and not ((one_a_cell or three_a_cell) and columns == 5 + classes)
-    if columns and rows > 4:
-        read = partial(layouts.read_classes, columns=True)
-        yield Reading("yolov8", read, more or rows - 4, by_columns and not (finished or rt_detr))
+    if columns and rows > 4 + masks:
+        read = partial(layouts.read_classes, columns=True, fractions=_in_fractions(table[:4]))
+        yield Reading("yolov8", read, more or rows - 4 - masks, by_columns and not (finished or rt_detr))
     if columns <= 4:
         return
     largest = np.abs(np.nan_to_num(table[:, :4])).max(initial=0)
-    fractions = 0 < largest < _LARGEST_FRACTION
+    fractions = _in_fractions(table[:, :4])
     listed = (columns == 6 or (finished and columns > 6)) and not (one_a_cell or three_a_cell)
     listed = listed and bool(np.all(table[:, 5] % 1 == 0))
     other = by_columns or listed
 
-    if columns > 5:
+    if columns > 5 + masks:
         unmarked = one_a_cell and not (ultralytics or by_columns)
         if one_a_cell:
             yield Reading("yolox", layouts.read_grid, columns - 5, unmarked and largest < _LARGEST_DELTA)
@@ -122,7 +135,7 @@ def _of_table(table: Floats, size: Size, facts: Mapping[str, str], names: int | 
         decoded = unmarked and largest >= _LARGEST_DELTA
         yield Reading("yolox-decoded", layouts.read_objectness, columns - 5, decoded)
         expected = decoded or ((three_a_cell or (yolov5 and not one_a_cell)) and not (other or fractions))
-        yield Reading("yolov5", layouts.read_objectness, columns - 5, expected)
+        yield Reading("yolov5", layouts.read_objectness, columns - 5 - masks, expected)
     if listed:
         pixels = finished or ultralytics or not fractions
         yield Reading("end-to-end", layouts.read_objects, None, pixels and not rt_detr)
@@ -132,3 +145,8 @@ def _of_table(table: Floats, size: Size, facts: Mapping[str, str], names: int | 
     queries = rt_detr or (fractions and columns == 4 + _COCO and not one_a_cell)
     read = partial(layouts.read_classes, columns=False, fractions=True)
     yield Reading("rt-detr", read, columns - 4, queries and not other)
+
+
+def _in_fractions(boxes: Floats) -> bool:
+    """Of the input's sides, as RT-DETR gives them, and YOLOs that were converted from TensorFlow Lite."""
+    return bool(0 < np.abs(np.nan_to_num(boxes)).max(initial=0) < _LARGEST_FRACTION)

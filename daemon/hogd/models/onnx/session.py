@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +29,7 @@ _ONLY_BY_NAME = ("Azure", "Tensorrt", "NvTensorRTRTX")
 """The first calls a remote service. The others compile for minutes, and need libraries of their own."""
 _MOST_THREADS = 8
 _FATAL = 4
+_PLACE_IN_SOURCE = re.compile(r"\S+\.(?:cc|cpp|h):\d+ [^()]*\([^()]*\)(?: const)?")
 
 
 class Session:
@@ -132,4 +134,4 @@ def _shown(shape: Any) -> str:
 
 
 def _cause(error: Exception) -> str:
-    return " ".join(str(error).rpartition(" : ")[2].split())[:400]
+    return " ".join(_PLACE_IN_SOURCE.sub("", str(error).rpartition(" : ")[2]).split())[:400]
