@@ -3,7 +3,7 @@
 #
 # Runs the demo and the kernels' tests, or COMMAND, on aarch64 Debian with Debian's PoCL, under qemu.
 # FOLDER takes that system (1 GB) and its compiled kernels, and is used again by the next run.
-# Needs mmdebstrap, qemu-user-static, iproute2, and Linux 6.7, from which a namespace has its own binfmt_misc.
+# Run it as root. It needs Debian's mmdebstrap, qemu-user-static, busybox-static and iproute2.
 set -euo pipefail
 
 SUITE=trixie
@@ -20,10 +20,24 @@ site=$root/usr/local/lib/python$PYTHON/dist-packages
 shift
 cd "$(dirname "$0")/.."
 
+# Each program becomes a script that starts it under qemu, which leaves the host's binfmt_misc alone.
+emulate_programs() {
+    mkdir "$root/emulated"
+    cp /usr/bin/qemu-aarch64-static "$root/qemu"
+    cp /bin/busybox "$root"
+    find "$root"/usr/{bin,sbin} -type f | while read -r program; do
+        cmp --quiet --bytes 4 "$program" "$root/qemu" || continue
+        mv "$program" "$root/emulated"
+        printf '#!/busybox sh\nexec /qemu -cpu cortex-a72 -0 "$0" /emulated/%q "$@"\n' "${program##*/}" > "$program"
+        chmod +x "$program"
+    done
+}
+
 # Packages are only unpacked, and by the host's tools, as all that is emulated is slow.
 make_root() {
     rm -rf "$root"
-    mmdebstrap --quiet --mode=chrootless --variant=extract --arch=arm64 --include=$PACKAGES $SUITE "$root"
+    mmdebstrap --quiet --skip=check/qemu --variant=extract --arch=arm64 --include=$PACKAGES $SUITE "$root"
+    emulate_programs
     echo '127.0.0.1 localhost' > "$root/etc/hosts"
     # pip judges markers by the host, so it must not see what is for x86-64 alone.
     sed -nE '/^dependencies/,/^]/ {/x86_64/d; s/^ *"([^"]+)".*/\1/p}' pyproject.toml |
@@ -40,15 +54,12 @@ install_hogd() {
     python3 -m pip install --quiet --no-compile --no-deps --upgrade --target "$site" .
 }
 
-# The host's binfmt_misc is left alone, and the only network is a loopback of its own.
+# The only network is a loopback of its own.
 on_arm() {
-    unshare --map-root-user --mount --net sh -ec '
+    unshare --mount --net sh -ec '
         ip link set lo up
-        mount -t binfmt_misc none /proc/sys/fs/binfmt_misc
-        cat /usr/lib/binfmt.d/qemu-aarch64.conf > /proc/sys/fs/binfmt_misc/register
         for folder in dev proc sys; do mount --rbind /$folder "$0/$folder"; done
-        exec env -i HOME=/root LANG=C.UTF-8 PATH=/usr/sbin:/usr/bin QEMU_CPU=cortex-a72 \
-            unshare --root "$0" --wd /hogd "$@"' "$root" "$@"
+        exec env -i HOME=/root LANG=C.UTF-8 PATH=/usr/sbin:/usr/bin unshare --root "$0" --wd /hogd "$@"' "$root" "$@"
 }
 
 [ -d "$root/hogd" ] || make_root
