@@ -58,7 +58,7 @@ def test_a_fault_is_given_with_its_line_and_key(refuse, line, message):
         (DOOR + "publish:\n  curve:", "5: publish.curve.secret_key: is required"),
         (DOOR + "web:\n  bind: 0.0.0.0:8080", "5: web.bind: is open to the network"),
     ],
-    ids=range(15),
+    ids=range(14),
 )
 def test_faults_of_structure(refuse, text, message):
     assert refuse(text).startswith(message)

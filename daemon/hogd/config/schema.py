@@ -67,7 +67,10 @@ class _AsTyped(GenerateJsonSchema):
     def function_before_schema(self, schema: Any) -> Rules:
         """Such a validator reads further spellings, such as one item in place of a list."""
         rules = super().function_before_schema(schema)
-        if schema["schema"]["type"] in ("model", "model-fields", "literal"):
+        inner = schema["schema"]
+        while inner["type"] == "function-before":
+            inner = inner["schema"]
+        if inner["type"] in ("model", "model-fields", "literal"):
             return rules
         return self.get_flattened_anyof([rules, {"type": ["string", "number", "null"]}])
 
