@@ -1,14 +1,17 @@
 """Networks in the engine: colour from video, suppression, tiles, the motion gate, and HOG beside them."""
 
+import json
 from types import SimpleNamespace
 
 import av
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import hogd
+from hogd.analytics.boxes import overlaps
 from hogd.capture.sources import open_source
 from hogd.config.loading import make_stream
 from hogd.core.values import Focus, Frame, Size
@@ -184,3 +187,17 @@ def test_masked_tiles_are_not_run(model, runs):
     )
     assert len(found) == 1
     assert len(runs) < len(tiles_for(model, DetectorSettings((model,), min_height=64), WIDE))
+
+
+def test_yolox_nano_finds_the_labelled_vehicles(labelled_data):
+    folder = labelled_data / "stills" / "highway"
+    labels = json.loads((folder / "labels.json").read_text())
+    names = {category["id"]: category["name"] for category in labels["categories"]}
+    hits = []
+    with hogd.Detector(labelled_data / "models" / "yolox_nano.onnx") as detector:
+        for image in labels["images"][::25]:
+            found = detector.detect(cv2.imread(folder / image["file_name"]))
+            for each in (each for each in labels["annotations"] if each["image_id"] == image["id"]):
+                rows = np.flatnonzero(overlaps(np.array([each["bbox"]], float), found.boxes)[0] > 0.7)
+                hits.append(names[each["category_id"]] in found.take(rows).labels)
+    assert np.mean(hits) >= 0.5  # 12 of 22, with the right class and a close fit

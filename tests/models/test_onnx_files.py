@@ -12,6 +12,7 @@ import pytest
 
 import hogd
 from hogd.config.loading import make_stream
+from hogd.core.onnx_options import OnnxOptions
 from hogd.engine.kinds import load_any_model
 from tests.support.networks import SCORE, ULTRALYTICS, constant_network, network, scene
 
@@ -119,6 +120,8 @@ def test_one_file_is_loaded_once_until_it_changes(tmp_path):
     path = network(tmp_path / "net.onnx")
     first = load_any_model(path)
     assert load_any_model(str(tmp_path / "." / "net.onnx")) is first
+    renamed = load_any_model(path, onnx=OnnxOptions(rename={"red": "car"}))
+    assert renamed.labels == ("car", "blue") and renamed.session is first.session
     network(path, size=(64, 64))
     assert load_any_model(path).size == (64, 64)
 

@@ -122,6 +122,8 @@ def command(
 
     if missing := [name for name in ("torch", "scipy") if find_spec(name) is None]:
         raise HogdError(f"training needs {missing[0]}: install hogd's extra, pip install 'hogd[train]'")
+    # PyTorch's threads spin for milliseconds by default. Beside a busy daemon, that slows training manyfold.
+    os.environ.setdefault("GOMP_SPINCOUNT", "2000")
     _check_output(output)
     plan = _teaching_plan(labels, output, options)
     recipe = Recipe(

@@ -13,6 +13,8 @@ from hogd.offline.batch.recordings import Recording
 from hogd.offline.batch.task import perform
 from tests.support.commands import run_hogd
 from tests.support.footage import small, write_image, write_video
+from tests.support.networks import network, scene
+from tests.support.networks import write_video as write_colour_video
 
 VERSION_1 = (
     '{"v": 1, "result": "a/cam.jsonl", "source": "/archive/a/cam.mp4", "fingerprint": "9f", "size": 3}\n'
@@ -145,3 +147,12 @@ def test_an_address_where_nothing_listens_is_refused_at_once():
         unused.bind(("127.0.0.1", 0))
         outcome = run_hogd("batch", "a.mp4", "-o", "out", "--address", f"127.0.0.1:{unused.getsockname()[1]}")
     assert (outcome.status, "no Ray cluster answers" in outcome.errors) == (2, True)
+
+
+def test_a_network_runs_again_when_its_settings_change(batch):
+    network(Path("net.onnx"))
+    write_colour_video(Path("cam.mp4"), [scene((128, 96), (30, 20, 60, 40))] * 2)
+    assert batch("cam.mp4", model="net.onnx") == ["cam.jsonl"]
+    assert batch("cam.mp4", model="net.onnx") == []
+    assert batch("cam.mp4", "--onnx", "rename=red:car", model="net.onnx") == ["cam.jsonl"]
+    assert Path("out/cam.jsonl").read_text().count('"label":"car"') == 2

@@ -19,7 +19,7 @@ from hogd.models.onnx.files import SIDE_FILES, side_file
 from hogd.models.onnx.layouts import LAYOUTS, Candidates, Preparation, logits_and_boxes
 from hogd.models.onnx.names import class_names, listed_names, renamed
 from hogd.models.onnx.recognition import recognise
-from hogd.models.onnx.session import Outputs, Session, shown_outputs
+from hogd.models.onnx.session import Outputs, Session, shared_session, shown_outputs
 
 _USUAL_SIZE = Size(640, 640)
 _DETR_SIZE = Size(1333, 800)
@@ -29,7 +29,7 @@ _LARGEST_SIDE = 4096
 class OnnxModel(Model):
     def __init__(self, path: Path, options: OnnxOptions) -> None:
         self.path = path
-        self.session = session = Session(path, options.provider, options.threads)
+        self.session = session = shared_session(path, options.provider, options.threads)
         self.provider = session.provider
         self.size = _input_size(session, options)
         """Of the input. If `follows_shape`, the most that the longer and the shorter side may be."""

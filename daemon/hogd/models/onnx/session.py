@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import weakref
 from pathlib import Path
 from typing import Any
 
@@ -101,6 +102,16 @@ class Session:
             raise InputError(f"its input is {self.inputs}; hogd gives 1 or 3 channels")
         self.fixed_sides = (sides[1], sides[0])
         """Width and height. None where any will do."""
+
+
+_open: weakref.WeakValueDictionary[object, Session] = weakref.WeakValueDictionary()
+
+
+def shared_session(path: Path, provider: str | None, threads: int | None) -> Session:
+    """Streams that only name or feed a network differently still share its weights and threads."""
+    status = path.stat()
+    key = (path.absolute(), status.st_ino, status.st_size, status.st_mtime_ns, provider, threads)
+    return _open.get(key) or _open.setdefault(key, Session(path, provider, threads))
 
 
 def shown_outputs(outputs: Outputs) -> str:
