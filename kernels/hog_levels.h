@@ -25,7 +25,7 @@ typedef struct {
     int features;
     int pitch;
     int first_block;  // Blocks are numbered through all levels. A window has its first block's number.
-    int unused;
+    int number;
 } Level;
 
 #define LEVEL_PARAMETERS \

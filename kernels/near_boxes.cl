@@ -56,7 +56,7 @@ static bool is_wanted(float4 box, __global const Focus *focus, float frame_heigh
         return true;
     const float expected = focus->slope * foot.y + focus->intercept;
     return (footless || size.y <= focus->high * expected) && (cut || size.y >= 0.5f * focus->low * expected)
-        && any_tile(focus, focus->active, box.xy + size * (float2)(0.33f, 0.35f), box.xy + size * (float2)(0.67f, 0.65f))
+        && near_wanted(focus, box.xy + size * (float2)(0.33f, 0.35f), box.xy + size * (float2)(0.67f, 0.65f))
         && any_tile(focus, focus->unmasked, foot, foot);
 }
 
@@ -72,18 +72,21 @@ KERNEL void blend_stages(BOX_LIST_PARAMETERS(cells), BOX_LIST_PARAMETERS(scanned
     const int row = index - cells.capacity;
     if (row >= scanned.tally->count)
         return;
+    const bool has_cells = !foci[frame].cycle || foci[frame].near;  // If not, the list holds an old frame's.
     float4 box = row < 0 ? cells.boxes[index] : scanned.boxes[row];
     const float nearness = ramp(log2(max((box.w - box.y) * zoom, 1.0f)), log2(FAR_HEIGHT), log2(NEAR_HEIGHT));
     float logit;
     if (row < 0) {
         logit = cell_calibration.x * cells.scores[index] + cell_calibration.y - distance * (1.0f - nearness);
+        if (!has_cells)
+            logit = LOWEST_LOGIT;
         if (logit > LOWEST_LOGIT && is_wanted(box, foci + frame, frame_height, heights))
             logit -= deference * best_agreement(box, scanned, scan_calibration, false);
         else
             box = 0.0f;
     } else {
         logit = scan_calibration.x * scanned.scores[row] + scan_calibration.y;
-        if (nearness > 0.0f)
+        if (nearness > 0.0f && has_cells)
             logit += nearness * ((veto + support) * sqrt(best_agreement(box, cells, cell_calibration, true)) - veto);
     }
     both.boxes[index] = box;

@@ -2,7 +2,7 @@
 // lays them out. Their borders are zero from the start, and nothing writes there.
 //
 // Sizes are arguments, so that one program serves every model and frame. The level is a whole number of
-// crops wide and high. A frame in which the motion gate saw nothing keeps its old activations.
+// crops wide and high. A frame that is not wanted keeps its old activations.
 
 #include "vectors.h"
 #include "focus_tiles.h"
@@ -27,8 +27,7 @@ void shrink_frame(__global const uchar *restrict frames, int offset, int frame_s
     __local Taps columns[CROP_WIDTH], rows[CROP_HEIGHT];
     __local float2 column_sums[CROP_WIDTH];
     const int frame = get_group_id(2), number = get_group_id(1) * get_num_groups(0) + get_group_id(0);
-    const bool active = !foci[frame].narrowed
-                     || any_tile(foci + frame, foci[frame].active, (float2)0.0f, (float2)(width, height));
+    const bool active = near_wanted(foci + frame, (float2)0.0f, (float2)(width, height));
     if (number == 0 && get_local_id(0) == 0)
         wanted[frame] = active;
     if (!active)

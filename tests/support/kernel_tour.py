@@ -13,7 +13,7 @@ import numpy as np
 import pyopencl as cl
 
 import hogd
-from hogd.core.values import Band, Focus, Size
+from hogd.core.values import Band, Focus, Size, Turn
 from hogd.engine.engine import Engine, Job
 from hogd.engine.motion_gate import MotionGate
 from hogd.engine.settings import DetectorSettings
@@ -82,7 +82,9 @@ def detector(device):
     engine, gate = Engine(device, slots=1, batch=2), MotionGate()
     assert all(map(len, engine.stream(settings, [Job(picture(27, 37, 3)) for _ in range(2)])))
     focus = Focus(changed_only=True, band=Band(0, 24, 0.8, 1.2))
-    for job in Job(picture(27, 37), gate=gate), Job(picture(27, 37), focus, gate):
+    turn = Turn(np.array([[-3, 5, 12, 30, 1]], np.float32), 2, 1, 2, np.ones(64, np.uint64), near=False)
+    for each in None, focus, Focus(changed_only=True, turn=turn):
+        job = Job(picture(27, 37), each, gate)
         assert all(map(len, engine.stream(settings, [job])))
 
 

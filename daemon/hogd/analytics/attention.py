@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import math
 from collections import deque
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
 
-from hogd.analytics.boxes import covered_shares
+from hogd.analytics.boxes import Box, covered_shares
 from hogd.analytics.geometry import Point
 from hogd.analytics.perspective import Perspective, fits, is_telling
 from hogd.analytics.track import Track
@@ -38,7 +39,10 @@ class Attention:
         self._tracker, self._gated, self._perspective = tracker, gated, perspective
         self._next_full_scan = self._next_band_check = self._next_rest_check = -math.inf
         self._last_rest_check = -math.inf
-        self._resting: list[Track] = []
+        self.resting: list[Track] = []
+        """Not looked for in this frame."""
+        self.checks_rest = False
+        """This frame looks for them too."""
         self._stirring: set[Track] = set()
         """In one place, but the picture has changed there since the last check."""
         self._pts = 0.0
@@ -47,14 +51,14 @@ class Attention:
         self._fixtures: deque[Point] = deque(maxlen=_MOST_FIXTURES)
 
     def focus(self, pts: float, size: Size) -> Focus:
-        self._resting = []
+        self.resting, self.checks_rest = [], False
         if size != self._size:
             self._size = size
             self.look_again()
         if pts >= self._next_full_scan:
             self._next_full_scan = pts + FULL_SCAN_EVERY
             self._next_band_check, self._band = pts + BAND_CHECK_EVERY, None
-            return Focus()
+            return Focus(whole=True)
         if pts >= self._next_band_check:
             self._next_band_check, self._band = pts + BAND_CHECK_EVERY, None
         else:
@@ -66,30 +70,21 @@ class Attention:
         if pts >= self._next_rest_check:
             self._last_rest_check, self._next_rest_check = pts, pts + STILL_REST_CHECK_EVERY
             self._stirring.clear()
+            self.checks_rest = True
         else:
             settled = (track for track in tracks if track.seen == self._pts and track.resting)
-            self._resting = [track for track in settled if track not in self._stirring]
-        resting = set(self._resting)
+            self.resting = [track for track in settled if track not in self._stirring]
+        resting = set(self.resting)
         keep = [track.box_in(pts - self._pts) for track in tracks if track not in resting]
         return Focus(changed_only=True, keep=np.array(keep, np.float32).reshape(-1, 4), band=self._band)
 
     def complete(self, found: Detections) -> Detections:
         """Repeats the last box of each resting object for which the scan has no new one."""
-        if not (self._resting and found.gated):
+        if not (self.resting and found.gated):
             return found
-        seen = _seen_among(self._resting, found) if len(found) else set()
+        seen = _seen_among(self.resting, found) if len(found) else set()
         self._stirring |= seen
-        repeated = [track for track in self._resting if track not in seen]
-        both = replace(
-            found,
-            boxes=np.array([*found.boxes, *(track.box for track in repeated)], np.float32),
-            scores=np.array([*found.scores, *(track.score for track in repeated)], np.float32),
-            labels=(*found.labels, *(track.label for track in repeated)),
-            appearance=None
-            if found.appearance is None
-            else np.pad(found.appearance, ((0, len(repeated)), (0, 0))),
-        )
-        return both.take(np.argsort(-both.scores, kind="stable"))
+        return with_boxes_of(found, {track: track.box for track in self.resting if track not in seen})
 
     def observe(self, pts: float, size: Size, *, still: bool = False) -> None:
         """`still` says that no tile of the frame was scanned."""
@@ -127,6 +122,20 @@ class Attention:
         if pts - track.born >= _PROBATION:
             self._fixtures.append(track.foot)
         return True
+
+
+def with_boxes_of(found: Detections, unseen: Mapping[Track, Box]) -> Detections:
+    """Adds a box, with its last score, for each track that was not looked for."""
+    if not unseen:
+        return found
+    both = replace(
+        found,
+        boxes=np.array([*found.boxes, *unseen.values()], np.float32),
+        scores=np.array([*found.scores, *(track.score for track in unseen)], np.float32),
+        labels=(*found.labels, *(track.label for track in unseen)),
+        appearance=None if found.appearance is None else np.pad(found.appearance, ((0, len(unseen)), (0, 0))),
+    )
+    return both.take(np.argsort(-both.scores, kind="stable"))
 
 
 def _seen_among(tracks: list[Track], found: Detections) -> set[Track]:

@@ -21,7 +21,7 @@ MAX_TRACKS = 1000
 WEAK_SHARE = 0.5
 """A box that reaches this share of the threshold is weak: it sustains a track, but never confirms one."""
 
-_LEAST_STRONG = 0.15  # a threshold below this asks for the whole ranked list, not for tracks on all of it
+LEAST_STRONG = 0.15  # a threshold below this asks for the whole ranked list, not for tracks on all of it
 # A track is confirmed after this many seconds of perfect scores. Lower ones count for steeply less,
 # but not for less than _LEAST_EVIDENCE.
 _CONFIRM_AFTER = 0.06
@@ -64,7 +64,7 @@ class _Thresholds(NamedTuple):
 
     @classmethod
     def of(cls, min_score: float) -> _Thresholds:
-        strong = max(min_score, _LEAST_STRONG)
+        strong = max(min_score, LEAST_STRONG)
         # Scores are single precision, in which 0.7 is less than 0.7.
         return cls(*np.array([min_score, strong, weak_score(strong)], np.float32).tolist())
 

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 _SWITCHES = {
     "track": "tracking",
     "health": "camera health",
+    "full_scan": "full scan",
     "motion_gate": "motion gate",
     "hardware_decoding": "hardware decoding",
 }

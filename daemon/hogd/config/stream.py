@@ -182,6 +182,11 @@ class StreamConfig(Section):
         description="What may leave hogd as an image: everything, pictures with people and masks hidden and "
         "no clips, or nothing.",
     )
+    full_scan: bool = Field(
+        False,
+        description="Search all of every frame. Otherwise a tracked stream follows its objects, and spreads "
+        "the search for newcomers over several frames.",
+    )
     motion_gate: bool = Field(False, description="Scan only what changed or holds a track.")
     perspective: Perspective = Field(
         "off",

@@ -16,26 +16,37 @@ _MASK_SAMPLES = 4
 """Points along a tile's side at which masks are tested."""
 
 
+def tile_side(frame: Size) -> int:
+    return 16 * -(-max(frame) // (16 * TILES))
+
+
 class FocusGrid:
     """Writes the FOCUS records of frames of one size."""
 
     def __init__(self, frame: Size, masks: Sequence[Polygon] = ()) -> None:
-        self.side = 16 * -(-max(frame) // (16 * TILES))
+        self.side = tile_side(frame)
         self.grid = Size(*(-(-side // self.side) for side in frame))
         unmasked = np.full(TILES, _ALL, np.uint64)
         if masks:
             unmasked[: self.grid.height] = self._unmasked(frame, masks)
         last_tile = (self.grid.width - 1, self.grid.height - 1)
-        self._whole = np.array((bool(masks), 1 / self.side, last_tile, _ANY_HEIGHT, _ALL, unmasked), FOCUS)
+        self._whole = np.zeros((), FOCUS)
+        values = (bool(masks), 1 / self.side, last_tile, _ANY_HEIGHT, _ALL, unmasked)
+        self._whole[["narrowed", "tiles_per_pixel", "last_tile", "band", "active", "unmasked"]] = values
 
     def write(self, records: NDArray[np.void], frame: int, focus: Focus | None, gated: bool) -> None:
         records[frame] = self._whole
-        if focus is None or not (gated or focus.band):
+        if focus is None or not (gated or focus.band or focus.turn):
             return
         record = records[frame]
         record["narrowed"] = True
         if band := focus.band:
             record["band"] = (band.slope, band.intercept, band.low, band.high)
+        if turn := focus.turn:
+            record["cycle"], record["near"], record["lately"] = turn.cycle, turn.near, turn.lately
+            record["where_changed"], record["everywhere"] = turn.where_changed, turn.everywhere
+            record["followed_count"] = len(turn.followed)
+            record["followed"][: len(turn.followed)] = turn.followed
         if gated:
             record["active"] = 0
             if focus.keep is not None:

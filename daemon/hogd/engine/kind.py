@@ -46,6 +46,10 @@ class Scan(ABC):
     def add(self, position: int, job: Job) -> None:  # noqa: B027
         """Takes what it needs of a job besides the image, which the slot has copied."""
 
+    def idle(self, count: int) -> Sequence[Operator]:
+        """The operators that would do nothing for these jobs, whose launches the slot then saves."""
+        return ()
+
     def start(self, slot: Slot, count: int) -> None:  # noqa: B027
         """Begins work that is not in `operators`, which have been enqueued."""
 

@@ -9,7 +9,7 @@ from hogd.engine.focus_grid import FocusGrid
 from hogd.engine.slot import Upload
 from hogd.opencl.device import Device
 from hogd.opencl.launch import Launch, Operator
-from hogd.ops.focus import FOCUS
+from hogd.ops.focus import FOCUS, TILES
 from hogd.ops.images import Images
 
 
@@ -34,11 +34,15 @@ class MotionGate:
     """One for each gated stream. Pass it with every grey frame, and keep one frame in flight at most."""
 
     def __init__(self) -> None:
-        self.closed = False
-        """No tile of the last finished frame was scanned."""
+        self.active = np.ones(TILES, np.uint64)
+        """The last finished frame's tiles that changed or were kept, as a row of bits for each row."""
         self.launch: Launch
         self._made_for: tuple[object, Size] | None = None
         self._bound_to: tuple[Upload, int, bool] | None = None
+
+    @property
+    def closed(self) -> bool:
+        return not np.count_nonzero(self.active)
 
     def bind(self, upload: Upload, frame: int, tiles: FocusGrid, compare: bool) -> bool:
         """Readies `launch`, and returns whether it compares. If not, it takes the frame as the reference."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -113,10 +113,11 @@ class Slot:
             self.events.append(cl.enqueue_copy(queue, foci, frames.buffer, is_blocking=False))
             queue.flush()
 
-    def scan(self, count: int) -> None:
+    def scan(self, count: int, idle: Collection[Operator] = ()) -> None:
         """The second half of `start`."""
         queue = self._queue
-        self.events += [launch.enqueue(queue, count) for launch in self.launches]
+        busy = (operator for operator in self._operators if operator not in idle)
+        self.events += [launch.enqueue(queue, count) for operator in busy for launch in operator.launches]
         self.events += [
             cl.enqueue_copy(queue, host, source, is_blocking=False) for host, source in self._downloads
         ]

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from hogd.core.errors import InputError
-from hogd.core.values import MAX_FRAME_SIDE, Detections, Size
+from hogd.core.values import MAX_FRAME_SIDE, Detections, Focus, Size
 from hogd.engine.copying import Copy
 from hogd.engine.focus_grid import FocusGrid
 from hogd.engine.kind import Job, Scan, joined
@@ -101,9 +101,9 @@ class Batch:
             compares = gate.bind(self.slot.upload, frame, self.pool.tiles, wanted)
             self._gates[frame] = gate
         self.pool.tiles.write(self.slot.foci, frame, focus, compares)
-        self._gated.append(compares or bool(focus and focus.band))
-        keeps = focus is not None and focus.keep is not None and len(focus.keep) > 0
-        self._gates_first &= compares and not keeps
+        self._gated.append(compares or bool(focus and (focus.band or focus.turn)))
+        narrowed = compares if gate else bool(focus and focus.turn)
+        self._gates_first &= narrowed and focus is not None and not _has_work(focus)
 
     def start(self) -> None:
         self.slot.send(len(self._gated), [gate.launch for gate in self._gates.values()])
@@ -120,7 +120,8 @@ class Batch:
         return found
 
     def _scan(self) -> None:
-        self.slot.scan(len(self._gated))
+        count = len(self._gated)
+        self.slot.scan(count, [each for scan in self._scans for each in scan.idle(count)])
         for scan in self._scans:
             scan.start(self.slot, len(self._gated))
 
@@ -128,7 +129,7 @@ class Batch:
         slot, count = self.slot, len(self._gated)
         outputs = slot.finish()
         for frame, gate in self._gates.items():
-            gate.closed = not np.count_nonzero(slot.foci["active"][frame])
+            gate.active = slot.foci["active"][frame].copy()
         if self._gates_first:
             if all(gate.closed for gate in self._gates.values()):
                 return [_UNCHANGED] * count
@@ -140,3 +141,11 @@ class Batch:
         return [
             replace(own, gated=True) if gated else own for own, gated in zip(found, self._gated, strict=True)
         ]
+
+
+def _has_work(focus: Focus) -> bool:
+    """Even if nothing has changed."""
+    if turn := focus.turn:
+        searches = turn.everywhere or (turn.where_changed and turn.lately.any())
+        return bool(searches or turn.near or len(turn.followed))
+    return focus.keep is not None and len(focus.keep) > 0

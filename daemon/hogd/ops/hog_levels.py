@@ -37,7 +37,7 @@ LEVEL = np.dtype(
                 "features",
                 "pitch",
                 "first_block",
-                "unused",
+                "number",
             )
         ),
     ]
@@ -129,7 +129,7 @@ def level_tables(
             feature_count,
             pitch,
             block_count,
-            0,
+            index,
         )
         taps += [columns, rows]
         tap_count += len(columns) + len(rows)

@@ -29,9 +29,13 @@ def hog_models(settings: DetectorSettings) -> tuple[HogModel, ...]:
     return tuple(model for model in settings.models if isinstance(model, HogModel))
 
 
+def level_step(settings: DetectorSettings) -> float:
+    return _GAUSSIAN_STEPS.get(settings.pyramid) or settings.scale_step or hog_models(settings)[0].scale_step
+
+
 def scales_for(settings: DetectorSettings, frame: Size) -> dict[HogModel, list[Scale]]:
     """Each model's part of the one pyramid that all share, largest level first."""
-    step = _GAUSSIAN_STEPS.get(settings.pyramid) or settings.scale_step or hog_models(settings)[0].scale_step
+    step = level_step(settings)
     first = min(_first_factor(settings, model) for model in hog_models(settings))
     if settings.pyramid == "linear":
         factors = itertools.takewhile(lambda f: f <= min(frame), (first * step**n for n in itertools.count()))

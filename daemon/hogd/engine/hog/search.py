@@ -33,6 +33,10 @@ class Search:
 
     def __init__(self, upload: Upload, settings: DetectorSettings) -> None:
         self.operators: list[Operator] = []
+        self.searching: list[Operator] = []
+        """Those of the operators that a frame does not need unless it is searched..."""
+        self.near: list[Operator] = []
+        """...or unless the near stage runs."""
         self.frames = upload.frames
         self._upload = upload
         if upload.channels == 3:
@@ -47,7 +51,7 @@ class Search:
             pyramid = GaussianPyramid(
                 upload.device, self.frames, deepest + 1, settings.pyramid, batch=upload.batch
             )
-            self.operators.append(pyramid)
+            self._add(pyramid)
             self._sources = pyramid.levels
 
         families = defaultdict(list)
@@ -80,7 +84,7 @@ class Search:
                 levels={scales.index(scale) for scale in self._scales[model]},
                 probe=probe_of(model.descriptor, model.object_box),
             )
-            self.operators += [scores, BestWindows(device, scores, windows, usual=usual)]
+            self._add(scores, BestWindows(device, scores, windows, usual=usual))
         return windows
 
     def candidates(self, model: HogModel, count: int, thinning: float, most: int = 0) -> BoxList:
@@ -88,10 +92,12 @@ class Search:
         device, most = self._upload.device, max(most, count)
         windows = self.best_windows(model, WINDOWS_PER_CANDIDATE * most, usual=WINDOWS_PER_CANDIDATE * count)
         thinned = BoxList(device, most, self._upload.batch)
-        self.operators.append(
-            Suppression(device, windows, thinned, max_overlap=thinning, report_full=True, usual=count)
-        )
+        self._add(Suppression(device, windows, thinned, max_overlap=thinning, report_full=True, usual=count))
         return thinned
+
+    def _add(self, *operators: Operator) -> None:
+        self.operators += operators
+        self.searching += operators
 
     def _add_blocks(self, family: Sequence[HogModel]) -> tuple[HogBlocks, list[Scale]]:
         scales = sorted({scale for model in family for scale in self._scales[model]})
@@ -105,7 +111,7 @@ class Search:
             probes=[probe_of(model.descriptor, model.object_box) for model in family],
             cure="raise min_height or scale_step, or use smaller frames",
         )
-        self.operators.append(blocks)
+        self._add(blocks)
         return blocks, scales
 
     def _level(self, scale: Scale, model: HogModel) -> Level:

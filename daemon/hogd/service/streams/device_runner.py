@@ -65,7 +65,7 @@ class DeviceRunner:
     def _warm_extras(self, stream: Stream, frame: Frame) -> None:
         """These would otherwise be configured on first use, in the threads that all streams share."""
         stream.prepare(frame.size)
-        if stream.config.motion_gate and not self._gate_is_built:
+        if stream.uses_gate and not self._gate_is_built:
             scratch = Engine(self.device, slots=1, batch=1)
             scratch.submit(stream.settings, [Job(frame.luma[:_CORNER, :_CORNER], gate=MotionGate())])
             scratch.collect()

@@ -51,6 +51,7 @@ class Stream:
         self.name = name
         self.config = config
         self.settings = analysis.settings
+        self.uses_gate = analysis.uses_gate
         self.lane = scheduler.open(self, live=config.live, sequential=analysis.sequential)
         self.meter = Meter()
         self.reading = Step()

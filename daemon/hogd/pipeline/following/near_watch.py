@@ -1,0 +1,77 @@
+"""When the near stage runs, and what becomes of the objects that only it can see meanwhile."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from hogd.analytics.boxes import Box, overlap
+from hogd.analytics.track import Track
+from hogd.core.values import Size, Tiles
+from hogd.engine.focus_grid import tile_side
+from hogd.ops.focus import TILES
+from hogd.pipeline.following.rota import ROUNDING
+
+# The longest wait, in seconds: while it holds a moving track, after a change that no track explains, or else.
+HOLDING, STIRRED, IDLE = 0.2, 0.3, 1.0
+
+_LARGE = 0.25  # of the frame's height. The head may lose such an object at any moment, as when it bends.
+_STIR = 0.01  # of the frame's area
+_SAME_OBJECT = 0.5  # overlap
+
+
+class NearWatch:
+    def __init__(self, gated: bool) -> None:
+        self._gated = gated
+        self._ran_at = self._stirred_at = -math.inf
+        self._vouched: set[Track] = set()
+        """Seen when the near stage last ran, and perhaps by it alone."""
+        self._held: set[Track] = set()
+        """Those of them that the head has missed since."""
+
+    def is_due(self, pts: float, step: float, checks_rest: bool) -> bool:
+        if any(track.id < 0 for track in self._held):
+            return True
+        if any(not track.resting for track in self._held):
+            longest = HOLDING
+        elif self._stirred_at >= self._ran_at:
+            longest = STIRRED
+        elif self._gated:
+            return checks_rest
+        else:
+            longest = IDLE
+        return pts + step - self._ran_at > longest + ROUNDING
+
+    def hold(self, expected: dict[Track, Box], found: Sequence[Box], size: Size) -> dict[Track, Box]:
+        """In a frame without the near stage: the boxes that stand in for its own."""
+        for track, box in expected.items():
+            if track not in self._vouched:
+                continue
+            if any(overlap(box, other) > _SAME_OBJECT for other in found):
+                self._held.discard(track)
+                if track.height < _LARGE * size.height:
+                    self._vouched.discard(track)
+            else:
+                self._held.add(track)
+        return {track: box for track, box in expected.items() if track in self._held and track.id >= 0}
+
+    def note_run(self, pts: float, seen: Iterable[Track]) -> None:
+        self._ran_at = pts
+        self._vouched = {track for track in seen if track.latest.strong or track in self._held}
+        self._held &= self._vouched
+
+    def note_change(self, pts: float, changed: Tiles, seen: Iterable[Track], size: Size) -> None:
+        side = tile_side(size)
+        tiles = np.unpackbits(changed.view(np.uint8), bitorder="little").reshape(TILES, TILES)
+        for track in seen:
+            if not (track in self._held and track.resting):
+                x, y, width, height = (length / side for length in track.box)
+                tiles[_widened(y, height), _widened(x, width)] = 0
+        if np.count_nonzero(tiles) * side**2 >= _STIR * size.width * size.height:
+            self._stirred_at = pts
+
+
+def _widened(start: float, length: float) -> slice:
+    return slice(max(int(start) - 1, 0), max(int(start + length) + 2, 0))
