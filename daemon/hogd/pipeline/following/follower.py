@@ -91,7 +91,7 @@ class Follower:
             if row not in taken and not any(overlap(box, old) > _SAME_OBJECT for old in self._leads)
         ]
         if self._near and (not self._turn or self._turn.near):
-            self._near.note_run(self._pts, seen)
+            self._near.note_run(self._pts, seen, self._size)
         if self._turn and changed is not None and changed.any():
             self._rota.note_change(changed)
             if self._near:

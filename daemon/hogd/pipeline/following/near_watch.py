@@ -6,6 +6,7 @@ import math
 from collections.abc import Iterable, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hogd.analytics.boxes import Box, overlap
 from hogd.analytics.track import Track
@@ -14,18 +15,26 @@ from hogd.engine.focus_grid import tile_side
 from hogd.ops.focus import TILES
 from hogd.pipeline.following.rota import ROUNDING
 
-# The longest wait, in seconds: while it holds a moving track, after a change that no track explains, or else.
-HOLDING, STIRRED, IDLE = 0.2, 0.3, 1.0
+# The longest wait, in seconds.
+ARRIVING = 0.1  # Someone near is through a door in half a second.
+HOLDING = 0.2  # a track that moves
+RESTLESS = 0.3  # after a change in tiles that always change, as with foliage or a moving camera
+IDLE = 1.0
 
 _LARGE = 0.25  # of the frame's height. The head may lose such an object at any moment, as when it bends.
 _STIR = 0.01  # of the frame's area
 _SAME_OBJECT = 0.5  # overlap
+_YOUNG = 1.0  # seconds
+_RESTLESS_AFTER = 2  # whole seconds, in each of which a tile changed
+_NO_TILES = np.zeros((TILES, TILES), bool)
 
 
 class NearWatch:
     def __init__(self, gated: bool) -> None:
         self._gated = gated
-        self._ran_at = self._stirred_at = -math.inf
+        self._ran_at = self._stirred_at = self._arrived_at = -math.inf
+        self._unexplained: dict[int, NDArray[np.bool_]] = {}
+        """For each recent second, the tiles that changed with no track on them."""
         self._vouched: set[Track] = set()
         """Seen when the near stage last ran, and perhaps by it alone."""
         self._held: set[Track] = set()
@@ -34,10 +43,12 @@ class NearWatch:
     def is_due(self, pts: float, step: float, checks_rest: bool) -> bool:
         if any(track.id < 0 for track in self._held):
             return True
-        if any(not track.resting for track in self._held):
+        if self._arrived_at >= self._ran_at or any(pts - track.born < _YOUNG for track in self._held):
+            longest = ARRIVING
+        elif any(not track.resting for track in self._held):
             longest = HOLDING
         elif self._stirred_at >= self._ran_at:
-            longest = STIRRED
+            longest = RESTLESS
         elif self._gated:
             return checks_rest
         else:
@@ -57,20 +68,29 @@ class NearWatch:
                 self._held.add(track)
         return {track: box for track, box in expected.items() if track in self._held and track.id >= 0}
 
-    def note_run(self, pts: float, seen: Iterable[Track]) -> None:
+    def note_run(self, pts: float, seen: Iterable[Track], size: Size) -> None:
         self._ran_at = pts
-        self._vouched = {track for track in seen if track.latest.strong or track in self._held}
+        large = {track for track in seen if track.height >= _LARGE * size.height}
+        self._vouched = large | {track for track in seen if track.latest.strong or track in self._held}
         self._held &= self._vouched
+        self._held |= {track for track in large if track.latest.cut_end and pts - track.born < _YOUNG}
 
     def note_change(self, pts: float, changed: Tiles, seen: Iterable[Track], size: Size) -> None:
         side = tile_side(size)
-        tiles = np.unpackbits(changed.view(np.uint8), bitorder="little").reshape(TILES, TILES)
+        tiles = np.unpackbits(changed.view(np.uint8), bitorder="little").reshape(TILES, TILES) > 0
         for track in seen:
             if not (track in self._held and track.resting):
                 x, y, width, height = (length / side for length in track.box)
                 tiles[_widened(y, height), _widened(x, width)] = 0
-        if np.count_nonzero(tiles) * side**2 >= _STIR * size.width * size.height:
+        second, least = int(pts), _STIR * size.width * size.height / side**2
+        earlier = {
+            each: self._unexplained.get(each, _NO_TILES) for each in range(second - _RESTLESS_AFTER, second)
+        }
+        self._unexplained = earlier | {second: tiles | self._unexplained.get(second, _NO_TILES)}
+        if np.count_nonzero(tiles) >= least:
             self._stirred_at = pts
+            if np.count_nonzero(tiles & ~np.logical_and.reduce(list(earlier.values()))) >= least:
+                self._arrived_at = pts
 
 
 def _widened(start: float, length: float) -> slice:
