@@ -27,7 +27,7 @@ BATCHES = """
 import hogd.engine.slot_pool as pool
 pool.batch_for = lambda *given, real=pool.batch_for: max(3, real(*given))
 """
-LENGTHS = {"plain": 30, "twin": 30, "gated": 30, "cells": 8, "resized": 6}
+LENGTHS = {"plain": 30, "twin": 30, "gated": 30, "followed": 30, "cells": 8, "resized": 6}
 
 
 def cell_model(path, label, descriptor):
@@ -58,6 +58,7 @@ def replay(tmp_path_factory, clip):
         "plain": stream(clip, pace="fast", **ANALYTICS),
         "twin": stream(clip, pace="realtime", **ANALYTICS),
         "gated": stream(clip, pace="fast", motion_gate=True, **ANALYTICS),
+        "followed": stream(clip, pace="fast", model="people", **ANALYTICS),
         "dated": stream(hevc_without({33}, folder / "lost.ts"), pace="fast", start_time="2026-03-28 23:30"),
         "cells": stream(wide, pace="fast", model=models, pyramid="orb"),
         "resized": stream(pictures_that_change_size(folder / "stills", clip), pace="fast", min_height=48),
@@ -81,7 +82,7 @@ def comparable(messages):
     return [without(message, "run", "time", "seq") for message in messages]
 
 
-@pytest.mark.parametrize("name", ["plain", "gated", "cells", "resized"])
+@pytest.mark.parametrize("name", ["plain", "gated", "followed", "cells", "resized"])
 def test_messages_equal_those_of_detect(replay, name):
     daemon, listener, streams = replay
     command = ["detect", streams[name]["source"], "--config", daemon.config, "--stream", name]
