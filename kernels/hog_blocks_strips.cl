@@ -1,4 +1,4 @@
-// HOG blocks on a CPU. An item walks down a strip that is STRIP_PATCHES wide, and everything from the resize
+// HOG blocks on a CPU. An item walks down a strip that is STRIP_BLOCKS wide, and everything from the resize
 // to the normalised block stays in its first-level cache. Each gradient is computed once.
 //
 // Votes are first summed downwards, with a column of pixels in each lane. When a row of blocks is complete,
@@ -13,12 +13,12 @@
 
 #define HISTOGRAM_SPACE __private
 #define ROW_VECTORS (PANELS * STRIDE_X + 1)  // The last holds what the rims push out.
-#define PANELS (STRIP_PATCHES / LANES)
+#define PANELS ((STRIP_BLOCKS + PARTS_X - 1) / LANES)
 #include "hog_votes.h"
+#include "x86.h"
 #include "permutations.h"
 #include "strip_resize.h"
 
-#define STRIP_BLOCKS (STRIP_PATCHES - PARTS_X + 1)
 #define RAMPS (NORM != NORM_L1)
 #define TERMS (BINS + RAMPS)
 #define CELL_ROWS (PARTS_Y * CELLS_Y)  // That a row of patches adds to: [py][cy], of the blocks begun py rows ago.
@@ -58,8 +58,8 @@ INLINE Vote vote_at(const Row *rows, int vector, intv later_wins_ties, __global 
 
 INLINE floatv term_of(floatv position, int k)
 {
-    if (RAMPS)
-        return larger(position, PEAK(k));
+    if (RAMPS)  // No position is below the first ramp's bend. The last is flat, and so left as the total magnitude.
+        return k == 0 ? position : k == BINS ? (floatv)1.0f : larger(position, PEAK(k));
     const floatv share = larger(1.0f - fabs(position - PEAK(k)), 0.0f);
     return k ? share : share + larger(position - PEAK(BINS - 1), 0.0f);
 }
@@ -76,8 +76,7 @@ STAGE void sum_down(OpenSums open, CompleteSums complete, const Row *rows, int v
             magnitudes[v][j] = vote.magnitude * ROW_WEIGHT(j, v);
     }
 #define FOR_EACH_TERM UNROLLED (int i = 0; i < TERMS_AT_ONCE; i++) if (TERMS % TERMS_AT_ONCE == 0 || k + i < TERMS)
-#pragma unroll 1
-    for (int k = 0; k < TERMS; k += TERMS_AT_ONCE) {
+    UNROLLED (int k = 0; k < TERMS; k += TERMS_AT_ONCE) {
         floatv totals[TERMS_AT_ONCE][CELL_ROWS];
         FOR_EACH_TERM UNROLLED (int j = 0; j < CELL_ROWS; j++)
             totals[i][j] = j < CELLS_Y ? (floatv)0.0f : open[k + i][j - CELLS_Y];
@@ -108,18 +107,32 @@ INLINE void sum_across(PatchSums sums, const floatv *columns, int k, int panel)
 INLINE void terms_to_bins(floatv *bins, const floatv *terms)
 {
 #if RAMPS
-    // The last ramp is flat, so it tells the total magnitude. Bin 0 is the two half triangles at the ends.
-    const floatv total = terms[BINS] * (1.0f / PEAK(BINS));
-    bins[0] = larger((terms[1] - terms[0]) + (total - (terms[BINS] - terms[BINS - 1])), 0.0f);
+#define SLOPE(k) (((k) + 1 < BINS ? terms[(k) + 1] : terms[BINS] * PEAK(BINS)) - terms[k])
+    bins[0] = larger(SLOPE(0) + (terms[BINS] - SLOPE(BINS - 1)), 0.0f);  // The two half triangles at the ends.
     UNROLLED (int bin = 1; bin < BINS; bin++)
-        bins[bin] = larger((terms[bin + 1] - terms[bin]) - (terms[bin] - terms[bin - 1]), 0.0f);
+        bins[bin] = larger(SLOPE(bin) - SLOPE(bin - 1), 0.0f);
 #else
     UNROLLED (int bin = 0; bin < BINS; bin++)
         bins[bin] = terms[bin];
 #endif
 }
 
-STAGE void write_blocks(__global float *target, int pitch, const CompleteSums columns, PatchSums patches[CELLS_Y], int panel)
+INLINE void store_blocks(floatv values, __global float *target, int panel)
+{
+    if (panel < PANELS - 1) {
+        store_lanes(values, target);
+        return;
+    }
+    // The last lanes hold no whole block. Two overlapping halves leave the next strip's blocks alone.
+    const int blocks = LANES - PARTS_X + 1;
+    store_vector(HALF_LANES, values.lo, target);
+    UNROLLED (int lane = HALF_LANES; lane < blocks; lane++)
+        values = next_lanes(values);
+    store_vector(HALF_LANES, values.lo, target + blocks - HALF_LANES);
+}
+
+STAGE void write_blocks(__global float *target, __global float *rough, int pitch, const CompleteSums columns,
+                        PatchSums patches[CELLS_Y], int panel)
 {
     for (int cy = 0; cy < CELLS_Y; cy++)
 #pragma unroll 1
@@ -137,22 +150,22 @@ STAGE void write_blocks(__global float *target, int pitch, const CompleteSums co
         terms_to_bins(histogram + cell * BINS, terms);
     }
     const floatv gain = normalise(histogram, 1);
-    for (int e = 0; e < BLOCK_LENGTH; e++, target += pitch) {
-        floatv values = histogram[e] * gain;
-        if (panel < PANELS - 1) {
-            store_lanes(values, target);
-            continue;
+    for (int e = 0; e < BLOCK_LENGTH; e++)
+        store_blocks(histogram[e] * gain, target + e * pitch, panel);
+#ifdef ROUGH_LENGTH
+    for (int quad = 0; quad < ROUGH_LENGTH; quad++) {
+        uintv bytes = 0;
+        UNROLLED (int i = 0; i < 4; i++) {
+            // Adding 2^23 rounds a float, and leaves the whole number in its lowest bits.
+            const uintv rounded = WIDE(as_uint)(histogram[4 * quad + i] * (gain * ROUGH_SCALE) + 0x1p23f);
+            bytes |= i ? rounded << 8 * i : rounded & 0xff;
         }
-        // The last lanes hold no whole block. Two overlapping halves leave the next strip's blocks alone.
-        const int blocks = LANES - PARTS_X + 1;
-        store_vector(HALF_LANES, values.lo, target);
-        UNROLLED (int lane = HALF_LANES; lane < blocks; lane++)
-            values = next_lanes(values);
-        store_vector(HALF_LANES, values.lo, target + blocks - HALF_LANES);
+        store_blocks(WIDE(as_float)(bytes), rough + quad * pitch, panel);
     }
+#endif
 }
 
-KERNEL void hog_blocks_strips(BLOCK_PARAMETERS)
+KERNEL void hog_blocks_strips(BLOCK_PARAMETERS, __global float *restrict rough)
 {
     const int frame = get_global_id(1);
     const BlockJob job = jobs[get_global_id(0)];
@@ -168,7 +181,7 @@ KERNEL void hog_blocks_strips(BLOCK_PARAMETERS)
         last--;
     const Level level = levels[job.level];
     __global const uchar *source = SOURCE_OF(level, frame);
-    features += (size_t)frame * features_per_frame + level.features + job.column;
+    const size_t level_start = (size_t)frame * features_per_frame + level.features;
 
     const int left = job.column * STRIDE_X, patches = min(last + 1, level.blocks.x - job.column) + PARTS_X - 1;
     const int begin = min(first, patches - 1) * STRIDE_X / LANES, end = (patches * STRIDE_X + LANES - 1) / LANES;
@@ -198,16 +211,25 @@ KERNEL void hog_blocks_strips(BLOCK_PARAMETERS)
                            ROW_TAP_OF(v + STRIDE_Y));
         unbroken++;
 
-        __global float *target = features + (patch - PARTS_Y + 1) * BLOCK_LENGTH * level.pitch;
-        for (int vector = end - 1; vector >= begin; vector--) {
-            // The next row of blocks is fetched bit by bit, during work that needs no memory.
-            for (int e = vector - begin; e < BLOCK_LENGTH; e += end - begin)
-                fetch_ahead(target + (BLOCK_LENGTH + e) * level.pitch, STRIP_BLOCKS * sizeof(float));
-            const intv later_wins_ties = left + vector * LANES + load_lanes(lanes) >= level.tie_column;
-            sum_down(open[vector], complete, rows, vector, later_wins_ties, phases);
-            const int panel = vector / STRIDE_X;
-            if (unbroken >= PARTS_Y && (vector % STRIDE_X == 0 || vector == begin))
-                write_blocks(target + panel * LANES, level.pitch, complete, patch_sums, panel);
+        const long row_start = level_start + (patch - PARTS_Y + 1) * BLOCK_LENGTH * level.pitch;
+        __global float *target = features + row_start + job.column, *rough_target = rough + row_start / 4 + job.column;
+        for (int panel = PANELS - 1; panel >= 0; panel--) {
+            const int start = panel * LANES, low = max(begin, panel * STRIDE_X), high = min(end, (panel + 1) * STRIDE_X);
+            if (PANELS > 1 && (low >= high || !WANTED(start - PARTS_X + 1, start + LANES - 1, patch - PARTS_Y + 1, patch)))
+                continue;
+            for (int vector = low; vector < high; vector++) {
+                // What the next row of blocks overwrites is fetched bit by bit, during work that needs no memory.
+                for (int e = vector - low; e < BLOCK_LENGTH; e += high - low)
+                    fetch_ahead(target + (BLOCK_LENGTH + e) * level.pitch + start, LANES * sizeof(float));
+#ifdef ROUGH_LENGTH
+                for (int quad = vector - low; quad < ROUGH_LENGTH; quad += high - low)
+                    fetch_ahead(rough_target + (ROUGH_LENGTH + quad) * level.pitch + start, LANES * sizeof(float));
+#endif
+                const intv later_wins_ties = left + vector * LANES + load_lanes(lanes) >= level.tie_column;
+                sum_down(open[vector], complete, rows, vector, later_wins_ties, phases);
+            }
+            if (unbroken >= PARTS_Y)
+                write_blocks(target + start, rough_target + start, level.pitch, complete, patch_sums, panel);
         }
     }
 }

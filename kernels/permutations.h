@@ -3,9 +3,7 @@
 // Stops the compiler from merging cheap shuffles into dear ones.
 INLINE floatv settled(floatv values)
 {
-#if defined(NATIVE_CLANG) && (LANES == 16 && defined(__AVX512F__) || LANES == 8 && defined(__AVX2__))
-    __asm__("" : "+v"(values));
-#endif
+    SETTLE(values);
     return values;
 }
 

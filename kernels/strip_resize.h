@@ -3,12 +3,6 @@
 // x86 picks them with one byte shuffle, which is several times faster than a gather.
 // Define ROW_VECTORS, the strip's width in vectors, before including this. Reads up to 15 bytes past a row.
 
-#if LANES == 16 && defined(NATIVE_CLANG) && defined(__AVX512BW__)
-#define X86(instruction) __builtin_ia32_##instruction##512
-#elif LANES == 8 && defined(NATIVE_CLANG) && defined(__AVX2__)
-#define X86(instruction) __builtin_ia32_##instruction##256
-#endif
-
 #define QUADS (LANES / 4)
 
 typedef struct {
@@ -62,10 +56,6 @@ INLINE intv gathered_taps(__global const uchar *row, const Columns *columns, int
 
 #ifdef X86
 
-typedef char Bytes __attribute__((vector_size(4 * LANES)));
-typedef ushort Halves __attribute__((ext_vector_type(2 * LANES)));
-typedef short SignedHalves __attribute__((vector_size(4 * LANES)));
-
 INLINE intv nearby_taps(__global const uchar *row, const Columns *columns, int vector)
 {
 #define BYTES_OF(i) as_int4(load_vector(16, row + columns->starts[vector][i]))
@@ -82,8 +72,7 @@ INLINE intv interpolated(intv upper, intv lower, int row_weight, intv weights)
 {
     const Halves blended = __builtin_astype(upper, Halves) * (ushort)(256 - row_weight)
                          + __builtin_astype(lower, Halves) * (ushort)row_weight - (ushort)0x8000;
-    return WIDE(as_int)(X86(pmaddwd)(__builtin_astype(blended, SignedHalves), __builtin_astype(weights, SignedHalves)))
-         + 256 * 0x8000;
+    return weighted_halves(blended, weights) + 256 * 0x8000;
 }
 
 #else

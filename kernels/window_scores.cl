@@ -1,7 +1,7 @@
 // The linear score of every window. Those that reach the threshold are appended to the frame's hits, in no
 // particular order; there is room for every window.
 //
-// An item scores LANES windows across and ROWS down, so that each feature that it loads feeds up to WINDOW_Y
+// An item scores LANES windows across and ROWS down, so that each feature that it loads feeds up to TAPS
 // multiply-adds. On a GPU, SLICES items share those windows, each with a part of the block's values.
 // Weights are [value of the block][block column][block row]. Features have ROWS spare rows at their end.
 
@@ -9,6 +9,10 @@
 #include "hog_levels.h"
 #include "focus.h"
 #include "hits.h"
+#include "x86.h"
+#ifdef ROUGH_LENGTH
+#include "rough_scores.h"
+#endif
 
 #define TEAM (GROUP / SLICES)
 
@@ -20,22 +24,37 @@ typedef struct {
     float of_row[WINDOW_Y];
 } __attribute__((aligned(16))) WeightColumn;
 
-// Adds one column of blocks to the first `rows` windows.
-INLINE void add_column(floatv *scores, int rows, __global const float *features, int row_stride,
-                       __global const WeightColumn *weights)
+// Adds `taps` blocks of one column, from row `first` of the window down, to the first `rows` windows.
+INLINE void add_taps(floatv *scores, int rows, __global const float *features, int row_stride,
+                     __global const WeightColumn *weights, int first, int taps)
 {
-#if WINDOW_Y <= 32
+    features += first * row_stride;
+#if TAPS <= 32
 #pragma unroll
 #endif
-    for (int row = 0; row < ROWS + WINDOW_Y - 1; row++, features += row_stride) {
-        if (row >= rows + WINDOW_Y - 1)
+    for (int row = 0; row < ROWS + TAPS - 1; row++, features += row_stride) {
+        if (row >= rows + taps - 1)
             continue;
         const floatv feature = load_lanes(features);
 #pragma unroll
         for (int window = 0; window < ROWS; window++)
-            if (window < rows && row >= window && row - window < WINDOW_Y)
-                scores[window] += weights->of_row[row - window] * feature;
+            if (window < rows && row >= window && row - window < taps)
+                scores[window] += weights->of_row[first + row - window] * feature;
     }
+}
+
+// TAPS weights at a time, which is as many as fit in the registers beside the scores.
+INLINE void add_column(floatv *scores, int rows, __global const float *features, int row_stride,
+                       __global const WeightColumn *weights)
+{
+    const int whole = WINDOW_Y / TAPS * TAPS;
+#if TAPS < WINDOW_Y
+#pragma unroll 1
+#endif
+    for (int first = 0; first < whole; first += TAPS)
+        add_taps(scores, rows, features, row_stride, weights, first, TAPS);
+    if (whole < WINDOW_Y)
+        add_taps(scores, rows, features, row_stride, weights, whole, WINDOW_Y - whole);
 }
 
 INLINE void add_blocks(floatv *scores, int rows, int slice, __global const float *features, int pitch,
@@ -59,7 +78,8 @@ KERNEL __attribute__((reqd_work_group_size(GROUP, 1, 1))) void window_scores(
     __global const float *restrict features, int features_per_frame,
     __global const WeightColumn *restrict weights, float bias, float threshold,
     __global const Focus *restrict foci, __global const Probe *restrict probe,
-    __global Hit *restrict hits, int hits_per_frame, __global int *hit_counts)
+    __global Hit *restrict hits, int hits_per_frame, __global int *hit_counts,
+    __global const int *restrict rough, __global const int *restrict rough_weights, int least_rough_score)
 {
     const int frame = get_global_id(1), member = get_local_id(0) % TEAM, slice = get_local_id(0) / TEAM;
     const ScoreJob job = jobs[get_group_id(0)];
@@ -79,14 +99,24 @@ KERNEL __attribute__((reqd_work_group_size(GROUP, 1, 1))) void window_scores(
     while (wanted && rows > 1 && !ROW_WANTED(rows - 1))
         rows--;
 #endif
+    const int pitch = level->pitch, lanes = min(LANES, windows.x - first.x);
+#define ROW_START ((size_t)frame * features_per_frame + level->features + first.y * BLOCK_LENGTH * pitch)
+#ifdef ROUGH_LENGTH
+    uint promising = wanted ? promising_rows(rows, lanes, rough + ROW_START / 4 + first.x, pitch,
+                                             (__global const RoughColumn *)rough_weights, least_rough_score) : 0;
+    if (!promising)
+        return;
+    for (; promising % 2 == 0; promising /= 2)
+        first.y++;
+    rows = 32 - clz(promising);
+#endif
 
     floatv scores[ROWS];
 #pragma unroll
     for (int row = 0; row < ROWS; row++)
         scores[row] = slice ? 0.0f : bias;
     if (wanted) {
-        const int pitch = level->pitch;
-        features += (size_t)frame * features_per_frame + level->features + first.y * BLOCK_LENGTH * pitch + first.x;
+        features += ROW_START + first.x;
         if (LANES > 1 && rows <= ROWS / 4)
             add_blocks(scores, ROWS / 4, slice, features, pitch, weights);
         else if (LANES > 1 && rows <= ROWS / 2)
@@ -112,7 +142,7 @@ KERNEL __attribute__((reqd_work_group_size(GROUP, 1, 1))) void window_scores(
     if (!wanted)
         return;
     for (int row = slice; row < rows; row += SLICES)
-        for (int lane = 0; lane < min(LANES, windows.x - first.x); lane++) {
+        for (int lane = 0; lane < lanes; lane++) {
             float score = 0.0f;
             for (int part = 0; part < SLICES; part++)
                 score += parts[part][row][SLICES > 1 ? member : lane];

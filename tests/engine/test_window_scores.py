@@ -71,6 +71,16 @@ def test_every_vector_width(lanes):
     assert_scores_are_opencvs(cpu, cv2.resize(grey(plaza()[0]), (701, 613)), (0, 0))
 
 
+@pytest.mark.parametrize("threshold", [-3, -1, 0.3])
+def test_a_threshold_only_leaves_out_the_windows_below_it(device, threshold):
+    image = grey(plaza()[0])
+    all_boxes, all_scores, _ = search(device, image, scale=1.3)
+    boxes, scores, _ = search(device, image, scale=1.3, threshold=threshold)
+    assert 0 < len(scores) < len(all_scores)
+    np.testing.assert_array_equal(boxes, all_boxes[all_scores >= threshold])
+    np.testing.assert_array_equal(scores, all_scores[all_scores >= threshold])
+
+
 @pytest.mark.parametrize("capacity", [1, 100, 257])
 @pytest.mark.parametrize("picture", ["real", "blank"])
 def test_the_best_hits_are_kept_when_all_windows_are_hits(device, picture, capacity):

@@ -18,6 +18,7 @@ from hogd.ops.focus import FOCUS, probe_of
 from hogd.ops.hog_forms import Form, block_defines, choose_form, phase_table
 from hogd.ops.hog_levels import Level, level_tables
 from hogd.ops.images import Images
+from hogd.ops.rough_weights import ROUGH_SCALE
 
 SPARE_ROWS = 16
 """Of blocks after the last level, which the scorer reads and ignores."""
@@ -29,6 +30,7 @@ class HogBlocks(Operator):
     """The levels' sources are `frames` and at most one other buffer. Each level must hold a block.
 
     With `foci`, a buffer of FOCUS records, blocks that no window of the `probes` wants are left as they were.
+    `rough` asks for a copy in bytes where a scorer can use one, which pays if few windows come near a hit.
     `cure` is what to tell the user if the blocks are too many for the device.
     """
 
@@ -43,6 +45,7 @@ class HogBlocks(Operator):
         batch: int = 1,
         foci: cl.Buffer | None = None,
         probes: Sequence[NDArray[np.void]] = (),
+        rough: bool = False,
         cure: str = "use a smaller image",
     ) -> None:
         self.descriptor, self.levels, self.batch = descriptor, tuple(levels), batch
@@ -54,7 +57,10 @@ class HogBlocks(Operator):
         rows = sum(size.height * pitch for size, pitch in zip(blocks, pitches, strict=True))
         self.features_per_frame = rows * descriptor.block_length
         spare = SPARE_ROWS * max(pitches) * descriptor.block_length + 64
-        self.features = _allocate_features(device, 4 * (batch * self.features_per_frame + spare), cure)
+        values = batch * self.features_per_frame + spare
+        self.features = _allocate_features(device, 4 * values, cure)
+        self.rough_scale = ROUGH_SCALE if rough and _has_rough_form(form, descriptor) else 0
+        self.rough = device.allocate(values + 256 if self.rough_scale else 0, cure)
 
         self.records, taps = level_tables(levels, descriptor, frames, pitches)
         self.level_buffer = device.upload(self.records)
@@ -64,8 +70,10 @@ class HogBlocks(Operator):
         defines = block_defines(descriptor) | {
             "LANES": form.lanes,
             "GROUP": form.group,
+            "STRIP_BLOCKS": form.columns,
             "HALF_LANES": form.lanes // 2,
             "CHANNELS": channels,
+            "ROUGH_SCALE": self.rough_scale,
             "CONSTANT_BORDER": any(level.border == "constant" for level in levels),
         }
         others = (level.source.buffer for level in levels if level.source.buffer is not frames.buffer)
@@ -84,6 +92,7 @@ class HogBlocks(Operator):
                 device.upload(jobs),
                 self.features,
                 self.features_per_frame,
+                *([self.rough] if form.lanes > 1 else []),
                 items=(len(jobs) * form.group,),
                 group=(form.group,),
             )
@@ -107,6 +116,17 @@ def value_order(descriptor: Descriptor) -> NDArray[np.intp]:
     if isinstance(descriptor, CellHog):
         return places
     return places.reshape(across, down, descriptor.bins).transpose(1, 0, 2).ravel()
+
+
+def _has_rough_form(form: Form, descriptor: Descriptor) -> bool:
+    """The bounds on its error need blocks of length 1 at most, and its sums a window that is not huge."""
+    return (
+        form.lanes >= 8
+        and not isinstance(descriptor, CellHog)
+        and descriptor.block_length % 4 == 0
+        and descriptor.blocks_per_window[1] <= 32
+        and descriptor.length <= 60_000
+    )
 
 
 def _pitch(form: Form, columns: int) -> int:

@@ -12,7 +12,7 @@ from hogd.core.values import Size
 from hogd.models.descriptors import CellHog, Descriptor
 from hogd.opencl.device import Define, Device
 
-_STRIP_PATCHES = 16
+_STRIP_PATCHES = 32
 _STRIP_ROWS = 48
 _TILE_WIDTH = 128
 _TILE_ROWS = 16
@@ -40,7 +40,8 @@ def choose_form(device: Device, descriptor: Descriptor, channels: int) -> Form:
         and descriptor.bins <= 18
     )
     if fits_registers and parts.width <= device.lanes // 2:
-        return Form("hog_blocks_strips", device.lanes, 1, _STRIP_PATCHES - parts.width + 1, _STRIP_ROWS)
+        columns = _STRIP_PATCHES - parts.width + 1
+        return Form("hog_blocks_strips", device.lanes, 1, columns, _STRIP_ROWS)
     group = min(device.max_group, _TILE_WIDTH)
     while fits_registers and device.lanes == 1 and group >= 2 * descriptor.block.width + 2:
         columns = (group - 2 - descriptor.block.width) // stride.width + 1
@@ -79,7 +80,6 @@ def block_defines(descriptor: Descriptor) -> dict[str, Define]:
         "CELL_HOG": isinstance(descriptor, CellHog),
         "GAMMA": not isinstance(descriptor, CellHog) and bool(descriptor.gamma),
         "NORM": _NORMS[descriptor.norm if isinstance(descriptor, CellHog) else "l2hys"],
-        "STRIP_PATCHES": _STRIP_PATCHES,
     }
 
 

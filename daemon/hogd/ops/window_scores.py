@@ -14,8 +14,11 @@ from hogd.opencl.launch import Launch, Operator, round_up
 from hogd.ops.focus import probe_of
 from hogd.ops.hog_blocks import SPARE_ROWS, HogBlocks, value_order
 from hogd.ops.hog_forms import layout_defines
+from hogd.ops.rough_weights import rough_weights
 
 _GPU_SLICES = 4
+_NARROW_ROWS, _NARROW_TAPS = 8, 5
+"""With a feature and a product, they fit the 16 registers of AVX2."""
 
 
 class WindowScores(Operator):
@@ -38,9 +41,8 @@ class WindowScores(Operator):
         probe: NDArray[np.void] | None = None,
     ) -> None:
         self.blocks, self.descriptor = blocks, descriptor
-        rows = (
-            SPARE_ROWS if device.lanes in (1, 16) else SPARE_ROWS // 2
-        )  # Narrower vectors, fewer registers.
+        narrow = device.lanes in (4, 8)
+        rows = _NARROW_ROWS if narrow else SPARE_ROWS
         group = min(device.group, 128, _power_of_two_below(device.local_memory // (8 * rows)))
         slices = min(_GPU_SLICES, group)
         jobs, self.window_count = [np.zeros((0, 2), np.int64)], 0
@@ -60,8 +62,15 @@ class WindowScores(Operator):
             lowest = np.nextafter(lowest, np.float32(np.inf)) if lowest else np.finfo(np.float32).tiny
         across, down = descriptor.blocks_per_window
         defines = {"GROUP": group, "SLICES": slices, "ROWS": rows, "WINDOW_X": across, "WINDOW_Y": down}
+        defines["TAPS"] = _NARROW_TAPS if narrow else down
         # On a GPU, the columns then share their address arithmetic. On a CPU it only makes the code larger.
         defines["UNROLL_COLUMNS"] = not device.is_cpu and across * down <= 256
+        columns = _weight_columns(descriptor, weights)
+        rough, least_rough_score = np.zeros(0, np.int32), 0
+        defines["ROUGH_SCALE"] = blocks.rough_scale
+        if blocks.rough_scale:
+            rounding = abs(bias) * descriptor.length * 2.0**-24  # Of a sum that starts from the bias.
+            rough, least_rough_score = rough_weights(columns[..., :down], float(lowest) - bias - rounding)
         launch = Launch(
             device.program("window_scores", **layout_defines(descriptor), **defines),
             "window_scores",
@@ -69,7 +78,7 @@ class WindowScores(Operator):
             device.upload(job_table),
             blocks.features,
             blocks.features_per_frame,
-            device.upload(_weight_columns(descriptor, weights)),
+            device.upload(columns),
             float(bias),
             float(lowest),
             blocks.foci,
@@ -77,6 +86,9 @@ class WindowScores(Operator):
             self.hits,
             self.window_count,
             self.hit_counts,
+            blocks.rough,
+            device.upload(rough),
+            least_rough_score,
             items=(len(job_table) * group,),
             group=(group,),
         )

@@ -52,7 +52,14 @@ class OpenCvSearch:
             return Stages([], [windows])
         cure = "make winStride a multiple of the block stride, raise scale, or use a smaller image"
         blocks = HogBlocks(
-            device, self.descriptor, frames, levels, channels=upload.channels, batch=batch, cure=cure
+            device,
+            self.descriptor,
+            frames,
+            levels,
+            channels=upload.channels,
+            batch=batch,
+            rough=True,
+            cure=cure,
         )
         scores = WindowScores(device, blocks, self.descriptor, self.weights, self.bias, self.threshold)
         operators += [blocks, scores, BestWindows(device, scores, windows, whole_pixels=True)]

@@ -1,0 +1,33 @@
+// Instructions on bytes and 16-bit halves, which OpenCL C cannot express. X86 is defined where they are at hand.
+
+#if LANES == 16 && defined(NATIVE_CLANG) && defined(__AVX512BW__)
+#define X86(instruction) __builtin_ia32_##instruction##512
+#elif LANES == 8 && defined(NATIVE_CLANG) && defined(__AVX2__)
+#define X86(instruction) __builtin_ia32_##instruction##256
+#endif
+
+#ifdef X86
+
+// Stops the compiler from rearranging what made this value.
+#define SETTLE(vector) __asm__("" : "+v"(vector))
+
+typedef char Bytes __attribute__((vector_size(4 * LANES)));
+typedef ushort Halves __attribute__((ext_vector_type(2 * LANES)));
+typedef short SignedHalves __attribute__((vector_size(4 * LANES)));
+
+// In each lane, the sum of two products of signed halves.
+INLINE intv weighted_halves(Halves values, intv weights)
+{
+    return WIDE(as_int)(X86(pmaddwd)(__builtin_astype(values, SignedHalves), __builtin_astype(weights, SignedHalves)));
+}
+
+#else
+
+#define SETTLE(vector)
+
+#endif
+
+// A block's rough copy: its values as bytes, in ROUGH_SCALE-ths, four to an int. They lie as the features do.
+#if defined(X86) && ROUGH_SCALE
+#define ROUGH_LENGTH (BLOCK_LENGTH / 4)
+#endif
