@@ -140,6 +140,25 @@ def test_a_password_is_neither_shown_nor_lost_nor_sent_elsewhere(path, login):
     assert change(path, source="rtsp://third.example/", password=None).password is None
 
 
+@pytest.mark.parametrize("login", LOGINS)
+def test_a_change_leaves_the_other_streams_as_they_are_with_their_passwords(path, login):
+    path.write_text(f"{YAML}  yard: {{{login}}}\n")
+    before = load_config(path).streams["yard"]
+    added = change(path, "added", source="rtsp://new.example/", username="me", password="own")
+    change(path, lines={"gate": GATE})
+    streams = load_config(path).streams
+    assert (streams["yard"], streams["added"]) == (before, added)
+    assert "yard" not in path.with_suffix(".changes.json").read_text()
+
+
+@pytest.mark.parametrize("clip", [True, False, {}, {"before": 2}])
+def test_a_rule_is_shown_as_it_was_given(path, clip):
+    path.write_text(YAML + "store: {path: events.db}\n")
+    document = Document.load(path)
+    rules = {"a": {"when": {"stream": "door", "event": "line_crossed"}, "clip": clip, "enabled": False}}
+    assert document.edited(document.shown | {"rules": rules}).shown["rules"] == rules
+
+
 def test_a_login_added_to_the_yaml_does_not_go_to_a_host_that_a_change_named(path):
     change(path, source="rtsp://other.example/")
     path.write_text(YAML.replace("door: {", "door: {username: me, password: Zq9, "))

@@ -113,6 +113,12 @@ def test_an_event_raises_and_clears_at_once():
     assert fields(premises.messages[:1], "event", "line", "track") == [("line_crossed", "gate", 1)]
 
 
+def test_visits_that_a_dead_camera_ends_raise_nothing():
+    premises = Premises(rules=rule({"event": "zone_left", "stream": "front"}))
+    assert premises.event("zone_left", zone="bay", reason="stream_ended") == []
+    assert fields(premises.event("zone_left", zone="bay", reason="left"), "type") == [RAISED, CLEARED]
+
+
 @pytest.mark.parametrize("restarted", [False, True])
 def test_a_camera_fault_holds_until_the_view_is_sound(restarted):
     premises = Premises(rules=rule({"event": "camera_covered", "stream": "front"}, hold=3))
@@ -144,6 +150,7 @@ def test_an_area_raises_it_as_time_passes_and_a_correction_clears_it():
         (rule(BAY | {"above": 5}), [(CLEARED, "front", "ended")]),
         (rule(during="sun"), [(CLEARED, "front", "schedule")]),
         ({}, [(CLEARED, "front", "removed")]),
+        (rule(enabled=False), [(CLEARED, "front", "removed")]),
         (rule(BAY | {"stream": "back", "above": 0}), [(CLEARED, "front", "removed"), (RAISED, "back", None)]),
     ],
 )

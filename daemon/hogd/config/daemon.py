@@ -101,6 +101,10 @@ class Config(Section):
     def enabled_streams(self) -> dict[str, StreamConfig]:
         return {name: stream for name, stream in self.streams.items() if stream.enabled}
 
+    @property
+    def enabled_rules(self) -> dict[str, RuleConfig]:
+        return {name: rule for name, rule in self.rules.items() if rule.enabled}
+
     def on_cluster(self, stream: StreamConfig) -> bool:
         return bool(self.cluster and stream.live and stream.is_url)
 

@@ -101,13 +101,15 @@ def _without_login(stream: Tree) -> Tree:
 
 
 def _reconciled(written: Any, shown: Any, wanted: Any) -> Any:
+    if wanted == shown:  # Whole, with the password that was not shown.
+        return written
     if isinstance(wanted, dict) and isinstance(shown, dict):
         return {
             key: _reconciled(written.get(key), shown[key], value) if key in shown else as_literal(value)
             for key, value in wanted.items()
             if value is not None
         }
-    return written if wanted == shown else as_literal(wanted)
+    return as_literal(wanted)
 
 
 def _typed(written: Any, checked: Any) -> Any:
@@ -124,6 +126,8 @@ def _typed(written: Any, checked: Any) -> Any:
         return [_typed(value, checked[index] if fits else None) for index, value in enumerate(written)]
     if isinstance(checked, bool):
         return checked
+    if written in ("true", "false") and not isinstance(checked, str | tuple | Path):  # A section's switch.
+        return written == "true"
     if isinstance(checked, dict) and not written:
         return {}
     if isinstance(checked, int | float):

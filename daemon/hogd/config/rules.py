@@ -115,6 +115,7 @@ class ClipConfig(Section):
 class RuleConfig(Section):
     significant_when_empty = ("clip",)
 
+    enabled: bool = Field(True, description="False clears its alert, and raises none.")
     when: ConditionConfig = Field(description="A zone's count, an area's count, or an event.")
     hold: Duration = Field(
         0, alias="for", description="Seconds that it must hold, within `during`, before the alert is raised."

@@ -25,7 +25,7 @@ class Replay:
         self._states = {name: {"state": "running"} for name in streams}
         self._timed = {name for name, stream in streams.items() if live or stream.start_time}
         self._timed_areas = {name for name, area in config.areas.items() if area.streams[0] in self._timed}
-        for name, rule in config.rules.items():
+        for name, rule in config.enabled_rules.items():
             if rule.during and (stream := config.streams_of(rule)[0]) not in self._timed:
                 log.warning(
                     "%s has no start_time, so the schedule of %s goes by the present time", stream, name

@@ -28,7 +28,7 @@ class Alerts(Rule):
         self._watches: dict[str, _Watch] = {}
         self._by_topic: dict[str, list[_Watch]] = {}
         self._orphans: list[Alert] = []
-        """Raised by a rule that is gone, or is now about something else. They are cleared before all else."""
+        """Raised by a rule that is gone, disabled, or now about something else. They are cleared first."""
         self._changed: dict[str, SavedState] = {}
         self.reload(config)
 
@@ -65,12 +65,13 @@ class Alerts(Rule):
         return {alerts_topic(name): saved_state.latest for name, saved_state in changed.items()}
 
     def _watch(self, config: Config, saved_states: dict[str, SavedState]) -> None:
+        rules = config.enabled_rules
         for name, saved_state in list(saved_states.items()):
-            raised, rule = saved_state.latest.get("raised"), config.rules.get(name)
+            raised, rule = saved_state.latest.get("raised"), rules.get(name)
             if raised and not (rule and rule.when.subject == _subject_of(raised)):
                 self._orphans.append(Alert(name, saved_states.pop(name)))
         old, self._watches, self._by_topic = self._watches, {}, defaultdict(list)
-        for name, rule in config.rules.items():
+        for name, rule in rules.items():
             when, streams = rule.when, config.streams_of(rule)
             watch = old.get(name)
             if watch and (watch.condition.when.subject, watch.timebase) == (

@@ -87,12 +87,12 @@ class _ZoneCount(Condition):
 
 
 class _Occurrence(Condition):
-    """Holds for an instant."""
+    """Holds for an instant. Nobody has left a zone whose camera has died."""
 
     def read(self, envelope: Envelope) -> Iterator[Reading]:
         event = envelope.message
         wanted = {"type": self.when.event, **self.when.filters}
-        if all(event.get(key) == value for key, value in wanted.items()):
+        if wanted.items() <= event.items() and event.get("reason") != "stream_ended":
             fields = {key: event[key] for key in ("pts", *_EVENT_FIELDS) if key in event}
             yield Reading(event["time"], event["pts"], True, 1, fields)
             yield Reading(event["time"], event["pts"], False, 0, fields)

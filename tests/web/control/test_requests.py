@@ -85,7 +85,7 @@ def test_a_stale_edit_is_refused(api):
         ("PUT", "streams/new", {"source": ["a"], "model": {"a": 1}, "lines": 3}, 422, "streams.new."),
         ("PATCH", "streams/door", {"min_hieght": 80}, 422, "did you mean min_height?"),
         ("PATCH", "streams/door", {"track": False}, 422, "cannot be off"),
-        ("DELETE", "streams/door/lines/gate", None, 409, "areas.shop.doors[0].line: door has no line"),
+        ("DELETE", "streams/door/lines/gate", None, 409, "in use; without it, areas.shop.doors[0].line"),
         ("PATCH", "config", {"streams": {"new": DOOR}, "rules": {"odd": {}}}, 422, "rules.odd.when"),
         ("PATCH", "config", {"web": {"token": "mine"}}, 422, "only streams, areas, rules"),
         ("PUT", "config", {"streams": []}, 422, "must be an object"),

@@ -163,7 +163,7 @@ def _wanted(config: Config) -> dict[str, Wanted]:
     store = config.store
     pictures = Wanted(bool((store and store.snapshots) or config.plugins))
     wanted = dict.fromkeys(config.streams, pictures)
-    for name, rule in config.rules.items():
+    for name, rule in config.enabled_rules.items():
         stream = config.witness_of(name)
         if store and rule.clip and config.streams[stream].pictures == "full":
             before = max(wanted[stream].seconds_before, rule.clip.before)

@@ -141,7 +141,7 @@ def subjects_by_stream(config: Config) -> dict[str, str]:
             lines = subjects[door.stream]["line"]
             lines[door.line] = lines[door.line] or door.inward
             subjects[door.stream]["area"][name] = len(area.streams)
-    for name, rule in config.rules.items():
+    for name, rule in config.enabled_rules.items():
         for stream in (streams := config.streams_of(rule)):
             subjects[stream]["rule"][name] = len(streams)
     return {stream: encode(kinds).decode() for stream, kinds in subjects.items()}

@@ -70,7 +70,9 @@ class ControlRoutes:
             except Refused as refusal:
                 return refusal.response
             except InputError as error:
-                return Refused(409 if method == "DELETE" else 422, str(error)).response
+                if method == "DELETE":
+                    return Refused(409, f"it is in use; without it, {error}").response
+                return Refused(422, str(error)).response
             except HogdError as error:
                 return Refused(500, str(error)).response
 
