@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -70,18 +71,19 @@ class Letterbox(Operator):
             image.offset,
             frame.chroma or image.buffer,
             np.array(image.size, np.int32),
-            _to_rgb(frame),
+            _to_rgb(frame.kind, frame.matrix, frame.limited_range),
             *(np.array(numbers, np.int32) for numbers in (region, placed, size, steps)),
             *self._rest,
         ]
 
 
-def _to_rgb(frame: Colours) -> Floats:
-    if frame.kind != "yuv":
+@functools.cache
+def _to_rgb(kind: SourceKind, matrix: tuple[float, float], limited_range: bool) -> Floats:
+    if kind != "yuv":
         return _columns(np.eye(3)[::-1], np.zeros(3))
-    red, blue = frame.matrix
+    red, blue = matrix
     green = 1 - red - blue
-    span = 2 * (255 / 224 if frame.limited_range else 1)
+    span = 2 * (255 / 224 if limited_range else 1)
     from_u, from_v = span * (1 - blue), span * (1 - red)
     linear = np.array([[1, 0, from_v], [1, -from_u * blue / green, -from_v * red / green], [1, from_u, 0]])
     return _columns(linear, -128 * linear[:, 1:].sum(axis=1))

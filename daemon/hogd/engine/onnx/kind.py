@@ -112,8 +112,8 @@ class _TiledNetwork:
         maker = stages.network_input(
             self._device, model.preparation, self._largest, session.channels, session.channels_last
         )
-        picture = maker.make(colours, tile, session.shape_for(tile.input_size))
-        found = model.candidates(picture, tile.input_size, self._lowest)
+        with maker.made(colours, tile, session.shape_for(tile.input_size)) as picture:
+            found = model.candidates(picture, tile.input_size, self._lowest)
         rows = np.argsort(-found.scores, kind="stable")[:MAX_CANDIDATES]
         in_input = stages.transformer(self._device, self._largest).corners(
             found.anchors[rows], found.deltas[rows]

@@ -7,6 +7,8 @@ from __future__ import annotations
 
 import functools
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -61,8 +63,10 @@ class NetworkInput:
         self, device: Device, preparation: Preparation, largest: Size, channels: int, channels_last: bool
     ) -> None:
         self._queue = device.queue()
-        self._values = np.empty(channels * largest.width * largest.height, np.float32)
-        self._tensor = device.allocate(self._values.nbytes)
+        count = channels * largest.width * largest.height
+        self._tensor = device.allocate(4 * count)
+        # Where the device's memory is the host's, the network reads the tensor in place.
+        self._copy = None if device.shares_memory else np.empty(count, np.float32)
 
         @functools.cache
         def letterbox(kind: SourceKind, tensor: cl.Buffer = self._tensor) -> Letterbox:
@@ -72,13 +76,19 @@ class NetworkInput:
 
         self._letterbox = letterbox
 
-    def make(self, colours: Colours, tile: Tile, shape: tuple[int, ...]) -> Floats:
-        """Valid until the next call."""
-        letterbox, values = self._letterbox(colours.kind), self._values[: math.prod(shape)]
+    @contextmanager
+    def made(self, colours: Colours, tile: Tile, shape: tuple[int, ...]) -> Iterator[Floats]:
+        letterbox = self._letterbox(colours.kind)
         letterbox.aim(colours, tile.region, tile.placed, tile.input_size)
         letterbox.enqueue(self._queue)
-        cl.enqueue_copy(self._queue, values, self._tensor)
-        return values.reshape(shape)
+        if self._copy is not None:
+            values = self._copy[: math.prod(shape)]
+            cl.enqueue_copy(self._queue, values, self._tensor)
+            yield values.reshape(shape)
+            return
+        mapped, _ = cl.enqueue_map_buffer(self._queue, self._tensor, cl.map_flags.READ, 0, shape, np.float32)
+        with mapped.base:
+            yield mapped
 
 
 class Transformer:
