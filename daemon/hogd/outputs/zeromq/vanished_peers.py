@@ -24,7 +24,7 @@ def cut_off_if_vanished(connection: socket.socket) -> None:
     """To be called about once a second. Does nothing to an ipc connection."""
     if sys.platform != "linux":
         return
-    with contextlib.suppress(OSError):
+    with contextlib.suppress(OSError, struct.error):  # Emulators, such as qemu, answer only in part.
         info = connection.getsockopt(socket.IPPROTO_TCP, socket.TCP_INFO, _TCP_INFO.size)
         retransmissions, probes, silent_ms = _TCP_INFO.unpack(info)
         if max(retransmissions, probes) >= _UNANSWERED and silent_ms >= _PATIENCE_MS:
