@@ -5,10 +5,6 @@
 // those sums are de-interleaved to a patch in each lane, and summed across. That goes by panels of LANES
 // patches, from right to left, as a block's later parts lie to its right.
 //
-// A bin's triangular share of a vote is the second difference, over k, of max(position, k). So the kernel sums
-// these ramps, at one instruction each, and takes the differences only of a finished block. The L1 norm would
-// magnify the rounding error of that, so it gets the triangles themselves.
-//
 // Needs a pitch that holds a whole number of strips.
 
 #define HISTOGRAM_SPACE __private
@@ -19,8 +15,6 @@
 #include "permutations.h"
 #include "strip_resize.h"
 
-#define RAMPS (NORM != NORM_L1)
-#define TERMS (BINS + RAMPS)
 #define CELL_ROWS (PARTS_Y * CELLS_Y)  // That a row of patches adds to: [py][cy], of the blocks begun py rows ago.
 #define OPEN_ROWS (CELL_ROWS - CELLS_Y)
 
@@ -54,14 +48,6 @@ INLINE Vote vote_at(const Row *rows, int vector, intv later_wins_ties, __global 
         strongest = channel ? stronger(strongest, gradient, later_wins_ties) : gradient;
     }
     return vote_of(strongest, phases);
-}
-
-INLINE floatv term_of(floatv position, int k)
-{
-    if (RAMPS)  // No position is below the first ramp's bend. The last is flat, and so left as the total magnitude.
-        return k == 0 ? position : k == BINS ? (floatv)1.0f : larger(position, PEAK(k));
-    const floatv share = larger(1.0f - fabs(position - PEAK(k)), 0.0f);
-    return k ? share : share + larger(position - PEAK(BINS - 1), 0.0f);
 }
 
 // Once the loops are unrolled, the weights are constants, and those of zero cost nothing.
@@ -102,19 +88,6 @@ INLINE void sum_across(PatchSums sums, const floatv *columns, int k, int panel)
                 sum += COLUMN_WEIGHT(i, u) * planes[u];
         sums[i % CELLS_X][i / CELLS_X][k][panel] = sum;
     }
-}
-
-INLINE void terms_to_bins(floatv *bins, const floatv *terms)
-{
-#if RAMPS
-#define SLOPE(k) (((k) + 1 < BINS ? terms[(k) + 1] : terms[BINS] * PEAK(BINS)) - terms[k])
-    bins[0] = larger(SLOPE(0) + (terms[BINS] - SLOPE(BINS - 1)), 0.0f);  // The two half triangles at the ends.
-    UNROLLED (int bin = 1; bin < BINS; bin++)
-        bins[bin] = larger(SLOPE(bin) - SLOPE(bin - 1), 0.0f);
-#else
-    UNROLLED (int bin = 0; bin < BINS; bin++)
-        bins[bin] = terms[bin];
-#endif
 }
 
 INLINE void store_blocks(floatv values, __global float *target, int panel)

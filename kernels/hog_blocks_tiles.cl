@@ -6,23 +6,32 @@
 #include "hog_votes.h"
 
 #define TILE_BLOCKS ((GROUP - 2 - BLOCK_X) / STRIDE_X + 1)
+#define TEAMS (GROUP / TILE_BLOCKS)  // Of an item for each block. A team sums one entry across.
 #define COLUMN_LENGTH (CELLS_Y * BINS)
 #define SKEWED(x) ((x) + (x) / STRIDE_X)  // Puts neighbouring blocks in different banks.
 
 // Adds a pixel in row v of its patch. sums[py] is the column of the block that began py patches ago.
-INLINE void add_vote(float sums[PARTS_Y][COLUMN_LENGTH], Vote vote, int v)
+INLINE void add_vote(float sums[PARTS_Y][CELLS_Y][TERMS], Vote vote, int v)
 {
-#pragma unroll
-    for (int bin = 0; bin < BINS; bin++) {
-        float share = clamp(1.0f - fabs(vote.position - PEAK(bin)), 0.0f, 1.0f);  // Free on most GPUs, unlike max.
-        if (bin == 0)
-            share += clamp(vote.position - PEAK(BINS - 1), 0.0f, 1.0f);
-#pragma unroll
-        for (int j = 0; j < PARTS_Y * CELLS_Y; j++) {
-            const float weight = ROW_WEIGHT(j, v);
-            if (weight != 0.0f)
-                sums[j / CELLS_Y][j % CELLS_Y * BINS + bin] += (weight * vote.magnitude) * share;
-        }
+    UNROLLED (int k = 0; k < TERMS; k++) {
+        const float term = term_of(vote.position, k);
+        UNROLLED (int j = 0; j < PARTS_Y * CELLS_Y; j++)
+            if (ROW_WEIGHT(j, v) != 0.0f)
+                sums[j / CELLS_Y][j % CELLS_Y][k] += (ROW_WEIGHT(j, v) * vote.magnitude) * term;
+    }
+}
+
+// Writes out the column that is complete, and makes room for a new one.
+INLINE void finish_column(__local float *column, float sums[PARTS_Y][CELLS_Y][TERMS])
+{
+    UNROLLED (int cy = 0; cy < CELLS_Y; cy++) {
+        float bins[BINS];
+        terms_to_bins(bins, sums[PARTS_Y - 1][cy]);
+        UNROLLED (int bin = 0; bin < BINS; bin++)
+            column[(cy * BINS + bin) * SKEWED(GROUP)] = bins[bin];
+        UNROLLED (int py = PARTS_Y - 1; py >= 0; py--)
+            UNROLLED (int k = 0; k < TERMS; k++)
+                sums[py][cy][k] = py ? sums[py - 1][cy][k] : -0.0f;
     }
 }
 
@@ -71,7 +80,7 @@ KERNEL __attribute__((reqd_work_group_size(GROUP, 1, 1))) void hog_blocks_tiles(
 #define FOR_EACH_CHANNEL _Pragma("unroll") for (int channel = 0; channel < CHANNELS; channel++)
 
     float own[CHANNELS][STRIDE_Y + 2];
-    float sums[PARTS_Y][COLUMN_LENGTH] = {{0.0f}};
+    float sums[PARTS_Y][CELLS_Y][TERMS] = {{{0.0f}}};
     if (resizes)
         FOR_EACH_CHANNEL {
             own[channel][STRIDE_Y] = PIXEL(channel, job.row * STRIDE_Y - 1);
@@ -102,21 +111,15 @@ KERNEL __attribute__((reqd_work_group_size(GROUP, 1, 1))) void hog_blocks_tiles(
                 }
                 add_vote(sums, vote_of(strongest, phases), v);
             }
-#pragma unroll
-            for (int entry = 0; entry < COLUMN_LENGTH; entry++) {
-                columns[entry * SKEWED(GROUP) + SKEWED(x)] = sums[PARTS_Y - 1][entry];
-#pragma unroll
-                for (int py = PARTS_Y - 1; py > 0; py--)
-                    sums[py][entry] = sums[py - 1][entry];
-                sums[0][entry] = 0.0f;
-            }
+            finish_column(columns + SKEWED(x), sums);
         }
         barrier(CLK_LOCAL_MEM_FENCE);
 
         const int complete = patch >= PARTS_Y - 1 ? blocks : 0;
-        for (int task = item; task < COLUMN_LENGTH * TILE_BLOCKS; task += GROUP)
-            if (task % TILE_BLOCKS < complete)
-                sum_across(histograms, columns, task / TILE_BLOCKS, task % TILE_BLOCKS);
+        if (item < TEAMS * TILE_BLOCKS && item % TILE_BLOCKS < complete)
+            UNROLLED (int first = 0; first < COLUMN_LENGTH; first += TEAMS)
+                if (first + item / TILE_BLOCKS < COLUMN_LENGTH)
+                    sum_across(histograms, columns, first + item / TILE_BLOCKS, item % TILE_BLOCKS);
         barrier(CLK_LOCAL_MEM_FENCE);
 
         // The other items already resize the next patch. Warps take turns, as each has a scheduler of its own.

@@ -5,7 +5,7 @@
 typedef struct {
     int index;   // Of the source pixel.
     int weight;  // Of the next source pixel, in 256ths. Negative: the constant border.
-} Tap;
+} __attribute__((aligned(8))) Tap;
 
 typedef struct {
     float2 origin;  // Where the first block starts, in pixels of the frame.
@@ -44,8 +44,8 @@ static int resized_pixel(__global const uchar *source, int width, Tap column, Ta
 {
     if (CONSTANT_BORDER && (column.weight | row.weight) < 0)
         return border_value;
-    __global const uchar *upper = source + (row.index * width + column.index);
-    __global const uchar *lower = upper + (row.weight ? width : 0);
+    const uint offset = row.index * width + column.index;  // Unsigned, which halves a GPU's work on addresses.
+    __global const uchar *upper = source + offset, *lower = source + (offset + min(row.weight, 1) * width);
     const int above = upper[0] * (256 - column.weight) + upper[1] * column.weight;
     const int below = lower[0] * (256 - column.weight) + lower[1] * column.weight;
     return (above * (256 - row.weight) + below * row.weight + 32768) >> 16;

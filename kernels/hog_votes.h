@@ -46,10 +46,10 @@ __constant float row_weights[PARTS_Y * STRIDE_Y * CELLS_Y] = ROW_WEIGHTS;
 #define COLUMN_WEIGHT(i, u) column_weights[((i) / CELLS_X * STRIDE_X + (u)) * CELLS_X + (i) % CELLS_X]
 #define ROW_WEIGHT(i, v) row_weights[((i) / CELLS_Y * STRIDE_Y + (v)) * CELLS_Y + (i) % CELLS_Y]
 
-// One instruction, unlike max, which must mind NaN.
+// One instruction. On a CPU, fmax is several, as it must mind NaN.
 INLINE floatv larger(floatv a, floatv b)
 {
-    return a > b ? a : b;
+    return LANES == 1 ? fmax(a, b) : a > b ? a : b;
 }
 
 INLINE floatv intensity(intv pixel)
@@ -119,6 +119,33 @@ INLINE Vote vote_of(Gradient gradient, __global const uchar *phases)
 #define NORM_L2 0
 #define NORM_L2HYS 1
 #define NORM_L1 2
+
+// A bin's triangular share of a vote is the second difference, over k, of max(position, k). So the kernels sum
+// these ramps, at one instruction each, and take the differences only of finished sums. The L1 norm would
+// magnify the rounding error of that, so it gets the triangles themselves.
+#define RAMPS (NORM != NORM_L1)
+#define TERMS (BINS + RAMPS)
+
+INLINE floatv term_of(floatv position, int k)
+{
+    if (RAMPS)  // No position is below the first ramp's bend. The last is flat, and so left as the total magnitude.
+        return k == 0 ? position : k == BINS ? (floatv)1.0f : larger(position, PEAK(k));
+    const floatv share = larger(1.0f - fabs(position - PEAK(k)), 0.0f);
+    return k ? share : share + larger(position - PEAK(BINS - 1), 0.0f);
+}
+
+INLINE void terms_to_bins(floatv *bins, const floatv *terms)
+{
+#if RAMPS
+#define SLOPE(k) (((k) + 1 < BINS ? terms[(k) + 1] : terms[BINS] * PEAK(BINS)) - terms[k])
+    bins[0] = larger(SLOPE(0) + (terms[BINS] - SLOPE(BINS - 1)), 0.0f);  // The two half triangles at the ends.
+    UNROLLED (int bin = 1; bin < BINS; bin++)
+        bins[bin] = larger(SLOPE(bin) - SLOPE(bin - 1), 0.0f);
+#else
+    UNROLLED (int bin = 0; bin < BINS; bin++)
+        bins[bin] = terms[bin];
+#endif
+}
 
 // Each cell has a sum of its own, so that the additions need not wait for one another.
 #define FOR_EACH_CELL(total, statement) \
