@@ -9,7 +9,7 @@ from hogd.core.values import Frame, Size
 from hogd.engine.settings import DetectorSettings
 from hogd.models.files import load_model
 from hogd.service.streams.frame_queue import LIVE_DEPTH, RECORDING_DEPTH, Mark
-from hogd.service.streams.scheduler import Batch, Marked, Retain, Scheduler, frame_cost
+from hogd.service.streams.scheduler import MANY_LANES, Batch, Marked, Retain, Scheduler, frame_cost
 
 SETTINGS = DetectorSettings((load_model("opencv-people"),))
 SMALL, HD, UHD = Size(960, 540), Size(1920, 1080), Size(3840, 2160)
@@ -170,3 +170,30 @@ def test_a_stream_ends_once_and_its_pipeline_is_freed(scheduler):
     scheduler.close(ending, discard=True)
     assert take(scheduler) == Retain({(SETTINGS, HD)})
     assert take(scheduler) is None
+
+
+@pytest.mark.parametrize("reason", ["a full batch", "an old frame", "a recording", "few cameras"])
+def test_frames_of_many_cameras_wait_for_others_until(reason):
+    scheduler = Scheduler(gathering=1000)
+    lanes = [open_lane(scheduler, n, live=True, batch_size=3) for n in range(MANY_LANES)]
+    scheduler.put(lanes[0], frame(0))
+    assert take(scheduler) is None
+    if reason == "a full batch":
+        scheduler.put(lanes[1], frame(0))
+        scheduler.put(lanes[2], frame(0))
+    elif reason == "an old frame":
+        scheduler.put(lanes[1], frame(0, age=1001))
+    elif reason == "a recording":
+        open_lane(scheduler, "file", batch_size=3, frames=1)
+    else:
+        scheduler.close(lanes[1], discard=True)
+        assert take(scheduler) == Marked(lanes[1], Mark.END)
+        assert isinstance(take(scheduler), Retain)
+    assert (0, 0) in take(scheduler)
+
+
+def test_a_frame_that_no_other_joins_goes_alone():
+    scheduler = Scheduler(gathering=0.05)
+    lanes = [open_lane(scheduler, n, live=True, batch_size=3) for n in range(MANY_LANES)]
+    scheduler.put(lanes[0], frame(0, age=0))
+    assert [lane for lane, _ in scheduler.take(wait=True).frames] == lanes[:1]

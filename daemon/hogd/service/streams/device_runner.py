@@ -25,6 +25,8 @@ _Frames = list[tuple[Lane[Stream], Frame]]
 
 _BATCHES_HANDED_OVER = 4
 """Enough that one slow frame in analytics, such as a health check, does not leave the device idle."""
+_GPU_GATHERING = 0.02
+"""Seconds. A batch costs the host and a GPU little more than one frame, and processes take turns on a GPU."""
 _CORNER = 16
 """Enough of a frame to build the motion gate's kernel on, with no memory for a scan."""
 
@@ -34,7 +36,7 @@ class DeviceRunner:
 
     def __init__(self, device: Device, on_fault: Callable[[Exception], None]) -> None:
         self.device = device
-        self.scheduler: Scheduler[Stream] = Scheduler()
+        self.scheduler: Scheduler[Stream] = Scheduler(0.0 if device.is_cpu else _GPU_GATHERING)
         self._engine = Engine(device)
         self._on_fault = on_fault
         self._submitted: deque[_Frames] = deque()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+import time
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Generic, NamedTuple, TypeVar
@@ -14,6 +15,8 @@ from hogd.service.streams.frame_queue import FrameQueue, Mark
 
 Owner = TypeVar("Owner")
 PipelineKey = tuple[DetectorSettings, Size]
+
+MANY_LANES = 12
 
 
 @dataclass(eq=False, slots=True)
@@ -74,7 +77,9 @@ class Scheduler(Generic[Owner]):
     Readers put frames in, one runner takes batches out, and each frame is reported `done`.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, gathering: float = 0.0) -> None:
+        """Among many lanes, a live frame waits up to `gathering` seconds for others to fill its batch."""
+        self._gathering = gathering
         self._lock = threading.Lock()
         self._work = threading.Condition(self._lock)
         self._settled = threading.Condition(self._lock)
@@ -130,9 +135,12 @@ class Scheduler(Generic[Owner]):
 
     def take(self, *, wait: bool) -> Batch[Owner] | Marked[Owner] | Retain | None:
         with self._lock:
-            while (task := self._next_task()) is None and wait:
-                self._work.wait()
-            return task
+            while True:
+                pause = self._time_to_gather()
+                task = None if pause else self._next_task()
+                if task is not None or not wait:
+                    return task
+                self._work.wait(pause or None)
 
     def done(self, lanes: Iterable[Lane[Owner]]) -> None:
         with self._lock:
@@ -165,6 +173,16 @@ class Scheduler(Generic[Owner]):
                 self._settled.notify_all()
                 return Marked(lane, mark)
         return self._fill_batch(ready) if ready else None
+
+    def _time_to_gather(self) -> float:
+        ready = [lane for lane in self._waiting if lane.ready] if len(self._lanes) >= MANY_LANES else []
+        ages = []
+        for lane in ready:
+            head = lane.queue.head
+            if not (isinstance(head, Frame) and lane.queue.live and len(ready) < lane.batch_size):
+                return 0.0
+            ages.append(time.time() - head.captured)
+        return max(0.0, self._gathering - max(ages)) if ages and min(ages) >= 0 else 0.0
 
     def _fill_batch(self, ready: list[Lane[Owner]]) -> Batch[Owner] | None:
         leader = min(ready, key=_served)
