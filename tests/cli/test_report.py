@@ -16,7 +16,7 @@ from hogd.outputs.report.heat_map import read_heat_map
 from hogd.outputs.report.periods import period_edges
 from hogd.outputs.store.summaries import SummaryReader
 from tests.support.commands import run_hogd
-from tests.support.outputs import analysed, config_for, crossing, tcp_endpoint
+from tests.support.outputs import CAMERA, analysed, config_for, crossing, tcp_endpoint
 from tests.support.premises import FOOTAGE, SHAPES, unix
 
 MIDNIGHT = unix("2026-10-25T00:00+02:00")
@@ -75,6 +75,19 @@ def test_quiet_hours_are_0_and_those_without_a_camera_are_marked(store):
         ("2026-10-25 02:00+01:00", "partial", "0.5", "0", "0", "2"),
         ("2026-10-25 03:00+01:00", "ok", "1", "0", "0", "2"),
     ]
+
+
+def test_a_camera_that_was_down_for_all_of_the_time_is_not_left_out(store):
+    hour = ("--since", "2026-10-25T02:10+02:00", "--until", "2026-10-25T02:20+02:00")
+    rows = report(store, *hour, "--name", "gate")
+    assert cells(rows, "stream", "status", "in") == [("back", "down", ""), ("front", "ok", "0")]
+
+
+def test_nor_is_one_that_has_never_given_a_frame(tmp_path):
+    config = config_for(tcp_endpoint(), {"dead": CAMERA | SHAPES}, store={"path": tmp_path / "events.db"})
+    Dispatcher(config).close()
+    rows = report(tmp_path / "events.db")
+    assert cells(rows, "name", "status", "in") == [("gate", "down", ""), ("bay", "down", "")]
 
 
 def test_a_day_has_each_line_zone_area_and_rule(store):

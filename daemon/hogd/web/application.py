@@ -11,10 +11,10 @@ from collections.abc import Callable
 from aiohttp import web
 
 from hogd.config.outputs import WebConfig
-from hogd.web.board import Board
 from hogd.web.control.openapi import describe
 from hogd.web.control.routes import PREFIX, ControlRoutes, unknown_path
 from hogd.web.guard import add_security_headers, guard
+from hogd.web.latest_state import LatestState
 from hogd.web.routes import Routes
 
 MAX_CONNECTIONS = 128
@@ -24,20 +24,20 @@ _unheard = logging.Logger("hogd.web.requests", level=logging.CRITICAL + 1)
 
 
 def serve(
-    listener: socket.socket, stop: socket.socket, board: Board, config: Callable[[], WebConfig]
+    listener: socket.socket, stop: socket.socket, latest: LatestState, config: Callable[[], WebConfig]
 ) -> None:
     """Returns when `stop` becomes readable."""
-    asyncio.run(_serve(listener, stop, board, config))
+    asyncio.run(_serve(listener, stop, latest, config))
 
 
 async def _serve(
-    listener: socket.socket, stop: socket.socket, board: Board, config: Callable[[], WebConfig]
+    listener: socket.socket, stop: socket.socket, latest: LatestState, config: Callable[[], WebConfig]
 ) -> None:
-    routes = Routes(board)
+    routes = Routes(latest)
     application = web.Application(middlewares=[guard(config)])
     application.on_response_prepare.append(add_security_headers)
     application.add_routes(routes.table())
-    application.add_routes(ControlRoutes(board, config).table())
+    application.add_routes(ControlRoutes(latest, config).table())
     application.router.add_get(f"{PREFIX}/openapi.json", describe)
     application.router.add_route("*", f"{PREFIX}/{{rest:.*}}", unknown_path)
     runner = web.AppRunner(application, access_log=None, logger=_unheard, shutdown_timeout=0.1)

@@ -14,14 +14,14 @@ from hogd.core.messages import Message
 from hogd.outputs.evidence.clip_folder import MEDIA_TYPES, ClipFolder, stream_of_clip
 from hogd.outputs.pictures.privacy import may_show
 from hogd.outputs.store.reader import StoreReader
-from hogd.web.board import Board
+from hogd.web.latest_state import LatestState
 
 _LINKS = ("picture", "clip")
 
 
 class EvidenceRoutes:
-    def __init__(self, board: Board) -> None:
-        self._board = board
+    def __init__(self, latest: LatestState) -> None:
+        self._latest = latest
 
     def table(self) -> list[web.RouteDef]:
         return [
@@ -50,8 +50,8 @@ class EvidenceRoutes:
         with contextlib.ExitStack() as stack:
             reader = None
             with contextlib.suppress(InputError):
-                if self._board.store_path:
-                    reader = stack.enter_context(StoreReader(self._board.store_path))
+                if self._latest.store_path:
+                    reader = stack.enter_context(StoreReader(self._latest.store_path))
             return [self._with_links(message, reader) for message in messages]
 
     def _with_links(self, message: Message, reader: StoreReader | None) -> Message:
@@ -69,8 +69,8 @@ class EvidenceRoutes:
         return linked
 
     def _read(self, named: int | tuple[str, str, int]) -> bytes | None:
-        if self._board.store_path:
-            with contextlib.suppress(InputError), StoreReader(self._board.store_path) as reader:
+        if self._latest.store_path:
+            with contextlib.suppress(InputError), StoreReader(self._latest.store_path) as reader:
                 if id := self._shown_id(reader, named):
                     return reader.picture(id)
         return None
@@ -81,11 +81,11 @@ class EvidenceRoutes:
             id = reader.picture_id(*named) if isinstance(named, tuple) else named
             if id and (origin := reader.picture_origin(id)):
                 stream, blurred = origin
-                return id if may_show(self._board.config.streams.get(stream), blurred=blurred) else None
+                return id if may_show(self._latest.config.streams.get(stream), blurred=blurred) else None
         return None
 
     def _find_clip(self, id: str) -> Path | None:
-        streams, store_path = self._board.config.streams, self._board.store_path
+        streams, store_path = self._latest.config.streams, self._latest.store_path
         forbidden = (name for name, config in streams.items() if not may_show(config, blurred=False))
         return ClipFolder(store_path).find(id) if store_path and not stream_of_clip(id, forbidden) else None
 

@@ -24,9 +24,9 @@ from hogd.core.messages import (
 )
 from hogd.outputs.store.counting import CountKey
 from hogd.outputs.store.reader import Selection, StoreReader
-from hogd.web.board import Board
 from hogd.web.evidence import EvidenceRoutes
 from hogd.web.journal import STREAM_BACK, STREAM_LOST
+from hogd.web.latest_state import LatestState
 from hogd.web.queries import json_answer, unix_time, whole_number
 
 _KINDS = {
@@ -40,17 +40,17 @@ _LONGEST_PAGE = 1000
 
 
 class History:
-    def __init__(self, board: Board, evidence: EvidenceRoutes) -> None:
-        self._board = board
+    def __init__(self, latest: LatestState, evidence: EvidenceRoutes) -> None:
+        self._latest = latest
         self._evidence = evidence
 
     async def answer(self, request: web.Request) -> web.Response:
         """With `after`, the cursor of an earlier answer, the store is not searched."""
         selection, limit = (
-            _selection(request, self._board.config),
+            _selection(request, self._latest.config),
             whole_number(request, "limit", _LONGEST_PAGE),
         )
-        recent, cursor = self._board.journal.after(unix_time(request, "after", -math.inf))
+        recent, cursor = self._latest.journal.after(unix_time(request, "after", -math.inf))
         messages = [message for message in recent if _is_selected(message, selection)]
         if "after" not in request.query:
             messages += await asyncio.to_thread(self._stored, selection, limit + 1)
@@ -64,15 +64,15 @@ class History:
         linked = iter(await self._evidence.linked([message for message in page if "seq" in message]))
         events = [(next(linked) if "seq" in message else message) | {"id": _id(message)} for message in page]
         for event in events:
-            if "box" in event and (size := self._board.sizes.get(event.get("stream", ""))):
+            if "box" in event and (size := self._latest.sizes.get(event.get("stream", ""))):
                 event["frame_size"] = size  # For a thumbnail to close in on the box.
         return json_answer({"events": events, "cursor": cursor, "more": len(newest) > limit})
 
     def _stored(self, selection: Selection, count: int) -> list[Message]:
-        if self._board.store_path is None:
+        if self._latest.store_path is None:
             return []
         try:
-            with StoreReader(self._board.store_path) as reader:
+            with StoreReader(self._latest.store_path) as reader:
                 return reader.latest(selection, count)
         except InputError:  # The status shows a failing store.
             return []

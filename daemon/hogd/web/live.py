@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from hogd.core.messages import encode, frame_message
 from hogd.core.values import Analysed
 from hogd.outputs.pictures.jpeg import picture
-from hogd.web.board import Board
+from hogd.web.latest_state import LatestState
 
 WIDTHS = (320, 480, 640, 960, 1280, 1920)
 
@@ -19,8 +19,8 @@ _REST_PER_WORK = 3
 
 
 class LivePictures:
-    def __init__(self, board: Board) -> None:
-        self._board = board
+    def __init__(self, latest: LatestState) -> None:
+        self._latest = latest
         self._encoder = ThreadPoolExecutor(1, "jpeg")
         self._turn = asyncio.Lock()
         self._rested_at = 0.0
@@ -29,8 +29,8 @@ class LivePictures:
     async def newer(self, stream: str, width: int, seen: str | None) -> bytes | None:
         """A line of JSON with the frame's message and `stamp`, then any JPEG. None if that was `seen`."""
         if self._stamp(stream) in (None, seen):
-            if stream in self._board.config.streams:
-                self._board.awaited[stream] = True
+            if stream in self._latest.config.streams:
+                self._latest.awaited[stream] = True
             return None
         key = (stream, next((step for step in WIDTHS if step >= width), WIDTHS[-1]))
         async with self._turn:
@@ -39,36 +39,37 @@ class LivePictures:
                 made = await asyncio.get_running_loop().run_in_executor(self._encoder, self._make, *key)
                 if made is None:
                     return None
-                self._made = {k: v for k, v in self._made.items() if k[0] in self._board.frames} | {key: made}
+                self._made = {k: v for k, v in self._made.items() if k[0] in self._latest.frames}
+                self._made[key] = made
             return self._made[key][1]
 
     async def present(self, stream: str, width: int) -> bytes:
         """A JPEG alone, or nothing. A camera process is given a moment to send one."""
         deadline = time.monotonic() + _LONGEST_WAIT
         while not (body := await self.newer(stream, width, None)):
-            if stream not in self._board.config.streams or time.monotonic() > deadline:
+            if stream not in self._latest.config.streams or time.monotonic() > deadline:
                 return b""
             await asyncio.sleep(_LONGEST_WAIT / 50)
-        self._board.awaited[stream] = True  # So that the next request is not given this one again.
+        self._latest.awaited[stream] = True  # So that the next request is not given this one again.
         return body.partition(b"\n")[2]
 
     def close(self) -> None:
         self._encoder.shutdown(wait=False)
 
     def _stamp(self, stream: str) -> str | None:
-        analysed = self._board.frames.get(stream)
+        analysed = self._latest.frames.get(stream)
         return self._stamp_of(stream, analysed) if analysed else None
 
     def _stamp_of(self, stream: str, analysed: Analysed) -> str:
         """A stricter setting makes a new picture even of a camera that is down."""
-        config = self._board.config.streams.get(stream)
+        config = self._latest.config.streams.get(stream)
         return f"{analysed.frame.index}-{analysed.frame.time}-{config and config.pictures}"
 
     def _make(self, stream: str, width: int) -> tuple[str, bytes] | None:
-        if (analysed := self._board.frames.get(stream)) is None:
+        if (analysed := self._latest.frames.get(stream)) is None:
             return None
         started, stamp = time.thread_time(), self._stamp_of(stream, analysed)
         head = encode({**frame_message(stream, analysed), "stamp": stamp})
-        body = head + b"\n" + (picture(analysed, self._board.config.streams.get(stream), width) or b"")
+        body = head + b"\n" + (picture(analysed, self._latest.config.streams.get(stream), width) or b"")
         self._rested_at = time.monotonic() + _REST_PER_WORK * (time.thread_time() - started)
         return stamp, body

@@ -10,7 +10,7 @@ from prometheus_client.registry import Collector
 
 from hogd.core.messages import Message
 from hogd.outputs.store.counting import CountKey
-from hogd.web.board import Board
+from hogd.web.latest_state import LatestState
 
 _STATES = ("connecting", "running", "stalled", "ended", "failed")
 _COUNTERS = {
@@ -27,19 +27,19 @@ _GAUGES = {
 }
 
 
-def metrics_of(board: Board) -> CollectorRegistry:
+def metrics_of(latest: LatestState) -> CollectorRegistry:
     registry = CollectorRegistry()
-    registry.register(_StatusCollector(board))
+    registry.register(_StatusCollector(latest))
     ProcessCollector(registry=registry)
     return registry
 
 
 class _StatusCollector(Collector):
-    def __init__(self, board: Board) -> None:
-        self._board = board
+    def __init__(self, latest: LatestState) -> None:
+        self._latest = latest
 
     def collect(self) -> Iterator[Metric]:
-        if status := self._board.status:
+        if status := self._latest.status:
             yield from _stream_numbers(status["streams"])
             yield from _stream_conditions(status["streams"])
             yield from _daemon_numbers(status)

@@ -6,8 +6,8 @@ from hogd.config.daemon import Config
 from hogd.core.errors import InputError
 from hogd.core.messages import Envelope
 from hogd.outputs.output import Output
-from hogd.web.board import Board
 from hogd.web.control.controller import Controller
+from hogd.web.latest_state import LatestState
 from hogd.web.server import WebServer
 
 
@@ -16,24 +16,24 @@ class PageOutput(Output):
 
     def __init__(self, name: str, config: Config) -> None:
         assert config.web is not None
-        self._board = Board(config, config.store.path if config.store else None)
-        self._server = WebServer(config.web, self._board)
+        self._latest = LatestState(config, config.store.path if config.store else None)
+        self._server = WebServer(config.web, self._latest)
 
     def accept(self, controller: Controller) -> None:
-        self._board.controller = controller
+        self._latest.controller = controller
 
     def put(self, envelope: Envelope) -> None:
         if envelope.kind == "frames":
-            self._board.show_frame(envelope.message, envelope.analysed)
+            self._latest.show_frame(envelope.message, envelope.analysed)
         elif envelope.kind == "status":
-            self._board.show_status(envelope.message)
+            self._latest.show_status(envelope.message)
         else:
-            self._board.journal.note_message(envelope.message)
+            self._latest.journal.note_message(envelope.message)
         if envelope.kind == "events":
-            self._board.show_event(envelope.message)
+            self._latest.show_event(envelope.message)
 
     def wants_picture(self, stream: str) -> bool:
-        return self._board.awaited.pop(stream, False)
+        return self._latest.awaited.pop(stream, False)
 
     def reload(self, config: Config) -> None:
         assert config.web is not None
@@ -43,11 +43,11 @@ class PageOutput(Output):
         else:
             old.close()  # First, as the new address may overlap the old one.
             try:
-                self._server = WebServer(config.web, self._board)
+                self._server = WebServer(config.web, self._latest)
             except InputError:
-                self._server = WebServer(old.config, self._board)
+                self._server = WebServer(old.config, self._latest)
                 raise
-        self._board.reconfigure(config)
+        self._latest.reconfigure(config)
 
     def close(self) -> None:
         self._server.close()

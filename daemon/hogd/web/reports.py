@@ -21,13 +21,13 @@ from hogd.outputs.report.periods import By
 from hogd.outputs.store.export import write_csv
 from hogd.outputs.store.reader import Selection
 from hogd.outputs.store.summaries import SummaryReader
-from hogd.web.board import Board
+from hogd.web.latest_state import LatestState
 from hogd.web.queries import json_answer, unix_time
 
 
 class ReportRoutes:
-    def __init__(self, board: Board) -> None:
-        self._board = board
+    def __init__(self, latest: LatestState) -> None:
+        self._latest = latest
         self._turn = asyncio.Lock()  # However many ask, the cameras share the interpreter with one.
 
     def table(self) -> list[web.RouteDef]:
@@ -39,7 +39,7 @@ class ReportRoutes:
     async def _answer(
         self, make: Callable[[web.Request, SummaryReader, Selection], web.Response], request: web.Request
     ) -> web.Response:
-        if (path := self._board.store_path) is None:
+        if (path := self._latest.store_path) is None:
             raise web.HTTPNotFound(text="Reports need a store.\n")
         since, until = unix_time(request, "since", -math.inf), unix_time(request, "until", math.inf)
         selection = Selection(streams=request.query.getall("stream", []), since=since, until=until)
@@ -55,7 +55,8 @@ class ReportRoutes:
             raise web.HTTPBadRequest(text=f"{error}\n") from None
 
     def _report(self, request: web.Request, reader: SummaryReader, selection: Selection) -> web.Response:
-        by, form, zone = request.query.get("by"), request.query.get("format"), request.query.get("timezone")
+        by, form = request.query.get("by"), request.query.get("format")
+        zone = request.query.get("timezone") or self._latest.config.timezone
         if by not in get_args(By):
             raise InputError(f"by must be one of {', '.join(get_args(By))}")
         report = build_report(reader, selection, cast(By, by), time_zone(zone) if zone else None)
@@ -63,7 +64,7 @@ class ReportRoutes:
             write_csv(report.rows(), (report.by, *COLUMNS), text := io.StringIO())
             return _download(text.getvalue(), "csv")
         if form == "html":
-            read = partial(read_heat_map, reader, configs=self._board.config.streams)
+            read = partial(read_heat_map, reader, configs=self._latest.config.streams)
             heat_maps = (read(name, report.edges[0], report.edges[-1]) for name in report.streams)
             return _download(report_page(report, filter(None, heat_maps)), "html")
         series = [{**one.subject._asdict(), "rows": one.rows, "total": one.total} for one in report.series]
@@ -71,7 +72,7 @@ class ReportRoutes:
 
     def _heat(self, request: web.Request, reader: SummaryReader, selection: Selection) -> web.Response:
         stream = request.query.get("stream", "")
-        heat = read_heat_map(reader, stream, selection.since, selection.until, self._board.config.streams)
+        heat = read_heat_map(reader, stream, selection.since, selection.until, self._latest.config.streams)
         if heat is None:
             return web.Response(status=204)
         layers = [b64encode(image).decode() for image in (heat.view, heat.overlay()) if image]

@@ -13,9 +13,9 @@ from prometheus_client.exposition import choose_encoder
 from hogd.config.daemon import Config
 from hogd.core.errors import InputError
 from hogd.core.messages import Message
-from hogd.web.board import CHARTED_MINUTES, Board
 from hogd.web.evidence import EvidenceRoutes
 from hogd.web.history import History
+from hogd.web.latest_state import CHARTED_MINUTES, LatestState
 from hogd.web.layout import layout
 from hogd.web.live import WIDTHS, LivePictures
 from hogd.web.metrics import metrics_of
@@ -29,12 +29,12 @@ _MOST_BARS = 72
 
 
 class Routes:
-    def __init__(self, board: Board) -> None:
-        self._board = board
-        self._pictures = LivePictures(board)
-        self._evidence = EvidenceRoutes(board)
-        self._metrics = metrics_of(board)
-        self._laid_out = board.config, layout(board.config)
+    def __init__(self, latest: LatestState) -> None:
+        self._latest = latest
+        self._pictures = LivePictures(latest)
+        self._evidence = EvidenceRoutes(latest)
+        self._metrics = metrics_of(latest)
+        self._laid_out = latest.config, layout(latest.config)
         self._recalled: asyncio.Future[None] | None = None
 
     def table(self) -> list[web.RouteDef]:
@@ -52,16 +52,16 @@ class Routes:
             web.get("/api/frame", self._frame),
             web.get("/api/live", self._live),
             web.get("/api/snapshot", self._snapshot),
-            web.get("/api/events", History(self._board, self._evidence).answer),
+            web.get("/api/events", History(self._latest, self._evidence).answer),
             *self._evidence.table(),
-            *ReportRoutes(self._board).table(),
+            *ReportRoutes(self._latest).table(),
         ]
 
     def close(self) -> None:
         self._pictures.close()
 
     async def _health(self, request: web.Request) -> web.Response:
-        if self._board.status_age < _OLDEST_HEARTBEAT and self._board.status["state"] == "running":
+        if self._latest.status_age < _OLDEST_HEARTBEAT and self._latest.status["state"] == "running":
             return web.Response(text="ok\n")
         return web.Response(status=503, text="not running\n")
 
@@ -70,10 +70,10 @@ class Routes:
         return web.Response(body=write(self._metrics), headers={"Content-Type": content_type})
 
     async def _state(self, request: web.Request) -> web.Response:
-        state = {"status": self._board.status, **self._layout(self._board.config)}
+        state = {"status": self._latest.status, **self._layout(self._latest.config)}
         if request.query.get("events") != "no":
             await self._recall()
-            state["events"] = await self._evidence.linked(self._board.recent_events())
+            state["events"] = await self._evidence.linked(self._latest.recent_events())
         return json_answer(state)
 
     def _layout(self, config: Config) -> Message:
@@ -87,11 +87,11 @@ class Routes:
             whole_number(request, "minutes", CHARTED_MINUTES),
             whole_number(request, "step", CHARTED_MINUTES),
         )
-        return json_answer(self._board.counts(min(minutes // max(step, 1), _MOST_BARS), max(step, 1)))
+        return json_answer(self._latest.counts(min(minutes // max(step, 1), _MOST_BARS), max(step, 1)))
 
     async def _frame(self, request: web.Request) -> web.Response:
         stream, width = request.query.get("stream", ""), whole_number(request, "width", 16 * WIDTHS[-1])
-        if stream not in self._board.config.streams:
+        if stream not in self._latest.config.streams:
             raise web.HTTPNotFound(text="no such stream\n")
         body = await self._pictures.newer(stream, width, request.query.get("seen"))
         return web.Response(body=body) if body else web.Response(status=204)
@@ -111,7 +111,7 @@ class Routes:
         return await self._evidence.of_event(*event)
 
     async def _recall(self) -> None:
-        self._recalled = self._recalled or asyncio.ensure_future(asyncio.to_thread(self._board.recall))
+        self._recalled = self._recalled or asyncio.ensure_future(asyncio.to_thread(self._latest.recall))
         with contextlib.suppress(InputError):  # The status shows a failing store.
             await asyncio.shield(self._recalled)
 

@@ -10,16 +10,16 @@ import threading
 
 from hogd.config.outputs import WebConfig
 from hogd.core.errors import InputError
-from hogd.web.board import Board
+from hogd.web.latest_state import LatestState
 
 log = logging.getLogger(__name__)
 
 
 class WebServer:
-    def __init__(self, config: WebConfig, board: Board) -> None:
+    def __init__(self, config: WebConfig, latest: LatestState) -> None:
         self.config = config
         """May be replaced by one with the same address."""
-        self._board = board
+        self._latest = latest
         self._listener = _listen(config)
         self._stop_signal, self._stopper = socket.socketpair()
         self._thread = threading.Thread(target=self._run, name="web", daemon=True)
@@ -38,7 +38,7 @@ class WebServer:
             if self._stop_signal.fileno() not in dict(waiting.poll()):
                 from hogd.web.application import serve
 
-                serve(self._listener, self._stop_signal, self._board, lambda: self.config)
+                serve(self._listener, self._stop_signal, self._latest, lambda: self.config)
 
 
 def _listen(config: WebConfig) -> socket.socket:

@@ -20,7 +20,7 @@ TEXT_PLACES = """() => new Promise((resolve) => {
 })"""
 
 BRIGHTNESS = """() => {
-    const canvas = document.querySelector(".studio canvas");
+    const canvas = document.querySelector(".camera-dialog canvas");
     const {data} = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
     return data.reduce((sum, value, at) => sum + (at % 4 === 1 ? value : 0), 0) / (data.length / 4);
 }"""
@@ -78,10 +78,10 @@ def test_labels_stay_in_the_picture_and_a_dead_camera_does_not_look_live(visit):
         assert places["left"][0] < places["right"][0]
 
         button(page, "Edit door").click()
-        expect(page.locator(".studio .state")).to_have_text("live")
+        expect(page.locator(".camera-dialog .state")).to_have_text("live")
         live = page.wait_for_function(BRIGHTNESS).json_value()
         beat(outputs, {"door": stream_status(state="connecting", cause="connection refused")})
-        expect(page.locator(".studio .cause")).to_have_text("Connection refused")
+        expect(page.locator(".camera-dialog .cause")).to_have_text("Connection refused")
         page.wait_for_function(f"() => ({BRIGHTNESS})() < {0.6 * live}")
 
 
@@ -99,7 +99,7 @@ def test_a_phone_scrolls_over_a_portrait_picture_draws_by_taps_and_has_large_but
         button(page, "Mask").tap()
         tap(page, *(corners := [(0.2, 0.2), (0.8, 0.25), (0.7, 0.9)]))
         drag(page, (0.3, 0.8), (0.3, 0.4))
-        page.wait_for_function("() => document.querySelector('.studio .body').scrollTop > 0")
+        page.wait_for_function("() => document.querySelector('.camera-dialog .body').scrollTop > 0")
         assert list(pasted(page, tmp_path, DOOR).masks["mask1"].polygon) == near(*corners)
 
         for name in ("Close", "Undo", "Copy YAML"):

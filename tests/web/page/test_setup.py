@@ -40,7 +40,7 @@ def test_from_an_empty_daemon_to_a_count_that_outlasts_a_restart(
             for label, text in {"Address": camera.url, "User name": USER, "Password": "wrong"}.items():
                 page.get_by_label(label).fill(text)
             button(page, "Connect").click()
-            expect(page.locator(".studio .cause")).to_contain_text("password", timeout=PATIENCE * 1000)
+            expect(page.locator(".camera-dialog .cause")).to_contain_text("password", timeout=PATIENCE * 1000)
             page.get_by_label("Password").fill(PASSWORD)
             page.get_by_label("Name", exact=True).fill("front")
             button(page, "Connect").click()
@@ -137,9 +137,9 @@ def test_shapes_in_force_are_dragged_renamed_and_deleted_with_undo_and_saved_who
         unlock(page, "sesame")
         expect(page.locator(".question .fault")).to_contain_text("for viewing")
         unlock(page)
-        expect(page.locator(".studio footer")).to_contain_text("Someone else has changed bay")
+        expect(page.locator(".camera-dialog footer")).to_contain_text("Someone else has changed bay")
         button(page, "Save").click()
-        expect(page.locator(".studio")).to_have_count(0)
+        expect(page.locator(".camera-dialog")).to_have_count(0)
 
         config = api.must("GET", "config")
         door = config["streams"]["door"]
@@ -154,7 +154,7 @@ def test_shapes_in_force_are_dragged_renamed_and_deleted_with_undo_and_saved_who
         page.keyboard.press("Enter")
         expect(page.locator(".area .inside")).to_have_text(re.compile(r"^(49|50)\d$"))
         button(page, "Edit door").click()
-        expect(page.locator(".studio .seen")).to_be_visible()
+        expect(page.locator(".camera-dialog .seen")).to_be_visible()
         tap(page, (0.7, 0.3))
         page.get_by_label("Name of the inside").fill("hall")
         button(page, "Draw it again").click()
@@ -164,7 +164,7 @@ def test_shapes_in_force_are_dragged_renamed_and_deleted_with_undo_and_saved_who
         button(page, "Save").click()
         expect(page.locator(".question h2")).to_have_text("Remove the rule empty too?")
         button(page, "Remove too").click()
-        expect(page.locator(".studio")).to_have_count(0)
+        expect(page.locator(".camera-dialog")).to_have_count(0)
         config = api.must("GET", "config")
         assert list(config["streams"]["door"]["lines"]["entrance"].values()) == near((0.8, 0.2), (0.8, 0.8))
         doors = [{"stream": "door", "line": "entrance", "in": "left"}]
@@ -173,5 +173,5 @@ def test_shapes_in_force_are_dragged_renamed_and_deleted_with_undo_and_saved_who
 
         button(page, "Edit door").click()
         button(page, "Turn off").click()
-        expect(page.locator(".studio .notice")).to_have_text("Turned off")
+        expect(page.locator(".camera-dialog .notice")).to_have_text("Turned off")
         assert api.must("GET", "streams/door")["enabled"] is False

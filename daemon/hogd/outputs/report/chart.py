@@ -23,7 +23,9 @@ class Bars(NamedTuple):
 
 def bar_chart(bars: Sequence[Bars], rows: Sequence[Message], labels: Sequence[str]) -> str:
     """Holds no text of the user's."""
-    top = _round_up(max((row.get(bar.figure, 0) for row in rows for bar in bars), default=0))
+    merged = math.ceil(len(rows) / _WIDTH)  # Of bars that share a pixel, only the tallest would show.
+    heights = [_tallest([row.get(bar.figure, 0) for row in rows], merged) for bar in bars]
+    top = _round_up(max(map(max, heights)))
     sides = 1 + any(bar.downwards for bar in bars)
     height, zero = sides * _HEIGHT_OF_A_SIDE, _TOP + _HEIGHT_OF_A_SIDE
     step = (_WIDTH - _LEFT) / len(rows)
@@ -32,15 +34,15 @@ def bar_chart(bars: Sequence[Bars], rows: Sequence[Message], labels: Sequence[st
         y = zero - share * _HEIGHT_OF_A_SIDE
         parts.append(f'<path class="{"grid" if share else "axis"}" d="M{_LEFT} {y}H{_WIDTH}"/>')
         parts.append(f'<text x="{_LEFT - 6}" y="{y + 4}" text-anchor="end">{abs(share) * top:,.0f}</text>')
-    width = min(0.8 * step, 48) if step > 2 else step
-    for bar in bars:
+    width = min(0.8 * step, 48) if step > 2 else merged * step
+    for bar, values in zip(bars, heights, strict=True):
         scale = _HEIGHT_OF_A_SIDE / top * (1 if bar.downwards else -1)
         path = "".join(
-            f"M{_LEFT + (index + 0.5) * step:.2f} {zero}v{row[bar.figure] * scale:.1f}"
-            for index, row in enumerate(rows)
-            if row.get(bar.figure)
+            f"M{_LEFT + (index + 0.5) * merged * step:.2f} {zero}v{value * scale:.1f}"
+            for index, value in enumerate(values)
+            if value
         )
-        parts.append(f'<path class="{bar.figure}" stroke-width="{max(width, 0.4):.2f}" d="{path}"/>')
+        parts.append(f'<path class="{bar.figure}" stroke-width="{width:.2f}" d="{path}"/>')
     for index in range(0, len(rows), _label_spacing(len(rows))):
         if (x := _LEFT + (index + 0.5) * step) < _WIDTH - 36:
             parts.append(
@@ -54,6 +56,10 @@ def bar_chart(bars: Sequence[Bars], rows: Sequence[Message], labels: Sequence[st
     captions = " and ".join(bar.caption for bar in bars)
     box = f"0 0 {_WIDTH} {_TOP + height + _BOTTOM}"
     return f'<svg viewBox="{box}" role="img" aria-label="{captions}">{"".join(parts)}</svg>'
+
+
+def _tallest(values: Sequence[float], of_each: int) -> list[float]:
+    return [max(values[start : start + of_each]) for start in range(0, len(values), of_each)]
 
 
 def _bands(rows: Sequence[Message], step: float, height: int) -> Iterator[str]:

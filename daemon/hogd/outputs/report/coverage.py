@@ -36,7 +36,8 @@ class Coverage:
         parse = cache(orjson.loads)
         for stream, since, until, subjects in watched:
             self.streams.add(stream)
-            until = now if 0 < now - until < 1.2 * SAVE_EVERY else until  # The rest may be yet to be saved.
+            if since < until and 0 < now - until < 1.2 * SAVE_EVERY:
+                until = now  # The rest may be yet to be saved.
             for kind, named in parse(subjects).items():
                 for name, detail in named.items():
                     shared = kind in ("area", "rule")

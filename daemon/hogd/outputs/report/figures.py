@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import math
-import statistics
 import time
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from datetime import tzinfo
 from functools import cache, partial
-from itertools import chain, pairwise
+from itertools import pairwise
 
 import numpy as np
+import orjson
 
 from hogd.core.errors import InputError
 from hogd.core.messages import ALERT_RAISED, Message, areas_topic, kind_of
@@ -160,7 +160,7 @@ def _series(subject: Subject, rows: list[Message], tallies: dict[int, _Tally], i
     counted = {figure: figure for figure in _COUNTED[subject.kind]}
     if inward:
         counted |= {"in": inward, "out": "left" if inward == "right" else "right"}
-    all_waits, nothing = [], _Tally()
+    all_waits, nothing = list[float](), _Tally()
     for index, row in enumerate(rows):
         tally = tallies.get(index, nothing)
         counts = {figure: tally.counts[key] for figure, key in counted.items()}
@@ -169,19 +169,19 @@ def _series(subject: Subject, rows: list[Message], tallies: dict[int, _Tally], i
         else:
             row.pop("peak", None)
         if tally.waits:
-            all_waits.append(waits := sorted(map(float, ",".join(tally.waits).split(","))))
+            all_waits += (waits := sorted(orjson.loads(f"[{','.join(tally.waits)}]")))
             row |= _wait_figures(waits)
     known = [row for row in rows if next(iter(counted)) in row]
     total = {figure: sum(row[figure] for row in known) for figure in counted} if known else {}
     if known and "peak" in known[0]:
         total["peak"] = max(row["peak"] for row in known)
-    return Series(subject, rows, total | (_wait_figures(sorted(chain(*all_waits))) if all_waits else {}))
+    return Series(subject, rows, total | (_wait_figures(np.sort(all_waits).tolist()) if all_waits else {}))
 
 
 def _wait_figures(ordered: list[float]) -> Message:
     rank = 0.95 * (len(ordered) - 1)
     low, high = ordered[math.floor(rank)], ordered[math.ceil(rank)]
     return {
-        "mean_wait": round(statistics.fmean(ordered), 2),
+        "mean_wait": round(sum(ordered) / len(ordered), 2),
         "p95_wait": round(low + (high - low) * (rank % 1), 2),
     }

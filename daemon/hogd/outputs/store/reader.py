@@ -66,6 +66,7 @@ class StoreReader:
             self._database = sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)
             try:
                 self.version = schema.checked_version(self._database, path)
+                self._database.execute("PRAGMA temp_store = MEMORY")
                 if self.version == 1:
                     schema.stand_in_for_version_2(self._database)
             except BaseException:

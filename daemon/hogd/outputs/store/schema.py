@@ -111,6 +111,5 @@ def upgrade(database: sqlite3.Connection, path: Path) -> None:
 
 def stand_in_for_version_2(database: sqlite3.Connection) -> None:
     """Gives a reader of version 1 the newer tables, empty and in its own memory."""
-    database.execute("PRAGMA temp_store = MEMORY")
     for name, columns in _TABLES_OF_VERSION_2.items():
         database.execute(f"CREATE TEMP TABLE {name} {columns}")

@@ -13,6 +13,13 @@ _SUMS = """
     SELECT stream, type, name, direction, sum(count), group_concat(peak), max(last_time), last_occupancy,
         group_concat(dwells)
     FROM quarters WHERE start >= ? AND start < ? GROUP BY stream, type, name, direction"""
+# A stream that was watched before and after, but not in between, is there with its last span before.
+_WATCHED = """
+    WITH within AS (SELECT * FROM watched WHERE until >= ?1 AND since < ?2)
+    SELECT * FROM within UNION ALL
+    SELECT stream, max(since), until, subjects FROM watched WHERE since < ?1 GROUP BY stream
+    HAVING stream IN (SELECT stream FROM watched WHERE since >= ?2 EXCEPT SELECT stream FROM within)
+    ORDER BY 2"""
 
 
 class SummaryReader(StoreReader):
@@ -46,7 +53,7 @@ class SummaryReader(StoreReader):
         return -max(self._rows(query, time, stream, name), default=(0, 0, 0))[2]
 
     def watched(self, since: float, until: float) -> list[Any]:
-        return self._rows("SELECT * FROM watched WHERE until >= ? AND since < ? ORDER BY since", since, until)
+        return self._rows(_WATCHED, since, until)
 
     def heat(self, stream: str, since: float, until: float) -> list[Any]:
         query = "SELECT aspect, cells FROM heat WHERE stream = ? AND start >= ? AND start < ? ORDER BY start"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import time
 import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterable
@@ -47,6 +48,7 @@ class WatchLog:
         self._last_pts: dict[str, float] = {}
         self._unsaved: set[str] = set()
         self._spans: list[tuple[str, float, float, str]] = []
+        self._hour_missed: dict[str, float] = {}
         self._heats: list[tuple[str, _Heat]] = []
         self._save_at = 0.0
         self.reload(config)
@@ -60,21 +62,22 @@ class WatchLog:
             if stream in subjects
         }
         self._subjects = subjects
+        self._cameras = {name for name, stream in config.enabled_streams.items() if stream.live}
         self._pauses = {name: max(_LONGEST_PAUSE, 3 * config.frame_interval(name)) for name in config.streams}
 
     def note_frame(self, frame: Message) -> None:
-        stream, time = frame["stream"], frame["time"]
+        stream, at = frame["stream"], frame["time"]
         if stream not in self._subjects or is_blind(frame):
             return
-        since, until = self._watched.get(stream, (time, math.inf))
+        since, until = self._watched.get(stream, (at, math.inf))
         heat = self._heat.get(stream)
-        broken = not 0 <= time - until <= self._pauses[stream]
-        if not heat or not heat.until <= time < (heat.start // _HEAT_PERIOD + 1) * _HEAT_PERIOD:
+        broken = not 0 <= at - until <= self._pauses[stream]
+        if not heat or not heat.until <= at < (heat.start // _HEAT_PERIOD + 1) * _HEAT_PERIOD:
             self._set_aside(stream)
-            heat = self._heat[stream] = _Heat(time, time, frame["width"] / frame["height"])
+            heat = self._heat[stream] = _Heat(at, at, frame["width"] / frame["height"])
         elif broken:
             self._set_aside(stream)
-        self._watched[stream], heat.until = (time if broken else since, time), time
+        self._watched[stream], heat.until = (at if broken else since, at), at
         self._unsaved.add(stream)
         step, self._last_pts[stream] = frame["pts"] - self._last_pts.get(stream, math.inf), frame["pts"]
         if 0 < step <= self._pauses[stream]:
@@ -85,7 +88,10 @@ class WatchLog:
 
     def take_change(self, now: float, *, at_once: bool) -> Callable[[StoreWriter], None] | None:
         """`now` is monotonic."""
-        if (now < self._save_at and not at_once) or not (self._unsaved or self._spans):
+        if now < self._save_at and not at_once:
+            return None
+        self._note_missed_cameras(time.time())
+        if not (self._unsaved or self._spans):
             return None
         self._save_at = now + SAVE_EVERY
         self._set_aside()
@@ -102,6 +108,14 @@ class WatchLog:
                         database.execute("INSERT INTO heat VALUES (?, ?, ?, ?)", row)
 
         return change
+
+    def _note_missed_cameras(self, now: float) -> None:
+        """A span of no length, once an hour, so that reports show a dead camera and do not leave it out."""
+        hour = now // 3600
+        for stream in self._cameras - self._unsaved:
+            if self._hour_missed.get(stream) != hour:
+                self._hour_missed[stream] = hour
+                self._spans.append((stream, now, now, self._subjects[stream]))
 
     def _set_aside(self, only: str | None = None) -> None:
         for stream in self._unsaved & {only} if only else set(self._unsaved):

@@ -14,12 +14,12 @@ from hogd.config.outputs import WebConfig
 from hogd.config.rules import MAX_COUNT
 from hogd.config.stream import SHAPE_KEYS
 from hogd.core.errors import HogdError, InputError
-from hogd.web.board import Board
 from hogd.web.control.access import check_admin
 from hogd.web.control.bodies import Refused, read_object, tagged
 from hogd.web.control.controller import Controller
 from hogd.web.control.resources import check_preconditions, find, missing, patched, replaced
 from hogd.web.guard import checks_its_visitors
+from hogd.web.latest_state import LatestState
 
 PREFIX = "/api/v1"
 
@@ -41,8 +41,8 @@ def methods_of(place: Place) -> tuple[str, ...]:
 
 
 class ControlRoutes:
-    def __init__(self, board: Board, config: Callable[[], WebConfig]) -> None:
-        self._board = board
+    def __init__(self, latest: LatestState, config: Callable[[], WebConfig]) -> None:
+        self._latest = latest
         self._config = config
         self._turn = asyncio.Lock()
 
@@ -64,9 +64,9 @@ class ControlRoutes:
         async def handle(request: web.Request) -> web.Response:
             try:
                 check_admin(request, self._config())
-                if self._board.controller is None:
+                if self._latest.controller is None:
                     raise Refused(503, "the daemon is starting", {"Retry-After": "1"})
-                return await answer(request, self._board.controller)
+                return await answer(request, self._latest.controller)
             except Refused as refusal:
                 return refusal.response
             except InputError as error:

@@ -5,13 +5,13 @@ import { daemon } from "../shared/daemon.js";
 import { ask, attempt } from "../shared/dialogs.js";
 import { element, KeyedList, say, setText } from "../shared/dom.js";
 import { button, icon } from "../shared/icons.js";
+import { CameraDialog } from "./camera-dialog.js";
 import { cameraSettings } from "./camera-settings.js";
 import { Draft } from "./draft.js";
 import { inspector } from "./inspector.js";
 import { save } from "./saving.js";
 import { shapeTool } from "./shape-tool.js";
 import { sizeTool } from "./size-tool.js";
-import { Studio } from "./studio.js";
 import { yamlPanel } from "./yaml.js";
 
 const KINDS = { line: "Line", zone: "Zone", mask: "Mask" };
@@ -29,12 +29,12 @@ export const openEditor = (name) => new Editor(name);
 class Editor {
   constructor(name) {
     this.draft = new Draft(daemon.stream(name), () => this.#edited());
-    this.studio = new Studio(name, { leave: () => this.#leave(), refresh: () => this.#show() });
-    this.studio.watch(name, () => this.draft);
-    this.studio.onkey = (event) => this.#shortcut(event);
-    const { draft, studio: { stage, dialog } } = this;
+    this.dialog = new CameraDialog(name, { leave: () => this.#leave(), refresh: () => this.#show() });
+    this.dialog.watch(name, () => this.draft);
+    this.dialog.onkey = (event) => this.#shortcut(event);
+    const { draft, dialog: { stage, root } } = this;
     this.tools = { shapes: shapeTool(draft, stage), size: sizeTool(draft, stage) };
-    this.parts = { inspector: inspector(draft), yaml: yamlPanel(), camera: cameraSettings(name, () => dialog.close()) };
+    this.parts = { inspector: inspector(draft), yaml: yamlPanel(), camera: cameraSettings(name, () => root.close()) };
     this.#fillPanel();
     this.#fillFooter();
     this.#show();
@@ -56,23 +56,23 @@ class Editor {
     this.finish = button("Finish", "check", () => draft.finish());
     this.place = button("Place one for me", null, () => {
       draft.placeInMiddle();
-      this.studio.stage.root.querySelector(".corner")?.focus();
+      this.dialog.stage.root.querySelector(".corner")?.focus();
     });
     this.list = new KeyedList(element("ul.shapes", { "aria-label": "Shapes" }), ({ id }) => id, (shape) => this.#row(shape));
     const toolbar = element("div.toolbar", { role: "group", "aria-label": "Add" }, ...this.adders.map(([, adder]) => adder));
     const drawing = [this.hint, this.tools.size.controls, this.place, this.finish];
-    this.studio.panel.append(toolbar, ...drawing, parts.inspector.root, this.list.parent, parts.yaml.root, parts.camera.root);
+    this.dialog.panel.append(toolbar, ...drawing, parts.inspector.root, this.list.parent, parts.yaml.root, parts.camera.root);
   }
 
   #fillFooter() {
-    const { draft, studio } = this;
+    const { draft, dialog } = this;
     this.undo = button("Undo", "undo", () => draft.undo(), ".square");
     this.redo = button("Redo", "redo", () => draft.redo(), ".square");
     const saveAndClose = async () => {
-      if ((await admin.unlock()) && (await attempt(this.save, studio.fault, () => save(draft)))) studio.dialog.close();
+      if ((await admin.unlock()) && (await attempt(this.save, dialog.fault, () => save(draft)))) dialog.root.close();
     };
     this.save = button("Save", "check", saveAndClose, ".primary");
-    studio.buttons.append(this.undo, this.redo, element("span.spacer"), this.parts.yaml.copy, this.save);
+    dialog.buttons.append(this.undo, this.redo, element("span.spacer"), this.parts.yaml.copy, this.save);
   }
 
   #row({ kind }) {
@@ -95,12 +95,12 @@ class Editor {
   }
 
   #edited() {
-    say(this.studio.fault, !this.draft.drawing && this.draft.problem);
+    say(this.dialog.fault, !this.draft.drawing && this.draft.problem);
     this.#show();
   }
 
   #show() {
-    const { draft, parts, studio: { stage } } = this;
+    const { draft, parts, dialog: { stage } } = this;
     const { drawing, selected } = draft;
     const mode = this.sizing ? "size" : drawing?.kind;
     stage.show(this.sizing ? this.tools.size : this.tools.shapes);
@@ -137,6 +137,6 @@ class Editor {
   async #leave() {
     const question = { title: "Discard your changes?", body: [], verb: "Discard", refuse: "Keep editing", look: ".primary.danger" };
     const copied = this.parts.yaml.copy.textContent === "Copied";
-    if (!this.draft.changed || copied || (await ask(question))) this.studio.dialog.close();
+    if (!this.draft.changed || copied || (await ask(question))) this.dialog.root.close();
   }
 }

@@ -28,7 +28,7 @@ function connect(setup) {
   const isRecording = () => RECORDING.test(fields.values.source);
   const wanted = () => [name.value.trim(), { ...fields.values, ...(isRecording() && { loop: loop.checked }) }];
   let sent = null;
-  const hasPicture = () => same(sent, wanted()) && Boolean(setup.studio.stage.frame);
+  const hasPicture = () => same(sent, wanted()) && Boolean(setup.dialog.stage.frame);
   const parts = [...fields.parts.toSpliced(1, 0, looping), field("Name", name)];
   for (const part of parts) part.oninput = () => setup.show();
   return {
@@ -52,7 +52,7 @@ function connect(setup) {
 
 function size(setup) {
   setup.startDraft();
-  const tool = sizeTool(setup.draft, setup.studio.stage);
+  const tool = sizeTool(setup.draft, setup.dialog.stage);
   return {
     tool,
     parts: [
@@ -69,7 +69,7 @@ function size(setup) {
 }
 
 function door(setup) {
-  const { draft, studio: { stage } } = setup;
+  const { draft, dialog: { stage } } = setup;
   if (!draft.selected) draft.begin("line", "door");
   const again = button("Start again", "undo", () => {
     draft.remove(draft.selected);

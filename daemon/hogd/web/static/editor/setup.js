@@ -5,9 +5,9 @@ import { daemon } from "../shared/daemon.js";
 import { attempt } from "../shared/dialogs.js";
 import { element, say, setText } from "../shared/dom.js";
 import { button } from "../shared/icons.js";
+import { CameraDialog } from "./camera-dialog.js";
 import { Draft } from "./draft.js";
 import { STEPS } from "./setup-steps.js";
-import { Studio } from "./studio.js";
 
 export async function openSetup() {
   if (await admin.unlock()) new Setup();
@@ -17,27 +17,27 @@ class Setup {
   constructor() {
     // Of the camera, once the daemon has it.
     this.name = null;
-    this.studio = new Studio("Add a camera", { leave: () => this.#leave(), refresh: () => this.show() });
+    this.dialog = new CameraDialog("Add a camera", { leave: () => this.#leave(), refresh: () => this.show() });
     this.steps = [];
     this.progress = element("ol.progress", { "aria-label": "Steps" }, ...STEPS.map(({ label }) => element("li", {}, label)));
     this.title = element("h3", { tabIndex: -1 });
     this.form = element("form.stack", { id: "setup" });
     this.form.onsubmit = (event) => {
       event.preventDefault();
-      attempt(this.next, this.studio.fault, () => this.#submit());
+      attempt(this.next, this.dialog.fault, () => this.#submit());
     };
     this.back = button("Back", null, () => this.#go(this.index - 1));
-    this.skip = button("Skip", null, () => this.studio.dialog.close(), ".plain");
+    this.skip = button("Skip", null, () => this.dialog.root.close(), ".plain");
     this.next = element("button.primary");
     this.next.setAttribute("form", "setup");
-    this.studio.panel.append(this.progress, this.title, this.form);
-    this.studio.buttons.append(this.back, element("span.spacer"), this.skip, this.next);
+    this.dialog.panel.append(this.progress, this.title, this.form);
+    this.dialog.buttons.append(this.back, element("span.spacer"), this.skip, this.next);
     this.#go(0);
   }
 
   connected(name) {
     [this.name, this.steps] = [name, this.steps.slice(0, 1)];
-    this.studio.watch(name, () => this.draft);
+    this.dialog.watch(name, () => this.draft);
     this.startDraft();
   }
 
@@ -48,7 +48,7 @@ class Setup {
 
   show() {
     const step = this.steps[this.index];
-    this.studio.stage?.show(step.tool ?? null);
+    this.dialog.stage?.show(step.tool ?? null);
     step.show?.();
     setText(this.next, step.verb?.() ?? "Next");
     this.next.disabled = step.ready?.() === false;
@@ -56,7 +56,7 @@ class Setup {
 
   async #submit() {
     if ((await this.steps[this.index].submit?.()) === false) return;
-    if (this.index === STEPS.length - 1) this.studio.dialog.close();
+    if (this.index === STEPS.length - 1) this.dialog.root.close();
     else this.#go(this.index + 1);
   }
 
@@ -69,7 +69,7 @@ class Setup {
       item.ariaCurrent = place === index ? "step" : null;
     });
     setText(this.title, STEPS[index].title);
-    say(this.studio.fault, "");
+    say(this.dialog.fault, "");
     this.form.replaceChildren(...step.parts);
     this.back.hidden = index === 0 || index === STEPS.length - 1;
     this.skip.hidden = !STEPS[index].optional;
@@ -79,8 +79,8 @@ class Setup {
 
   // A camera that never gave a picture is not left behind.
   async #leave() {
-    const failed = this.name && !this.studio.stage.frame;
-    this.studio.dialog.close();
+    const failed = this.name && !this.dialog.stage.frame;
+    this.dialog.root.close();
     if (failed) await admin.call("DELETE", ["streams", this.name]).catch(() => {});
   }
 }

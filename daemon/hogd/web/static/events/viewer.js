@@ -30,7 +30,7 @@ export function openEvent(event) {
   } else {
     media.append(picture());
   }
-  const download = clip && element("a.button", { href: clip, download: `${event.clip}.mp4` }, icon("download"), "Download");
+  const download = clip && element("a.button", { href: clip, download: event.clip }, icon("download"), "Download");
   const dialog = openDialog(".viewer", text, titleBar(text, () => dialog.close()), media, element("div.bar", {}, note, download));
   dialog.onclick = ({ target }) => target === dialog && dialog.close();
 }

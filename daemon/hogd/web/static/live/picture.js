@@ -40,7 +40,7 @@ export class LivePicture {
     this.resizing = new ResizeObserver(() => this.paint());
     this.resizing.observe(this.canvas);
     this.unwatch = daemon.watch(() => this.#showStatus());
-    const interval = () => Math.max(FASTEST, (1000 * (this.#inStudio ? 1 : inView.size)) / PICTURES_PER_SECOND);
+    const interval = () => Math.max(FASTEST, (1000 * (this.#inDialog ? 1 : inView.size)) / PICTURES_PER_SECOND);
     repeat(() => this.#fetch(), interval, () => this.alive);
   }
 
@@ -70,12 +70,12 @@ export class LivePicture {
     inView.delete(this.root);
   }
 
-  get #inStudio() {
-    return Boolean(this.root.closest(".studio"));
+  get #inDialog() {
+    return Boolean(this.root.closest(".camera-dialog"));
   }
 
   async #fetch() {
-    const covered = !this.#inStudio && document.querySelector(".studio");
+    const covered = !this.#inDialog && document.querySelector(".camera-dialog");
     if (covered || !inView.has(this.root) || !daemon.stream(this.stream)?.enabled) return;
     const isFirst = !this.feed.frame;
     if (!(await this.feed.refresh(Math.round(this.root.clientWidth * Math.min(devicePixelRatio, 2))))) return;

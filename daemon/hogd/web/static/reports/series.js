@@ -12,7 +12,6 @@ const CHARTS = [
   { figures: { mean_wait: "mean wait", p95_wait: "95% under" }, format: duration },
   { figures: { alerts: "raised" }, format: number },
 ];
-const GAPS = { down: "The camera was down", partial: "Watched for part of the time", unknown: "Not known to be watched" };
 const DATES = {
   hour: [{ hour: "numeric", minute: "2-digit" }, { weekday: "short", hour: "numeric", minute: "2-digit" }],
   day: [{ month: "short", day: "numeric" }, { weekday: "long", month: "short", day: "numeric" }],
@@ -47,7 +46,7 @@ export function seriesCard({ kind, stream, name }) {
     choices.show(known);
     const slots = rows.map(({ status }, index) => {
       const [label, full] = DATES[by].map((style) => new Date(edges[index] * 1000).toLocaleString([], style));
-      return { label, title: by === "week" ? `Week of ${full}` : full, gap: GAPS[status] };
+      return { label, title: by === "week" ? `Week of ${full}` : full, gap: status === "ok" ? null : status };
     });
     const bars = Object.entries(chosen.figures).map(([key, words]) => ({ name: words, values: rows.map((row) => row[key] ?? null) }));
     chart.show(slots, bars, chosen.format);

@@ -5,6 +5,7 @@ import { number } from "./format.js";
 
 const MARGIN = { top: 10, right: 4, bottom: 24 };
 const LABEL_WIDTH = 78;
+const GAPS = { down: "camera down", partial: "partly watched", unknown: "not known if watched" };
 
 export class BarChart {
   constructor(label) {
@@ -25,7 +26,7 @@ export class BarChart {
     };
   }
 
-  // A slot has a `label`, a longer `title`, and a `gap` if it was not wholly watched.
+  // A slot has a `label`, a longer `title`, and a `gap` (a key of GAPS) if it was not wholly watched.
   // A series has a `name`, `values` (null where unknown), and perhaps a `summary` for the legend.
   show(slots, series, format = number) {
     if (same(this.data, { slots, series })) return;
@@ -33,7 +34,9 @@ export class BarChart {
     const keys = series.map(({ name, summary }, index) =>
       element("li", {}, element(`i.series-${index}`), name, summary !== undefined && element("b", {}, summary)),
     );
-    const gaps = slots.some((slot) => slot.gap) ? [element("li", {}, element("i.gap"), "not watched")] : [];
+    const gaps = Object.keys(GAPS)
+      .filter((gap) => slots.some((slot) => slot.gap === gap))
+      .map((gap) => element("li", {}, element(`i.gap.${gap}`), GAPS[gap]));
     this.legend.replaceChildren(...keys, ...gaps);
     this.#draw();
   }
@@ -58,7 +61,7 @@ export class BarChart {
     const thickness = Math.min((this.slot * 0.76) / series.length, 28);
     slots.forEach(({ label, gap }, index) => {
       const [x, middle] = [this.left + index * this.slot, this.left + (index + 0.5) * this.slot];
-      if (gap) parts.push(vector("rect", { class: "gap", x, y: MARGIN.top, width: this.slot, height: floor - MARGIN.top }));
+      if (gap) parts.push(vector("rect", { class: `gap ${gap}`, x, y: MARGIN.top, width: this.slot, height: floor - MARGIN.top }));
       if (index % every === 0 && middle + LABEL_WIDTH / 3 < width) {
         parts.push(vector("text", { x: middle, y: height - 5, "text-anchor": "middle" }, label));
       }
@@ -82,7 +85,7 @@ export class BarChart {
     if (at === null) return say(this.tip, "");
     const known = series.filter(({ values }) => values[at] !== null);
     const figures = known.map(({ name, values }) => `${name} ${this.format(values[at])}`).join(" · ");
-    say(this.tip, [slots[at].title ?? slots[at].label, figures, slots[at].gap].filter(Boolean).join("\n"));
+    say(this.tip, [slots[at].title ?? slots[at].label, figures, GAPS[slots[at].gap]].filter(Boolean).join("\n"));
     const x = this.left + at * this.slot;
     this.cursor.setAttribute("x", x);
     const fitsRight = x + this.slot + this.tip.offsetWidth + 8 < this.box.clientWidth;

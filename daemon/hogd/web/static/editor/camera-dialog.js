@@ -7,7 +7,7 @@ import { element } from "../shared/dom.js";
 import { emptyState } from "../shared/icons.js";
 import { Stage } from "./stage.js";
 
-export class Studio {
+export class CameraDialog {
   // `leave` is called when the user wants to close it, and `refresh` when anything may have changed.
   constructor(title, { leave, refresh }) {
     this.refresh = refresh;
@@ -16,10 +16,10 @@ export class Studio {
     [this.panel, this.buttons, this.fault] = [element("div.panel"), element("div.buttons"), faultLine()];
     const body = element("div.body", {}, this.scene, this.panel);
     const footer = element("footer", {}, this.fault, this.buttons);
-    this.dialog = openDialog(".studio", title, titleBar(title, leave, this.state), body, footer);
+    this.root = openDialog(".camera-dialog", title, titleBar(title, leave, this.state), body, footer);
     const listening = new AbortController();
     const onkey = (event) => {
-      const isOnTop = [...document.querySelectorAll("dialog")].at(-1) === this.dialog;
+      const isOnTop = [...document.querySelectorAll("dialog")].at(-1) === this.root;
       if (!isOnTop) return;
       const handled = this.onkey?.(event);
       // A browser lets a page refuse a dialog's own `cancel` only once in a row.
@@ -27,11 +27,11 @@ export class Studio {
       if (!handled && event.key === "Escape") leave();
     };
     addEventListener("keydown", onkey, { signal: listening.signal });
-    this.dialog.oncancel = (event) => {
+    this.root.oncancel = (event) => {
       event.preventDefault();
       leave();
     };
-    this.dialog.addEventListener("close", () => {
+    this.root.addEventListener("close", () => {
       listening.abort();
       this.unwatch?.();
       this.stage?.picture.dispose();

@@ -24,7 +24,7 @@ _STALE = 2.0
 """Seconds after which a picture that nobody has asked to be renewed is no longer shown."""
 
 
-class Board:
+class LatestState:
     def __init__(self, config: Config, store_path: Path | None) -> None:
         self.config = config
         self.store_path = store_path
