@@ -1,3 +1,4 @@
+import logging
 import os
 import shutil
 import subprocess
@@ -35,6 +36,12 @@ def kernel_forms():
 @pytest.fixture(scope="session", params=kernel_forms())
 def device(request):
     return request.param
+
+
+@pytest.fixture(autouse=True)
+def _default_log_level():
+    """A command that ran in this process has changed it."""
+    logging.getLogger("hogd").setLevel(logging.NOTSET)
 
 
 def skip_outside_ci(reason):

@@ -13,10 +13,11 @@ import pytest
 ROOT = Path(__file__).parent.parent
 FORMS = {"gpu": 1, "cpu": 16}
 # Oclgrind misreads the two-bit integers that its optimiser makes of Canny's sectors, so that tour runs
-# unoptimised. The others cannot: Oclgrind then fails to build them. Optimised, it also reads
-# `comparison ? (uint4)1 : (uint4)0` as 255, so it clusters wrongly in the CPU form of grouping.cl.
+# unoptimised, and not inlined, which leaves hints that it does not know. The others cannot: Oclgrind then
+# fails to build them. Optimised, it also reads `comparison ? (uint4)1 : (uint4)0` as 255, so it clusters
+# wrongly in the CPU form of grouping.cl.
 TOURS = [
-    (["operators"], ["--build-options", "-cl-opt-disable"]),
+    (["operators"], ["--build-options", "-cl-opt-disable -Dalways_inline=noinline"]),
     (["detector", "cell_models", "hog_functions", "opencv_descriptor"], []),
 ]
 

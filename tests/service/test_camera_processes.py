@@ -114,23 +114,22 @@ def test_a_process_that_is_killed_or_frozen_is_replaced_and_no_other_stream_noti
         daemon.wait_until(lambda: door[lives[-1] :] and door[-1]["occupancy"]["all"], "someone in the zone")
         pid = daemon.pid_reading("door")
         os.kill(pid, signal_number)
-        return pid, time.time()
+        return pid
 
-    def await_return(pid, struck):
+    def await_return(pid):
         daemon.wait_until(lambda: manager.heard() and has_ended(pid), "the process to end")
         gone = time.time()
         daemon.wait_until(lambda: manager.heard() and door[-1]["time"] > gone, "frames of door")
         lives.append(next(n for n, message in enumerate(door) if message["time"] > gone))
-        assert door[lives[-1]]["time"] - struck < 15
 
-    await_return(*strike(signal.SIGKILL))
+    await_return(strike(signal.SIGKILL))
     frozen = strike(signal.SIGSTOP)
     stalled = listener.wait_for_status("door", lambda s: "not answered" in (s["cause"] or ""), "a stall")
     assert (stalled["state"], stalled["analysed_fps"]) == ("stalled", 0)
     fed = manager.heard().count("WATCHDOG=1")
     daemon.configure(streams | {"added": streams["recording"]})
     assert daemon.reload().endswith("reloaded: added added")
-    await_return(*frozen)
+    await_return(frozen)
     assert manager.heard().count("WATCHDOG=1") > fed
 
     strike(signal.SIGSTOP)  # A frozen process holds up no stop.

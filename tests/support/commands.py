@@ -18,7 +18,6 @@ class Outcome(NamedTuple):
 
 
 def run_hogd(*arguments):
-    level = logging.getLogger("hogd").level
     with (
         mock.patch.object(sys, "argv", ["hogd", *map(str, arguments)]),
         mock.patch.object(logging.getLogger(), "handlers", []),
@@ -26,7 +25,6 @@ def run_hogd(*arguments):
     ):
         with pytest.raises(SystemExit) as ended:
             main()
-        logging.getLogger("hogd").setLevel(level)
         sys.stdout.flush()
         sys.stderr.flush()
         return Outcome(ended.value.code, output.getvalue().decode(), errors.getvalue().decode())

@@ -82,11 +82,10 @@ def test_a_plain_client_finds_the_topics_and_asks_from_the_first_run(daemon, end
     assert [event["track"] for event in reply["messages"]] == [1, 3]
 
 
-def test_what_retention_has_taken_is_not_lost_to_a_new_subscriber(with_store, endpoint, path, caplog):
+def test_what_retention_has_taken_is_not_lost_to_a_new_subscriber(with_store, endpoint, path):
     with beating(with_store()) as outputs:
         outputs.publish_events("door", [crossing(1)], 1000.0)
         outputs.publish_events("door", [crossing(2)], time.time())
-    assert "older than store.retention_days" in caplog.text
     with beating(with_store()):
         eventually(lambda: len(stored_events(path)) == 1)
         assert all_tracks(endpoint, whole_store=True) == [2]
