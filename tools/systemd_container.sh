@@ -34,6 +34,17 @@ StandardOutput=append:/root/checks.log
 END
 touch "$root/root/checks.log"
 tail --follow --pid $$ "$root/root/checks.log" &
-systemd-nspawn --quiet --register=no --keep-unit --link-journal=no --private-network --directory "$root" \
-    --bind-ro "$folder/wheels:/wheels" --console=pipe --boot -- --unit=checks.service --show-status=no \
-    systemd.mask=console-getty.service
+
+# The container gets a cgroup of its own, so that the host needs no systemd to make one.
+groups=()
+for hierarchy in /sys/fs/cgroup{,/systemd,/unified}; do
+    [ ! -f $hierarchy/cgroup.procs ] || groups+=("$hierarchy/hogd-trial-$$")
+done
+mkdir "${groups[@]}"
+trap 'find "${groups[@]}" -depth -type d -exec rmdir {} +' EXIT
+(
+    for group in "${groups[@]}"; do echo $BASHPID > "$group/cgroup.procs"; done
+    exec systemd-nspawn --quiet --register=no --keep-unit --link-journal=no --private-network --directory "$root" \
+        --bind-ro "$folder/wheels:/wheels" --console=pipe --boot -- --unit=checks.service --show-status=no \
+        systemd.mask=console-getty.service
+)
