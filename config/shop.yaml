@@ -67,6 +67,9 @@ rules:
     clip: {before: 5, after: 10}
   camera-covered:
     when: {stream: stock-room, event: camera_covered}
+  camera-dead:
+    when: {stream: stock-room, event: camera_down}
+    for: 30
 
 mqtt:                             # Home Assistant finds each camera, the area and the alerts by itself
   url: mqtt://homeassistant.local:1883

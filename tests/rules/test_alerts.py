@@ -132,6 +132,21 @@ def test_a_camera_fault_holds_until_the_view_is_sound(restarted):
     assert timeline(premises) == [(RAISED, 3), (CLEARED, 90 if restarted else 60)]
 
 
+def test_a_dead_camera_raises_it_once_and_one_that_is_starting_changes_nothing():
+    premises = Premises(rules=rule({"event": "camera_down", "stream": "front"}, hold=3))
+    starting, refused = {"state": "connecting"}, {"state": "connecting", "reconnects": 1}
+    for seconds, status in [(9, starting), (2, {"state": "stalled"}), (1, {}), (9, refused), (9, starting)]:
+        if status is starting:
+            premises.restart()
+        for _ in range(seconds):
+            premises.beat(front=status)
+            premises.now += 1
+    premises.beat()
+    assert timeline(premises) == [(RAISED, 15), (CLEARED, 30)]
+    for message in premises.messages:
+        check_message(message)
+
+
 def test_an_area_raises_it_as_time_passes_and_a_correction_clears_it():
     premises = Premises(areas={"shop": {"doors": DOORS}}, rules=rule({"area": "shop", "above": 1}, hold=4))
     premises.frame(0, IN, IN)

@@ -15,6 +15,8 @@ from hogd.core.text import appearance
 
 MAX_COUNT = 1_000_000
 CAMERA_FAULTS = ("camera_covered", "camera_blurred", "camera_moved", "camera_frozen")
+CAMERA_DOWN = "camera_down"
+"""A rule may name it as an event, although only the heartbeat shows it."""
 
 _ZONE_EVENTS = ("zone_entered", "zone_left", "loitering")
 EVENTS = ("line_crossed", *_ZONE_EVENTS, *CAMERA_FAULTS, "camera_recovered")
@@ -59,7 +61,8 @@ class ConditionConfig(Section):
     below: int | None = Field(None, ge=1, le=MAX_COUNT, description="Holds while the count is below this.")
     event: Name | None = Field(
         None,
-        description="A type of event. A camera's fault holds until it recovers; any other, for an instant.",
+        description="A type of event, or `camera_down`. A camera's fault holds until it recovers; any other, "
+        "for an instant.",
     )
     line: Name | None = Field(None, description="With `event`, only crossings of this line.")
     direction: Side | None = Field(None, description="With `event`, only crossings to this side.")
@@ -81,7 +84,7 @@ class ConditionConfig(Section):
         if self.event:
             self._refuse("does not go with `event`", "area", "above", "below")
             for key in self.filters:
-                if self.event in EVENTS and self.event not in _EVENT_FILTERS[key]:
+                if self.event in (*EVENTS, CAMERA_DOWN) and self.event not in _EVENT_FILTERS[key]:
                     raise refusal(key, f"is not a field of {self.event}")
         else:
             self._refuse("needs `event`", "line", "direction", "label")
@@ -138,7 +141,7 @@ class RuleConfig(Section):
 
     @model_validator(mode="after")
     def _check_hold(self) -> Self:
-        if self.hold and self.when.event and self.when.event not in CAMERA_FAULTS:
+        if self.hold and self.when.event and self.when.event not in (*CAMERA_FAULTS, CAMERA_DOWN):
             raise refusal("for", f"cannot be met, as {self.when.event} takes no time")
         return self
 
@@ -171,7 +174,7 @@ def check_rule(
     if stream.labels:
         require_known((*keys, "label"), when.label, stream.labels, f"{when.stream} has no label")
     if not plugins:
-        require_known((*keys, "event"), when.event, EVENTS, "there is no event")
+        require_known((*keys, "event"), when.event, (*EVENTS, CAMERA_DOWN), "there is no event")
     if when.event and (lack := _lacking(when, stream)):
         raise refusal((*keys, "event"), f"never happens, as {when.stream} has {lack}")
 

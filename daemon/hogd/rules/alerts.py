@@ -7,9 +7,8 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from hogd.config.daemon import Config
-from hogd.core.messages import Envelope, Message, alerts_topic, events_topic, frames_topic, kind_of, stream_of
+from hogd.core.messages import Envelope, Message, alerts_topic, kind_of, stream_of
 from hogd.rules.alert import Alert
-from hogd.rules.area import READINGS
 from hogd.rules.conditions import Condition, condition_of
 from hogd.rules.rule import Rule, timebase
 from hogd.rules.saved_state import SavedState
@@ -86,8 +85,7 @@ class Alerts(Rule):
                 watch = _Watch(alert, condition_of(when, config), timebase(config, streams), footage)
             watch.alert.configure(rule, config.timezone)
             self._watches[name] = watch
-            own = (frames_topic(when.stream), events_topic(when.stream)) if when.stream else ()
-            for topic in own or [f"{READINGS}/{when.area}/"]:
+            for topic in watch.condition.topics:
                 self._by_topic[topic].append(watch)
 
     def _clear_orphans(self, time: float) -> Iterator[Envelope]:

@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from hogd.config.daemon import Config
-from hogd.config.rules import CAMERA_FAULTS, ConditionConfig
-from hogd.core.messages import Envelope, Message, is_blind
+from hogd.config.rules import CAMERA_DOWN, CAMERA_FAULTS, ConditionConfig
+from hogd.core.messages import STATUS, Envelope, Message, events_topic, frames_topic, is_blind
+from hogd.rules.area import READINGS
 
 _SETTLING = 2.0
 """Seconds that the tracker is given, after a break, to find again those who are there."""
@@ -36,6 +37,10 @@ class Condition:
     def __init__(self, when: ConditionConfig) -> None:
         self.when = when
 
+    @property
+    def topics(self) -> list[str]:
+        return [topic(self.when.stream or "") for topic in (frames_topic, events_topic)]
+
     def read(self, envelope: Envelope) -> Iterator[Reading]:
         raise NotImplementedError
 
@@ -45,6 +50,10 @@ class Condition:
 
 
 class _AreaCount(Condition):
+    @property
+    def topics(self) -> list[str]:
+        return [f"{READINGS}/{self.when.area}/"]
+
     def read(self, envelope: Envelope) -> Iterator[Reading]:
         area = envelope.message
         count, fields = area["occupancy"], {"doubtful": area["doubtful"]}
@@ -117,9 +126,28 @@ class _CameraFault(Condition):
         yield Reading(message["time"], pts, self._holds, int(bool(self._holds)), {"pts": pts})
 
 
+class _Outage(Condition):
+    """Holds while no frames come. A camera that is only starting has no verdict yet."""
+
+    @property
+    def topics(self) -> list[str]:
+        return [STATUS]
+
+    def read(self, envelope: Envelope) -> Iterator[Reading]:
+        heartbeat = envelope.message
+        if heartbeat.get("state") != "running":
+            return
+        status = heartbeat["streams"].get(self.when.stream, {"state": "disabled"})
+        down = status["state"] in ("connecting", "stalled", "failed")
+        starting = status["state"] == "connecting" and not status.get("reconnects")
+        yield Reading(heartbeat["time"], heartbeat["time"], None if starting else down, int(down), {})
+
+
 def condition_of(when: ConditionConfig, config: Config) -> Condition:
     if when.stream is None:
         return _AreaCount(when)
+    if when.event == CAMERA_DOWN:
+        return _Outage(when)
     if when.event:
         return _CameraFault(when) if when.event in CAMERA_FAULTS else _Occurrence(when)
     return _ZoneCount(when, config.frame_interval(when.stream))
