@@ -1,5 +1,6 @@
-// Readies the head's candidates in a frame that has only a turn at the search. Those that show a followed object
-// again are dropped, so that the few which are kept go to newcomers. Then a window is added for each followed box.
+// Readies the head's candidates in a frame that has only a turn at the search. Each followed box gets a window,
+// and keeps the best searched window that shows it again, which stops it from drifting. Of the other searched
+// windows, only the `usual` best are kept.
 
 #include "box_list.h"
 #include "focus_tiles.h"
@@ -36,25 +37,30 @@ void add_followed(BOX_LIST_PARAMETERS(searched), BOX_LIST_PARAMETERS(candidates)
         candidates.scores[row] = focus->followed[row][4];
     }
     barrier(CLK_GLOBAL_MEM_FENCE);
+    // For now, a searched window's score is the row of the followed one that it shows again, or -1.
     for (int row = item; row < count; row += GROUP) {
-        bool known = false;
-        for (int other = 0; other < followed && !known; other++)
-            known = overlap_above(searched.boxes[row], candidates.boxes[other], same_object);
-        candidates.boxes[followed + row] = known ? (float4)0.0f : searched.boxes[row];
-        candidates.scores[followed + row] = searched.scores[row];
+        int known = followed - 1;
+        while (known >= 0 && !overlap_above(searched.boxes[row], candidates.boxes[known], same_object))
+            known--;
+        candidates.scores[followed + row] = known;
     }
     barrier(CLK_GLOBAL_MEM_FENCE);
     if (item > 0)
         return;
 
-    // Windows that score above 0 are all kept, as a crowd may come at once.
-    int kept = focus->cycle ? followed : count;
-    for (int row = followed; focus->cycle && row < followed + count; row++) {
-        const float4 box = candidates.boxes[row];
-        if (box.z > box.x && (kept < followed + usual || candidates.scores[row] > 0.0f)) {
-            candidates.boxes[kept] = box;
-            candidates.scores[kept++] = candidates.scores[row];
+    uint anchored[MOST_FOLLOWED / 32] = {0};
+    int kept = followed, unknown = 0;
+    for (int row = 0; row < count; row++) {
+        const int known = candidates.scores[followed + row];
+        if (known >= 0) {
+            if (anchored[known / 32] & 1u << known % 32)
+                continue;
+            anchored[known / 32] |= 1u << known % 32;
+        } else if (focus->cycle && unknown++ >= usual && searched.scores[row] <= 0.0f) {
+            continue;  // Those above 0 are all kept, as a crowd may come at once.
         }
+        candidates.boxes[kept] = searched.boxes[row];
+        candidates.scores[kept++] = searched.scores[row];
     }
     candidates.tally->count = kept;
     candidates.tally->overflowed = searches && searched.tally->overflowed;

@@ -51,7 +51,9 @@ void refine(__global const uchar *restrict frames, int offset, int frame_stride,
     __global float *even = scratch + (frame * get_num_groups(0) + get_group_id(0)) * (EVEN_FLOATS + ODD_FLOATS);
 #endif
 
-    for (int row = get_group_id(0); row < list.tally->count; row += get_num_groups(0)) {
+    // A CPU's threads take runs of groups, so a few windows must not all fall to the first ones.
+    const int count = list.tally->count, groups = get_num_groups(0), group = get_group_id(0);
+    for (int row = group * count / groups; row < (group + 1) * count / groups; row++) {
         float4 window = list.boxes[row];
         int column_taps = find_taps(columns, CROP_WIDTH, window.x, (window.z - window.x) * PER_COLUMN, width);
         int row_taps = find_taps(rows, CROP_HEIGHT, window.y, (window.w - window.y) * PER_ROW, height);

@@ -17,11 +17,13 @@ def window_round(box, window, object_box):
 def add_followed(followed, searched, scores, model, same_object, usual):
     windows = [window_round(row[:4], model.descriptor.window, model.object_box) for row in followed]
     known = np.reshape(windows, (-1, 4))
-    new = []
+    kept, anchored, unknown = [], set(), 0
     for box, score in zip(searched, scores, strict=True):
         common = intersections(known, box)
-        is_known = (common > same_object * (areas(known) + areas(box[None]) - common)).any()
-        if not is_known and (len(new) < usual or score > 0):
-            new.append((*box, score))
-    rows = np.vstack([np.c_[known, followed[:, 4]], np.reshape(new, (-1, 5))])
+        same = np.flatnonzero(common > same_object * (areas(known) + areas(box[None]) - common))
+        if (same[-1] not in anchored) if len(same) else (unknown < usual or score > 0):
+            kept.append((*box, score))
+        anchored.update(same[-1:])
+        unknown += not len(same)
+    rows = np.vstack([np.c_[known, followed[:, 4]], np.reshape(kept, (-1, 5))])
     return rows[:, :4], rows[:, 4]

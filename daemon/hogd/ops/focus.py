@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -44,3 +46,11 @@ def probe_of(
     x, y, width, height = np.multiply(object_box, [*descriptor.window, *descriptor.window])
     core = (x + width / 3, y + height * 0.35, x + width * 2 / 3, y + height * 0.65)
     return np.array([(core, (x + width / 2, y + height), descriptor.blocks_per_window, height, 0)], PROBE)
+
+
+def interleaved(tables: Sequence[NDArray[np.integer]]) -> NDArray[np.int32]:
+    """The levels' jobs, from the top of the frame down. A CPU's threads take runs of jobs, so a scan of one
+    level would otherwise fall to one thread.
+    """
+    depths = np.concatenate([(np.arange(len(table)) + 0.5) / max(len(table), 1) for table in tables])
+    return np.concatenate(tables).astype(np.int32)[np.argsort(depths, kind="stable")]

@@ -14,7 +14,7 @@ from hogd.core.values import Floats, Size
 from hogd.models.descriptors import CellHog, Descriptor
 from hogd.opencl.device import Device
 from hogd.opencl.launch import Launch, Operator, download, round_up
-from hogd.ops.focus import FOCUS, probe_of
+from hogd.ops.focus import FOCUS, interleaved, probe_of
 from hogd.ops.hog_forms import Form, block_defines, choose_form, phase_table
 from hogd.ops.hog_levels import Level, level_tables
 from hogd.ops.images import Images
@@ -64,7 +64,9 @@ class HogBlocks(Operator):
 
         self.records, taps = level_tables(levels, descriptor, frames, pitches)
         self.level_buffer = device.upload(self.records)
-        jobs = np.concatenate([_jobs(form, index, size) for index, size in enumerate(blocks)])
+        self.interleaves = device.is_cpu and foci is not None
+        tables = [_jobs(form, index, size) for index, size in enumerate(blocks)]
+        jobs = interleaved(tables) if self.interleaves else np.concatenate(tables)
         phases = phase_table(descriptor.signed) if isinstance(descriptor, CellHog) else np.zeros(0)
         probes = probes or [probe_of(descriptor)]
         defines = block_defines(descriptor) | {

@@ -11,7 +11,7 @@ from hogd.core.values import Floats
 from hogd.models.descriptors import CellHog, Descriptor
 from hogd.opencl.device import Device
 from hogd.opencl.launch import Launch, Operator, round_up
-from hogd.ops.focus import probe_of
+from hogd.ops.focus import interleaved, probe_of
 from hogd.ops.hog_blocks import SPARE_ROWS, HogBlocks, value_order
 from hogd.ops.hog_forms import layout_defines
 from hogd.ops.rough_weights import rough_weights
@@ -52,7 +52,7 @@ class WindowScores(Operator):
                 firsts = np.arange(0, -(-across // device.lanes) * -(-down // rows), group // slices)
                 jobs.append(np.stack(np.broadcast_arrays(index, firsts), axis=1))
                 self.window_count += across * down
-        job_table = np.concatenate(jobs).astype(np.int32)
+        job_table = interleaved(jobs) if blocks.interleaves else np.concatenate(jobs).astype(np.int32)
         self.hits = device.allocate(8 * self.window_count * blocks.batch)
         self.hit_counts = device.upload(np.zeros(blocks.batch, np.int32))
 

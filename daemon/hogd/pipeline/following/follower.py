@@ -14,15 +14,18 @@ from hogd.analytics.track import Track
 from hogd.analytics.tracker import LEAST_STRONG, Tracker
 from hogd.config.stream import StreamConfig
 from hogd.core.values import Detections, Focus, Size, Tiles, Turn
-from hogd.engine.hog.scales import level_step
+from hogd.engine.hog.scales import hog_models, level_step
 from hogd.engine.settings import DetectorSettings
 from hogd.models.hog import HogModel
 from hogd.ops.focus import MOST_FOLLOWED
 from hogd.pipeline.following.near_watch import NearWatch
 from hogd.pipeline.following.rota import Rota
 
-PRIOR = 0.5
-"""The linear score that a followed window is taken to have."""
+# The head adds to a window's linear score. A followed window has none, so it is given a typical one.
+SEEN, MISSED, LEAD = 0.7, 0.2, 0.5
+MISSED_FOR = 0.5
+"""Seconds after which only the search can find a track again."""
+_BEYOND_HEIGHTS = 15.0  # taken from that score, times the logarithm of the excess, as the scan would lose it
 
 _SAME_OBJECT = 0.5  # overlap
 
@@ -49,8 +52,11 @@ class Follower:
         self, tracker: Tracker, attention: Attention, settings: DetectorSettings, gated: bool
     ) -> None:
         self._tracker, self._attention, self._gated = tracker, attention, gated
+        (model,) = hog_models(settings)
         self._rota = Rota(level_step(settings))
-        self._near = NearWatch(gated) if getattr(settings.models[0], "near", None) else None
+        self._near = NearWatch(gated) if model.near else None
+        tallest = settings.max_height or math.inf
+        self._heights = (settings.min_height or min(model.object_height, tallest), tallest)
         self._pts, self._size = -math.inf, Size(1, 1)
         self._turn: Turn | None = None
         self._expected: dict[Track, Box] = {}
@@ -58,14 +64,16 @@ class Follower:
         """Boxes too weak to start a track. The head gets a second look at them, from the right place."""
 
     def focus(self, focus: Focus, pts: float, size: Size) -> Focus:
-        step, resting, rota = pts - self._pts, set(self._attention.resting), self._rota
+        last, step, resting, rota = self._pts, pts - self._pts, set(self._attention.resting), self._rota
         self._pts, self._size, self._turn = pts, size, None
         rota.advance(pts)
         tracks = [track for track in self._tracker.tracks if track not in resting]
         if focus.whole or rota.all_due or len(tracks) + len(self._leads) > MOST_FOLLOWED:
             return focus
         self._expected = {track: track.box_in(step) for track in tracks}
-        rows = [(*box, PRIOR) for box in (*self._expected.values(), *self._leads)]
+        scores = {track: SEEN if track.seen == last else MISSED for track in tracks}
+        rows = [self._row(box, LEAD) for box in self._leads]
+        rows += [self._row(self._expected[t], scores[t]) for t in tracks if last - t.seen < MISSED_FOR]
         self._turn = Turn(
             followed=np.array(rows, np.float32).reshape(-1, 5),
             cycle=rota.cycle,
@@ -96,3 +104,7 @@ class Follower:
             self._rota.note_change(changed)
             if self._near:
                 self._near.note_change(self._pts, changed, seen, self._size)
+
+    def _row(self, box: Box, score: float) -> tuple[float, ...]:
+        excess = max(self._heights[0] / box[3], box[3] / self._heights[1], 1)
+        return (*box, score - _BEYOND_HEIGHTS * math.log(excess))
