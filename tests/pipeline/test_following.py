@@ -33,9 +33,9 @@ def tracked(result):
     return result.detections.take(np.flatnonzero(result.detections.tracks >= 0))
 
 
-def test_followed_tracks_are_those_of_a_full_scan_and_a_replay_repeats_them(device):
+def test_followed_tracks_are_those_of_a_full_scan_and_a_replay_repeats_them(engine):
     frames = frames_of(PICTURES[:10])
-    engines = (Engine(device), Engine(device, slots=1, batch=2))
+    engines = (engine, Engine(engine.device, slots=1, batch=2))
     first, again = (list(analyse(frames, stream(), engine)) for engine in engines)
     assert [frame_message("s", each) for each in first] == [frame_message("s", each) for each in again]
     assert [each.detections.gated for each in first] == [False] + [True] * 9

@@ -137,7 +137,7 @@ def analyse(frames: Iterable[Frame], config: StreamConfig, engine: Engine) -> It
     analysis = StreamAnalysis(config, engine.device)
     held: Analysed | None = None
     try:
-        for frame, detections in _detect(frames, analysis, engine):
+        for frame, detections in _detect(frames, analysis, engine, config.live):
             if held:
                 yield held
             held = analysis.finish(frame, detections)
@@ -182,13 +182,31 @@ def _closed(last: Analysed, analysis: StreamAnalysis) -> Analysed:
     return replace(last, events=(*last.events, *analysis.interrupt()))
 
 
-def _detect(
-    frames: Iterable[Frame], analysis: StreamAnalysis, engine: Engine
+def _detect_in_sequence(
+    frames: Iterator[Frame], analysis: StreamAnalysis, engine: Engine
 ) -> Iterator[tuple[Frame, Detections]]:
-    if analysis.sequential:
+    """The next frame is decoded while the device works on this one."""
+    upcoming = next(frames, None)
+    while frame := upcoming:
+        engine.submit(analysis.settings, [analysis.job(frame)])
+        try:
+            upcoming = next(frames, None)
+        except Exception:
+            yield frame, engine.collect()[0]
+            raise
+        yield frame, engine.collect()[0]
+
+
+def _detect(
+    frames: Iterable[Frame], analysis: StreamAnalysis, engine: Engine, live: bool
+) -> Iterator[tuple[Frame, Detections]]:
+    if analysis.sequential and live:
         for frame in frames:
             engine.submit(analysis.settings, [analysis.job(frame)])
             yield frame, engine.collect()[0]
+        return
+    if analysis.sequential:
+        yield from _detect_in_sequence(iter(frames), analysis, engine)
         return
     waiting: deque[Frame] = deque()
 
