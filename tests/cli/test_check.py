@@ -21,7 +21,9 @@ def test_it_says_what_would_run_and_no_secret(check, tmp_path):
         "web: {token: Zq9Zq9Zq9Zq9Zq9Zq9}\nstore: {path: events.db}\nstreams:\n"
         "  door: {source: 'rtsp://me:Zq9@127.0.0.1:9/live', min_height: 80, min_score: 0}\n"
         "  usb: {source: /dev/v4l/by-id/absent}\n"
-        "  yard: {source: yard.mp4, pace: fast, lines: {gate: {from: [0, 0], to: [1, 1]}}}\n"
+        "  yard: {source: yard.mp4, pace: fast, pictures: none, lines: {gate: {from: [0, 0], to: [1, 1]}}}\n"
+        "areas: {shop: {doors: [{stream: yard, line: gate, in: left}]}}\n"
+        "rules: {late: {when: {area: shop, above: 0}, during: [mon,wed 19:00-07:00], clip: on}}\n"
     )
     assert status == 0
     for words in [
@@ -32,6 +34,8 @@ def test_it_says_what_would_run_and_no_secret(check, tmp_path):
         "absent (live, NOT PRESENT",
         "yard.mp4 (pace fast, 192x144, 3 frames)",
         "lines   gate",
+        "shop: gate on yard",
+        "late: area shop, above 0; during mon | wed 19:00-07:00, local time; NO CLIP",
     ]:
         assert words in output
     assert "Zq9" not in output

@@ -16,7 +16,7 @@ from hogd.outputs.report.heat_map import read_heat_map
 from hogd.outputs.report.periods import period_edges
 from hogd.outputs.store.summaries import SummaryReader
 from tests.support.commands import run_hogd
-from tests.support.outputs import CAMERA, analysed, config_for, crossing, tcp_endpoint
+from tests.support.outputs import CAMERA, analysed, beat, config_for, crossing, eventually, tcp_endpoint
 from tests.support.premises import FOOTAGE, SHAPES, unix
 
 MIDNIGHT = unix("2026-10-25T00:00+02:00")
@@ -88,6 +88,20 @@ def test_nor_is_one_that_has_never_given_a_frame(tmp_path):
     Dispatcher(config).close()
     rows = report(tmp_path / "events.db")
     assert cells(rows, "name", "status", "in") == [("gate", "down", ""), ("bay", "down", "")]
+
+
+def test_a_new_line_is_listed_before_anyone_has_crossed_it(tmp_path):
+    sections = {"store": {"path": tmp_path / "events.db"}}
+    with Dispatcher(config_for(endpoint := tcp_endpoint(), {"door": CAMERA}, **sections)) as outputs:
+
+        def names():
+            outputs.publish("door", analysed(0))
+            beat(outputs)
+            return cells(report(tmp_path / "events.db"), "name")
+
+        assert names() == []
+        outputs.reconfigure(config_for(endpoint, {"door": CAMERA | SHAPES}, **sections))
+        eventually(lambda: ("gate",) in names(), 20)
 
 
 def test_a_day_has_each_line_zone_area_and_rule(store):

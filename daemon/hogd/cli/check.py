@@ -70,6 +70,7 @@ def command(path: Path) -> None:
             with file.located("streams", name):
                 memory.add(stream)
         rows += _analytics(stream)
+    rows += _areas_and_rules(config)
     click.echo("".join(f"{label:<10}{text}\n" for label, text in rows) + f"{path} is valid")
 
 
@@ -93,6 +94,24 @@ def _outputs(config: Config) -> Iterator[tuple[str, str]]:
         yield "webhook", f"{name}: {', '.join(hook.types)} to {hook.shown_url}, {signed}"
     if config.plugins:
         yield "plug-ins", ", ".join(config.plugins)
+
+
+def _areas_and_rules(config: Config) -> Iterator[tuple[str, str]]:
+    for name, area in config.areas.items():
+        doors = ", ".join(f"{door.line} on {door.stream}" for door in area.doors)
+        yield "area", f"{name}: {doors}" + (f"; reset at {area.reset_at}" if area.reset_at else "")
+    for name, rule in config.rules.items():
+        facts = [", ".join(f"{key} {value}" for key, value in rule.when if value is not None)]
+        facts += [f"for {rule.hold:g} s"] if rule.hold else []
+        if rule.during:
+            facts.append(f"during {' | '.join(rule.during)}, {config.timezone or 'local'} time")
+        if rule.clip:
+            witness = config.witness_of(name)
+            pictures = config.streams[witness].pictures
+            facts.append(
+                "with a clip" if pictures == "full" else f"NO CLIP, as {witness} has pictures: {pictures}"
+            )
+        yield "rule", f"{name}: {'; '.join(facts)}" if rule.enabled else f"{name} (disabled)"
 
 
 def _source(stream: StreamConfig) -> str:

@@ -19,6 +19,7 @@ from hogd.outputs.store.writer import StoreWriter
 SAVE_EVERY = 30.0
 HEAT_COLUMNS, HEAT_ROWS = 64, 48
 
+_SAVE_AFTER_CHANGE = 1.0
 _HEAT_PERIOD = 3600
 _HEAT_UNIT = 0.1
 _LONGEST_PAUSE = 10.0
@@ -61,6 +62,8 @@ class WatchLog:
             for stream, span in self._watched.items()
             if stream in subjects
         }
+        if subjects != self._subjects:  # So that a new line is soon in reports.
+            self._save_at = min(self._save_at, time.monotonic() + _SAVE_AFTER_CHANGE)
         self._subjects = subjects
         self._cameras = {name for name, stream in config.enabled_streams.items() if stream.live}
         self._pauses = {name: max(_LONGEST_PAUSE, 3 * config.frame_interval(name)) for name in config.streams}
@@ -93,7 +96,8 @@ class WatchLog:
         self._note_missed_cameras(time.time())
         if not (self._unsaved or self._spans):
             return None
-        self._save_at = now + SAVE_EVERY
+        if self._unsaved:
+            self._save_at = now + SAVE_EVERY
         self._set_aside()
         spans, heats, self._spans, self._heats = self._spans, self._heats, [], []
 
