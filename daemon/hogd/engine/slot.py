@@ -81,9 +81,12 @@ class Slot:
         self.events: list[cl.Event] = []
         """Of each upload, launch and download. Dropping a transfer's event would wait for it."""
 
-    def put(self, position: int, image: Pixels, copy: Copy = np.copyto) -> None:
-        """Copies the image, unless it is pinned. Then it must stay as it is until `finish`."""
-        if is_pinned(image):
+    def put(self, position: int, image: Pixels, copy: Copy = np.copyto, *, lasting: bool = False) -> None:
+        """Copies the image, unless it is pinned. Then it must stay as it is until `finish`.
+
+        To a CPU device, any memory is as good as pinned, if the image is `lasting` that long.
+        """
+        if is_pinned(image) or (lasting and self._device.is_cpu and image.flags.c_contiguous):
             self._pinned[position] = image
         else:
             self._pinned.pop(position, None)

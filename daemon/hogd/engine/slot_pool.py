@@ -91,7 +91,7 @@ class Batch:
 
     def add(self, job: Job, copy: Copy = np.copyto) -> None:
         frame, focus, gate = len(self._gated), job.focus, job.gate
-        self.slot.put(frame, job.image, copy)
+        self.slot.put(frame, job.image, copy, lasting=job.frame is not None)
         self.slot.limited_range[frame] = job.limited_range
         for scan in self._scans:
             scan.add(frame, job)

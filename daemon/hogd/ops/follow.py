@@ -11,9 +11,9 @@ from hogd.opencl.launch import Launch, Operator
 from hogd.ops.box_list import BoxList
 from hogd.ops.focus import MOST_FOLLOWED
 
-SAME_OBJECT = 0.65
+SAME_OBJECT = 0.55
 """A window of the search that overlaps a followed one by more than this shows the same object."""
-SEARCHED = 10
+SEARCHED = 16
 """So many of the others are kept, and any further ones that score above 0."""
 
 

@@ -22,10 +22,11 @@ from hogd.pipeline.following.near_watch import NearWatch
 from hogd.pipeline.following.rota import Rota
 
 # The head adds to a window's linear score. A followed window has none, so it is given a typical one.
-SEEN, MISSED, LEAD = 0.7, 0.2, 0.5
-MISSED_FOR = 0.5
+SEEN, MISSED, LEAD = 0.9, 0.4, 0.7
+MISSED_FOR = 0.8
 """Seconds after which only the search can find a track again."""
-_BEYOND_HEIGHTS = 15.0  # taken from that score, times the logarithm of the excess, as the scan would lose it
+# A scan loses objects that are well beyond `min_height` or `max_height`, so their score falls with the log.
+_HEIGHT_SLACK, _BEYOND_HEIGHTS = 1.12, 15.0
 
 _SAME_OBJECT = 0.5  # overlap
 
@@ -106,5 +107,5 @@ class Follower:
                 self._near.note_change(self._pts, changed, seen, self._size)
 
     def _row(self, box: Box, score: float) -> tuple[float, ...]:
-        excess = max(self._heights[0] / box[3], box[3] / self._heights[1], 1)
-        return (*box, score - _BEYOND_HEIGHTS * math.log(excess))
+        excess = max(self._heights[0] / box[3], box[3] / self._heights[1]) / _HEIGHT_SLACK
+        return (*box, score - _BEYOND_HEIGHTS * math.log(max(excess, 1)))

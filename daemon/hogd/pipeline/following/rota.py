@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import deque
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -55,12 +56,18 @@ class Rota:
 
     @property
     def where_changed(self) -> int:
-        return self._levels(self._ticks.start, self._ticks.stop)
+        return self._levels(self._places)
 
     @property
     def everywhere(self) -> int:
-        return self._levels(self._ticks.start // SLOWER_EVERYWHERE, self._ticks.stop // SLOWER_EVERYWHERE)
+        """Some of `where_changed`, so that a moving camera pays nothing more."""
+        turns = (place for place in self._places if sum(divmod(place, self.cycle)) % SLOWER_EVERYWHERE == 0)
+        return self._levels(turns)
 
-    def _levels(self, first_tick: int, end_tick: int) -> int:
-        places = range(first_tick * self.cycle // ROUND, end_tick * self.cycle // ROUND)
+    @property
+    def _places(self) -> range:
+        """In the endless queue of levels."""
+        return range(self._ticks.start * self.cycle // ROUND, self._ticks.stop * self.cycle // ROUND)
+
+    def _levels(self, places: Iterable[int]) -> int:
         return sum({1 << self._order[place % self.cycle] for place in places})
