@@ -1,0 +1,199 @@
+"""What a tracked stream costs and how right it is: hogd beside its full scan, OpenCV and YOLOX-nano.
+
+python -m benchmarks.stream_cost [--plot FILE.svg] [--release CHECKOUT] [--device D] [--only CASE...]
+
+The detectors take turns of 20 frames, so that other load slows them alike. A time is the median over the
+turns of a frame's mean. All use hogd's tracker.
+"""
+
+from __future__ import annotations
+
+import argparse
+import itertools
+import pickle
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+import av
+import numpy as np
+
+from benchmarks.scenes import data_folder, print_table, scene_folder
+from benchmarks.stream_runs import OpenCvRun, ReleaseRun, Run
+from hogd.analytics.boxes import overlaps
+from hogd.capture.pictures import View
+from hogd.core.values import Detections, Frame, Size
+from hogd.engine.engine import Engine
+from hogd.engine.self_test import first_working_device
+from hogd.offline.evaluation.tracking import score_tracks
+from hogd.offline.labels.labelled_set import LabelledSet
+from hogd.offline.labels.reading import read_labels
+from tests.support.line_counts import PETS_LINES, count_error, labelled_counts
+
+FRAMES_A_TURN = 20
+OPENCV_UP_TO = 640
+"""Pixels across. It would need a quarter of an hour for the larger videos."""
+FOUND = 0.4
+"""The overlap with their label from which a newcomer counts as found."""
+FOLLOWING, FULL_SCAN, YOLOX, OPENCV, RELEASE = "hogd", "hogd, full scan", "YOLOX-nano", "OpenCV", "hogd 0.1.0"
+LINES = {name.replace(" ", "-"): ends for name, ends in PETS_LINES.items()}
+
+
+class Case(NamedTuple):
+    scene: str
+    size: Size
+    min_height: int
+
+    def __str__(self) -> str:
+        return f"{self.scene}, {self.size}"
+
+
+CASES = {
+    "tud": Case("TUD-Stadtmitte", Size(640, 480), 96),
+    "eth": Case("ETH-Sunnyday", Size(640, 480), 96),
+    "tud-hd": Case("TUD-Stadtmitte", Size(1920, 1080), 216),
+    "eth-hd": Case("ETH-Sunnyday", Size(1920, 1080), 144),
+    "pets-hd": Case("PETS09-S2L1", Size(1920, 1080), 90),
+}
+
+
+class Outcome(NamedTuple):
+    milliseconds: float
+    processor_milliseconds: float
+    mota: float | None = None
+    count_error: float | None = None
+    found_at: dict[int, float] | None = None
+
+
+def turns(labelled: LabelledSet, size: Size) -> Iterator[list[Frame]]:
+    with av.open(labelled.footage) as video:
+        rate = float(video.streams.video[0].average_rate)
+        pictures = (each.reformat(*size, "yuv420p") for each in video.decode(video=0))
+        frames = (View(each).frame(each, index, index / rate) for index, each in enumerate(pictures))
+        while turn := list(itertools.islice(frames, FRAMES_A_TURN)):
+            yield turn
+
+
+def milliseconds(run: Run | ReleaseRun) -> list[float]:
+    return (np.median(run.times, axis=0) * 1e3).tolist()
+
+
+def judge(run: Run, labelled: LabelledSet, size: Size) -> Outcome:
+    with av.open(labelled.footage) as video:
+        own = Size(video.streams.video[0].width, video.streams.video[0].height)
+    zoom = np.tile(np.divide(own, size), 2).astype(np.float32)
+    found: list[Detections] = [replace(r.detections, boxes=r.detections.boxes * zoom) for r in run.results]
+    found_at: dict[int, float] = {}
+    for result, detections, truth in zip(run.results, found, labelled.frames, strict=True):
+        for person in truth.ids[(overlaps(truth.boxes, detections.boxes) >= FOUND).any(axis=1)].tolist():
+            found_at.setdefault(person, result.frame.pts)
+    mota = score_tracks(list(zip(found, labelled.frames, strict=True))).mota
+    error = count_error(Counter(run.crossings()), labelled_counts(labelled, LINES, own))
+    return Outcome(*milliseconds(run), 100 * mota, 100 * error, found_at)
+
+
+def compare(case: Case, engine: Engine, options: argparse.Namespace) -> dict[str, Outcome]:
+    labelled = read_labels(scene_folder(case.scene))
+    lines = {name: {"from": start, "to": end} for name, (start, end) in LINES.items()}
+    keys = {"min_height": case.min_height, "lines": lines}
+    network = str(data_folder() / "models" / "yolox_nano.onnx")
+    runs = {
+        FOLLOWING: Run(engine, **keys),
+        FULL_SCAN: Run(engine, full_scan=True, **keys),
+        YOLOX: Run(engine, model=network, labels="person", lines=lines),
+    }
+    if case.size.width <= OPENCV_UP_TO:
+        runs[OPENCV] = OpenCvRun(engine, **keys)
+    release = options.release and ReleaseRun(options.release, options.device, **keys)
+    everyone = [*runs.values(), *([release] if release else [])]
+    first = next(turns(labelled, case.size))
+    for run in everyone:
+        run.warm_up(first[:4])
+    for turn in turns(labelled, case.size):
+        for run in everyone:
+            run.take_turn(turn)
+    outcomes = {name: judge(run, labelled, case.size) for name, run in runs.items()}
+    if release:
+        release.close()
+        outcomes[RELEASE] = Outcome(*milliseconds(release))
+    return outcomes
+
+
+def rows(case: Case, outcomes: dict[str, Outcome]) -> Iterator[tuple[object, ...]]:
+    own = outcomes[FOLLOWING]
+    for name, each in outcomes.items():
+        times = [
+            f"{theirs:.1f}" + ("" if each is own else f" ({theirs / ours:.1f}x)")
+            for theirs, ours in zip(each[:2], own[:2], strict=True)
+        ]
+        accuracy = ("", "") if each.mota is None else (f"{each.mota:.1f}", f"{each.count_error:.1f}%")
+        yield case if each is own else "", name, *times, *accuracy
+
+
+def newcomer_row(case: Case, outcomes: dict[str, Outcome]) -> tuple[object, ...]:
+    followed, full = outcomes[FOLLOWING].found_at, outcomes[FULL_SCAN].found_at
+    delays = [round(followed.get(person, np.inf) - pts, 2) for person, pts in full.items()]
+    return case, len(delays), sum(delay <= 0.3 for delay in delays), f"{max(delays):.2f} s"
+
+
+def plot(results: dict[Case, dict[str, Outcome]], clock: str, path: Path) -> None:
+    from matplotlib.figure import Figure
+
+    sizes = list(dict.fromkeys(case.size for case in results))
+    colours = {FOLLOWING: "C0", FULL_SCAN: "C9", YOLOX: "C1", OPENCV: "C7"}
+    markers = dict(zip(dict.fromkeys(case.scene for case in results), "os^", strict=False))
+    figure = Figure(figsize=(2 + 3.6 * len(sizes), 3.4), layout="constrained")
+    panels = dict(zip(sizes, figure.subplots(1, len(sizes), sharey=True, squeeze=False)[0], strict=True))
+    for case, outcomes in results.items():
+        for name in colours.keys() & outcomes.keys():
+            each = outcomes[name]
+            time = each.milliseconds if clock == "wall" else each.processor_milliseconds
+            panels[case.size].plot(time, each.mota, markers[case.scene], color=colours[name])
+    for size, axes in panels.items():
+        axes.set(title=str(size), xscale="log", xlabel=f"ms a frame, {clock} time", ylabel="MOTA")
+        axes.xaxis.set_major_formatter("{x:g}")
+        axes.xaxis.set_minor_formatter(lambda x, _: f"{x:g}" if f"{x:g}"[0] in "25" else "")
+        axes.grid(alpha=0.3, which="both")
+        axes.label_outer()
+    for name, colour in colours.items():
+        axes.plot([], [], color=colour, linewidth=6, label=name)
+    for scene, marker in markers.items():
+        axes.plot([], [], marker, color="k", fillstyle="none", label=scene)
+    figure.legend(loc="outside right center", frameon=False)
+    figure.savefig(path, dpi=100)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--device", default="cpu")
+    parser.add_argument("--only", nargs="+", choices=list(CASES), default=list(CASES))
+    parser.add_argument("--cache", type=Path, help="a folder that keeps each case's results between runs")
+    parser.add_argument("--release", type=Path, help="a checkout of 0.1.0, which is then timed too")
+    parser.add_argument("--plot", type=Path, default=Path("stream-cost.png"))
+    parser.add_argument("--clock", choices=["wall", "processor"], default="wall", help="the plot's")
+    options = parser.parse_args()
+    engine = Engine(first_working_device(options.device))
+    print(f"{engine.device.name}, {engine.device.lanes} lanes\n")
+    results: dict[Case, dict[str, Outcome]] = {}
+
+    def all_rows() -> Iterator[tuple[object, ...]]:
+        for name in options.only:
+            case, kept = CASES[name], options.cache and options.cache / f"{name}.pickle"
+            if kept and kept.exists():
+                results[case] = pickle.loads(kept.read_bytes())
+            else:
+                results[case] = compare(case, engine, options)
+            if kept:
+                kept.write_bytes(pickle.dumps(results[case]))
+            yield from rows(case, results[case])
+
+    print_table(("video", "detector", "ms a frame", "processor ms", "MOTA", "count error"), all_rows())
+    header = ("video", "people", "found within 0.3 s of the full scan", "the latest")
+    print_table(header, itertools.starmap(newcomer_row, results.items()))
+    plot(results, options.clock, options.plot)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,107 @@
+"""The detectors that benchmarks/stream_cost.py compares. Each takes a stream a few frames at a time."""
+
+from __future__ import annotations
+
+import os
+import pickle
+import subprocess
+import sys
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+from benchmarks.reference_work import opencv_detector
+from hogd.config.loading import make_stream
+from hogd.core.values import Analysed, Detections, Frame
+from hogd.engine.engine import Engine
+from hogd.pipeline.stream_analysis import StreamAnalysis
+
+_OPENCV_HEIGHT = 96
+_OPENCV_PERSON = (0.2, 0.125, 0.6, 0.75)  # of its window
+_RELEASE_TURNS = 4
+
+
+class Run:
+    """One frame at a time, as from a camera: from the decoded frame to tracks and events."""
+
+    def __init__(self, engine: Engine, **keys: Any) -> None:
+        self._engine, self._config = engine, make_stream(source="camera.mp4", health=False, **keys)
+        self._analysis = StreamAnalysis(self._config, engine.device)
+        self.results: list[Analysed] = []
+        self.times: list[tuple[float, float]] = []
+        """For each turn, a frame's mean seconds by the clock and of processor time."""
+
+    def warm_up(self, frames: Sequence[Frame]) -> None:
+        self.take_turn(frames)
+        self._analysis, self.results, self.times = StreamAnalysis(self._config, self._engine.device), [], []
+
+    def take_turn(self, frames: Sequence[Frame]) -> None:
+        clock, processor = time.perf_counter(), time.process_time()
+        results = [self._analysis.finish(frame, self._detect(frame)) for frame in frames]
+        seconds = (time.perf_counter() - clock, time.process_time() - processor)
+        self.times.append((seconds[0] / len(frames), seconds[1] / len(frames)))
+        self.results += [Analysed(each.frame.showing(None), each.detections, each.events) for each in results]
+
+    def crossings(self) -> list[tuple[str, str]]:
+        """Ends the stream."""
+        events = [event for each in self.results for event in each.events] + self._analysis.interrupt()
+        return [(event.fields["line"], event.fields["direction"]) for event in events]
+
+    def _detect(self, frame: Frame) -> Detections:
+        self._engine.submit(self._analysis.settings, [self._analysis.job(frame)])
+        return self._engine.collect()[0]
+
+
+class OpenCvRun(Run):
+    """`detectMultiScale` with hogd's levels and tracker, and its windows cut down to the person."""
+
+    def __init__(self, engine: Engine, **keys: Any) -> None:
+        super().__init__(engine, full_scan=True, **keys)
+        self._hog, self._zoom = opencv_detector(), _OPENCV_HEIGHT / keys["min_height"]
+
+    def _detect(self, frame: Frame) -> Detections:
+        image = frame.luma if self._zoom == 1 else cv2.resize(frame.luma, None, fx=self._zoom, fy=self._zoom)
+        windows, weights = self._hog.detectMultiScale(image, winStride=(8, 8), padding=(16, 16), scale=1.1)
+        boxes = np.reshape(windows, (-1, 4)).astype(np.float32) / self._zoom
+        boxes[:, :2] += boxes[:, 2:] * _OPENCV_PERSON[:2]
+        boxes[:, 2:] *= _OPENCV_PERSON[2:]
+        scores = 1 / (1 + np.exp(-2 * np.ravel(weights), dtype=np.float32))
+        return Detections(boxes, scores, ("person",) * len(boxes)).take(np.argsort(-scores))
+
+
+class ReleaseRun:
+    """The time of an earlier checkout. That hardly depends on the picture, so it skips most turns."""
+
+    def __init__(self, checkout: Path, device: str, **keys: Any) -> None:
+        self._process = subprocess.Popen(
+            [sys.executable, Path(__file__).with_name("stream_release.py")],
+            env=os.environ | {"PYTHONPATH": str(checkout / "daemon")},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+        )
+        self._send((device, keys))
+        self._turn = 0
+        self.times: list[tuple[float, float]] = []
+
+    def warm_up(self, frames: Sequence[Frame]) -> None:
+        self._time(frames)
+
+    def take_turn(self, frames: Sequence[Frame]) -> None:
+        if self._turn % _RELEASE_TURNS == 0:
+            self.times.append(self._time(frames))
+        self._turn += 1
+
+    def close(self) -> None:
+        self._process.communicate()
+
+    def _time(self, frames: Sequence[Frame]) -> tuple[float, float]:
+        self._send([(frame.luma, frame.index, frame.pts, 0.0, frame.limited_range) for frame in frames])
+        return pickle.load(self._process.stdout)
+
+    def _send(self, value: object) -> None:
+        pickle.dump(value, self._process.stdin)
+        self._process.stdin.flush()
