@@ -65,15 +65,14 @@ def reference(device: Device, seconds: float) -> Iterator[Row]:
 def reference_column(device: Device, size: Size, seconds: float) -> dict[str, str]:
     frames = real_frames(size, 8)
     work, hog = ReferenceWork(device, frames, Engine(device).slots), opencv_detector()
-    ours = pipelined(work, seconds)
     from_pinned = ReferenceWork(device, pinned_copies(device, frames), len(work.slots))
+    found, turns = {}, []
+    for index, frame in enumerate(frames):  # In turns, so that a machine's drift reaches both sides alike.
+        our_turn, began = pipelined(work, seconds / len(frames)), time.perf_counter()
+        found[index] = hog.detectMultiScale(frame, **OPENCV_OPTIONS)[0]
+        turns.append((our_turn, time.perf_counter() - began))
+    ours, theirs = np.median(turns, axis=0)
     ours_pinned = pipelined(from_pinned, seconds)
-    found = {}
-    theirs = median_seconds(
-        lambda index: found.update({index: hog.detectMultiScale(frames[index], **OPENCV_OPTIONS)[0]}),
-        range(8),
-        0,
-    )
     if any(each.boxes(n) != as_boxes(boxes) for n, boxes in found.items() for each in (work, from_pinned)):
         raise SystemExit(f"hogd's boxes are not OpenCV's at {size}")
     floor = (FLOPS_PER_WINDOW * work.windows + FLOPS_PER_PIXEL * work.pixels) / peak_flops(device)

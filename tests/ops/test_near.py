@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from hogd.core.errors import InputError
 from hogd.core.values import Size
 from hogd.opencl.device import Device, all_devices
+from hogd.ops.focus import FOCUS
 from hogd.ops.near_boxes import BlendStages
 from hogd.ops.near_network import NearNetwork
 from tests.reference import near as reference
@@ -18,7 +19,7 @@ STAGE = random_stage(pixels=9000)
 
 def whole_frames(device, count):
     """FOCUS records that narrow nothing."""
-    return device.upload(np.zeros(2048 * count, np.uint8))
+    return device.upload(np.zeros(count, FOCUS))
 
 
 def assert_equals_reference(device, width, height):

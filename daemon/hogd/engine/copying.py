@@ -15,9 +15,7 @@ Copy = Callable[[Pixels, Pixels], None]
 _WORTH_SHARING = 1_500_000
 """Bytes. A smaller frame is copied before the helpers have woken."""
 
-_THREADS = 3
-
-_helpers = ThreadPoolExecutor(_THREADS - 1, "copy")
+_helpers = ThreadPoolExecutor(2, "copy")
 
 
 def fastest_copy(device: Device) -> Copy:
@@ -26,13 +24,13 @@ def fastest_copy(device: Device) -> Copy:
 
 
 def copy_in_bands(target: Pixels, image: Pixels) -> None:
-    """On several threads, as one core draws only a part of the memory's bandwidth."""
+    """On three threads, as one core draws only a part of the memory's bandwidth."""
     if image.nbytes < _WORTH_SHARING:
         np.copyto(target, image)
         return
-    rows = max(1, len(image) * 3 // (3 * _THREADS + 1))
-    own = max(0, len(image) - (_THREADS - 1) * rows)  # This thread starts first, so it takes more.
-    bands = [slice(top, top + rows) for top in range(own, len(image), rows)]
+    own = len(image) * 2 // 5  # This thread starts first, so it takes more.
+    middle = (own + len(image)) // 2
+    bands = slice(own, middle), slice(middle, None)
     try:
         copies = [_helpers.submit(np.copyto, target[band], image[band]) for band in bands]
     except RuntimeError:  # The pool closes when the main thread ends, and other threads may run on.

@@ -51,7 +51,7 @@ class HogBlocks(Operator):
         self.descriptor, self.levels, self.batch = descriptor, tuple(levels), batch
         self.foci = foci or device.upload(np.zeros(batch, FOCUS))
         self._order = np.argsort(value_order(descriptor))
-        form = choose_form(device, descriptor, channels)
+        form = choose_form(device, descriptor, channels, narrowed=foci is not None)
         blocks = [level.blocks(descriptor) for level in levels]
         pitches = [_pitch(form, size.width) for size in blocks]
         rows = sum(size.height * pitch for size, pitch in zip(blocks, pitches, strict=True))

@@ -15,7 +15,8 @@ from hogd.opencl.device import Define, Device
 _STRIP_PATCHES = 32
 _STRIP_ROWS = 48
 _TILE_WIDTH = 128
-_TILE_ROWS = 16
+_TILE_ROWS, _NARROWED_TILE_ROWS = 32, 16
+"""Tiles repeat a row of patches, but a narrowed scan can skip only whole ones."""
 _NORMS = {"l2": 0, "l2hys": 1, "l1": 2}
 
 
@@ -30,7 +31,7 @@ class Form:
     rows: int
 
 
-def choose_form(device: Device, descriptor: Descriptor, channels: int) -> Form:
+def choose_form(device: Device, descriptor: Descriptor, channels: int, narrowed: bool = False) -> Form:
     stride, cells, parts = descriptor.block_stride, descriptor.cells_per_block, _parts(descriptor)
     fits_registers = (
         2 <= stride.width <= 16
@@ -48,7 +49,9 @@ def choose_form(device: Device, descriptor: Descriptor, channels: int) -> Form:
         floats = channels * stride.height * group + descriptor.block_length * columns
         floats += cells.height * descriptor.bins * (group + group // stride.width)
         if 4 * floats + 256 <= device.local_memory:
-            return Form("hog_blocks_tiles", 1, group, columns, _TILE_ROWS)
+            return Form(
+                "hog_blocks_tiles", 1, group, columns, _NARROWED_TILE_ROWS if narrowed else _TILE_ROWS
+            )
         group //= 2
     group = min(device.max_group, 16 if device.is_cpu else 64)
     return Form("hog_blocks_plain", 1, group, group, 1)
