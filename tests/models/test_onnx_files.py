@@ -14,7 +14,7 @@ import hogd
 from hogd.config.loading import make_stream
 from hogd.core.onnx_options import OnnxOptions
 from hogd.engine.kinds import load_any_model
-from tests.support.networks import SCORE, ULTRALYTICS, constant_network, network, scene
+from tests.support.networks import ULTRALYTICS, constant_network, network, scene
 
 TABLE = np.zeros((1, 6, 84))
 TABLE[0, :, 0] = [32, 32, 20, 10, 0.1, 0.6]
@@ -39,7 +39,6 @@ def with_external_data(path, location="weights.bin"):
         (lambda content: b"version https://git-lfs.github.com/spec/v1\n", "Git LFS pointer"),
         (lambda content: content.replace(b"ArgMax", b"ArgMix"), "ONNX Runtime refuses it.*ArgMix"),
         (lambda content: b"\x08\x63" + content[2:], r"refuses it: [^(]*Unsupported model IR version: 99"),
-        (lambda content: content.replace(np.float32(SCORE).tobytes(), b"\xff" * 4), "weights are damaged"),
     ],
 )
 def test_a_damaged_file_is_named(tmp_path, capfd, damage, message):
@@ -65,6 +64,11 @@ def test_a_network_in_another_form_or_place_gets_advice(tmp_path, monkeypatch, n
         network(tmp_path / "net.onnx").rename(name)
     with pytest.raises(hogd.InputError, match=advice):
         load_any_model(make_stream(source="gate.mp4", model=name).model[0])
+
+
+def test_weights_that_give_no_numbers_are_refused(tmp_path):
+    with pytest.raises(hogd.InputError, match="weights are damaged"):
+        hogd.Detector(constant_network(tmp_path / "net.onnx", {"output0": TABLE * np.nan}, ULTRALYTICS))
 
 
 def test_external_data_must_be_in_the_folder(tmp_path):

@@ -86,7 +86,9 @@ class NetworkInput:
             cl.enqueue_copy(self._queue, values, self._tensor)
             yield values.reshape(shape)
             return
-        mapped, _ = cl.enqueue_map_buffer(self._queue, self._tensor, cl.map_flags.READ, 0, shape, np.float32)
+        mapped: Any = cl.enqueue_map_buffer(
+            self._queue, self._tensor, cl.map_flags.READ, 0, shape, np.dtype(np.float32)
+        )[0]
         with mapped.base:
             yield mapped
 

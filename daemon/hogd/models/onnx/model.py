@@ -24,6 +24,8 @@ from hogd.models.onnx.session import Outputs, Session, shared_session, shown_out
 _USUAL_SIZE = Size(640, 640)
 _DETR_SIZE = Size(1333, 800)
 _LARGEST_SIDE = 4096
+_STRAY_NANS = 0.04
+"""Of an output. A few only lose their own boxes, but a YOLO's coarsest grid is a little more than this."""
 
 
 class OnnxModel(Model):
@@ -91,14 +93,14 @@ class OnnxModel(Model):
             seconds.append(time.perf_counter() - began)
         # A sound network may divide by a blank picture's contrast.
         noise = np.random.default_rng(0).random(blank.shape, np.float32)
-        if _has_nan(outputs) and _has_nan(self.session.run(noise)):
+        if _has_many_nans(outputs) and _has_many_nans(self.session.run(noise)):
             raise InputError("its outputs are not numbers (NaN), so its weights are damaged")
         return outputs, min(seconds)
 
 
-def _has_nan(outputs: Outputs) -> bool:
+def _has_many_nans(outputs: Outputs) -> bool:
     arrays = (each for each in outputs.values() if isinstance(each, np.ndarray) and each.dtype.kind == "f")
-    return any(np.isnan(array).any() for array in arrays)
+    return any(np.isnan(array).sum() > _STRAY_NANS * array.size for array in arrays)
 
 
 def _input_size(session: Session, options: OnnxOptions) -> Size:
