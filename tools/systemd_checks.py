@@ -16,6 +16,7 @@ from typing import Any
 
 PASSWORD, ADMIN = "from a credential", "an-admin-token-from-the-environment"
 CONFIG = Path("/etc/hogd/hogd.yaml")
+PICTURE = Path("/root/plaza.jpg")
 SETTINGS = """
 device: cpu
 web: {admin_token: "${ADMIN}"}
@@ -39,7 +40,7 @@ class Camera(http.server.BaseHTTPRequestHandler):
             self.headers["Authorization"]
             == f"Basic {base64.b64encode(f'viewer:{PASSWORD}'.encode()).decode()}"
         )
-        picture = Path("docs/images/demo.jpg").read_bytes() if known else b""
+        picture = PICTURE.read_bytes() if known else b""
         self.send_response(200 if known else 401)
         self.send_header(
             *(("Content-Type", "image/jpeg") if known else ("WWW-Authenticate", 'Basic realm="door"'))
@@ -95,6 +96,8 @@ def stored(kind: str) -> int:
 
 def check_start() -> None:
     follow("operations.md")
+    first_frame = f"cv2.imwrite('{PICTURE}', cv2.VideoCapture('daemon/hogd/demo/plaza.mp4').read()[1])"
+    shell(f'/opt/hogd/bin/python -c "import cv2; {first_frame}"')
     CONFIG.write_text(SETTINGS)
     shell(
         f"umask 077; echo '{PASSWORD}' > /etc/hogd/door.password; echo ADMIN={ADMIN} > /etc/hogd/secrets.env"
