@@ -1,6 +1,6 @@
-"""What the motion gate and perspective save and lose. Prints the tables of docs/narrowing.md.
+"""What the motion gate and perspective add to following. Prints the tables of docs/narrowing.md.
 
-python -m benchmarks.narrowing [--model M] [--device D] [--only PART...]
+python -m benchmarks.narrowing [--model M] [--device D] [--only PART...] [--full-scan]
 
 Times are processor time of the whole process. The runs that are compared take short turns, so that other
 load on the machine slows them alike.
@@ -13,6 +13,7 @@ import itertools
 import tempfile
 import time
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +27,6 @@ from hogd.config.stream import StreamConfig
 from hogd.core.values import Detections, Frame
 from hogd.engine.engine import Engine
 from hogd.engine.self_test import first_working_device
-from hogd.offline.evaluation.curve import average_precision
 from hogd.offline.evaluation.tracking import score_tracks
 from hogd.offline.labels.image_reader import labelled_frames
 from hogd.offline.labels.reading import read_labels
@@ -60,24 +60,19 @@ def in_turns(runs: Sequence[Iterator[Any]], frames: int) -> list[tuple[list[Any]
     return list(zip(results, seconds, strict=True))
 
 
-def scene_rows(scene: str, model: str, engine: Engine, narrowings: list[str]) -> Iterator[Row]:
-    """Time and MOTA are those of a stream with tracking; AP is that of the whole ranked list."""
+def scene_rows(scene: str, engine: Engine, options: argparse.Namespace) -> Iterator[Row]:
     frames, truth = zip(*labelled_frames(read_labels(scene_folder(scene))), strict=True)
-    plain = make_stream(
-        source=scene, model=model_for(model, scene), min_height=MIN_HEIGHTS[scene], health=False
-    )
-    configs = [make_stream(plain, **NARROWINGS[name]) for name in narrowings]
+    keys = {"model": model_for(options.model, scene), "full_scan": options.full_scan}
+    plain = make_stream(source=scene, min_height=MIN_HEIGHTS[scene], health=False, **keys)
+    configs = [make_stream(plain, **narrowing) for narrowing in NARROWINGS.values()]
     in_turns([detections(frames[:3], config, engine) for config in configs], 3)
     runs = in_turns([detections(frames, config, engine) for config in configs], len(frames))
-    first = None
-    for name, config, (tracked, seconds) in zip(narrowings, configs, runs, strict=True):
-        ranked = detections(frames, make_stream(config, track=False, min_score=0.0), engine)
-        ap = average_precision(zip(ranked, truth, strict=True))
-        mota = score_tracks(list(zip(tracked, truth, strict=True))).mota
-        first = first or (seconds, ap, mota)
-        first_seconds, first_ap, first_mota = first
-        changes = (f"{100 * change:+.1f}" for change in (ap - first_ap, mota - first_mota))
-        yield scene, name, f"{seconds * 1e3:.1f}", f"{first_seconds / seconds:.2f}x", *changes
+    (first_mota, first_seconds), *others = (
+        (100 * score_tracks(list(zip(tracked, truth, strict=True))).mota, seconds)
+        for tracked, seconds in runs
+    )
+    cells = (f"{first_seconds / seconds:.2f}x, {mota - first_mota:+.1f}" for mota, seconds in others)
+    yield scene, f"{first_seconds * 1e3:.1f}", *cells
 
 
 def write_still_scene(path: Path, picture: np.ndarray) -> None:
@@ -103,11 +98,12 @@ def still_rows(model: str, engine: Engine, folder: Path) -> Iterator[Row]:
         config = make_stream(source=str(path), model=model, min_height=min_height, motion_gate=True)
         with open_source(config) as source:
             list(detections([next(source.frames())] * 3, config, engine))
-        with open_source(config) as alone, open_source(config) as analysed:
-            runs = [(frame.index for frame in alone.frames()), detections(analysed.frames(), config, engine)]
-            (_, decoding), (_, seconds) = in_turns(runs, STILL_SECONDS * STILL_RATE)
-        times = (f"{each * 1e3:.2f}" for each in (decoding, seconds))
-        yield f"{size[0]}x{size[1]}, {name}", min_height, *times, f"{seconds / decoding:.2f}x"
+        configs = (make_stream(config, motion_gate=False), config)
+        with ExitStack() as stack:
+            alone, *sources = (stack.enter_context(open_source(config)).frames() for _ in range(3))
+            runs = [(frame.index for frame in alone), *map(detections, sources, configs, (engine, engine))]
+            times = [f"{seconds * 1e3:.2f}" for _, seconds in in_turns(runs, STILL_SECONDS * STILL_RATE)]
+        yield f"{size[0]}x{size[1]}, {name}", min_height, *times
 
 
 def main() -> None:
@@ -115,26 +111,22 @@ def main() -> None:
     parser.add_argument("--model", default="people", help=MODEL_HELP)
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--only", nargs="+", choices=[*MIN_HEIGHTS, "still"], default=[*MIN_HEIGHTS, "still"])
-    parser.add_argument("--narrowings", nargs="+", choices=list(NARROWINGS), default=list(NARROWINGS))
+    parser.add_argument(
+        "--full-scan", action="store_true", help="in place of following, in the labelled scenes"
+    )
     parser.add_argument("--cache", type=Path, help="a folder that keeps the still videos between runs")
     arguments = parser.parse_args()
     data_folder()
     engine = Engine(first_working_device(arguments.device), slots=1)  # So no work runs on between turns.
     if scenes := [scene for scene in arguments.only if scene != "still"]:
-        print_table(
-            ("scene", "narrowing", "ms a frame", "speed-up", "change in AP", "change in MOTA"),
-            (
-                row
-                for scene in scenes
-                for row in scene_rows(scene, arguments.model, engine, arguments.narrowings)
-            ),
-        )
+        rows = (row for scene in scenes for row in scene_rows(scene, engine, arguments))
+        print_table(("scene", "ms a frame", *list(NARROWINGS)[1:]), rows)
     if "still" in arguments.only:
         with tempfile.TemporaryDirectory() as scratch:
             rows = still_rows(
                 model_for(arguments.model, "PETS09-S2L1"), engine, arguments.cache or Path(scratch)
             )
-            print_table(("still scene", "min_height", "decoding, ms", "all, ms", "ratio"), rows)
+            print_table(("still scene", "min_height", "decoding, ms", "all, ms", "all, with the gate"), rows)
 
 
 if __name__ == "__main__":

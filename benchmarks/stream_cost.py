@@ -38,6 +38,8 @@ OPENCV_UP_TO = 640
 FOUND = 0.4
 """The overlap with their label from which a newcomer counts as found."""
 FOLLOWING, FULL_SCAN, YOLOX, OPENCV, RELEASE = "hogd", "hogd, full scan", "YOLOX-nano", "OpenCV", "hogd 0.1.0"
+MOVING_CAMERAS = {"ETH-Sunnyday"}
+"""Their labels shake across a line many times, so those make no true count."""
 LINES = {name.replace(" ", "-"): ends for name, ends in PETS_LINES.items()}
 
 
@@ -128,7 +130,9 @@ def rows(case: Case, outcomes: dict[str, Outcome]) -> Iterator[tuple[object, ...
             f"{theirs:.1f}" + ("" if each is own else f" ({theirs / ours:.1f}x)")
             for theirs, ours in zip(each[:2], own[:2], strict=True)
         ]
-        accuracy = ("", "") if each.mota is None else (f"{each.mota:.1f}", f"{each.count_error:.1f}%")
+        accuracy = ["", ""] if each.mota is None else [f"{each.mota:.1f}", f"{each.count_error:.1f}%"]
+        if case.scene in MOVING_CAMERAS:
+            accuracy[1] = ""
         yield case if each is own else "", name, *times, *accuracy
 
 

@@ -6,12 +6,13 @@ import pytest
 from hogd.analytics.boxes import overlaps
 from hogd.config.loading import make_stream
 from hogd.core.messages import frame_message
-from hogd.core.values import Frame
+from hogd.core.values import Detections, Frame
 from hogd.engine.engine import Engine
 from hogd.engine.self_test import first_working_device
 from hogd.pipeline.following.rota import ROUND, TICK, Rota
 from hogd.pipeline.stream_analysis import StreamAnalysis, analyse
 from tests.support.footage import grey, plaza
+from tests.support.walkers import found
 
 PICTURES = [grey(picture)[130:370, 230:550].copy() for picture in plaza(16)]
 
@@ -95,3 +96,29 @@ def test_every_level_has_its_turn_in_a_round_whatever_the_frame_rate(scale_step,
         rota.advance(pts)
         last |= {level: pts for level in range(rota.cycle) if rota.where_changed >> level & 1}
         assert all(pts - last.get(level, 0) < ROUND * TICK + 1 / rate for level in range(rota.cycle))
+
+
+def test_a_check_for_all_heights_gives_every_level_a_turn(engine):
+    analysis = StreamAnalysis(stream(perspective=[[0.1, 0.1, 0.1, 0.3], [0.5, 0.5, 0.1, 0.4]]), engine.device)
+    unbanded, banded = 0, 0
+    for frame in frames_of([np.full_like(PICTURES[0], 128)] * 60):
+        focus = analysis.job(frame).focus
+        if frame.pts > 1:
+            banded += focus.band is not None
+            unbanded |= 0 if focus.band else focus.turn.where_changed
+        analysis.finish(frame, Detections.empty())
+    assert banded > 40 and unbanded == 0b111111
+
+
+def test_someone_whom_only_the_near_stage_sees_has_a_box_in_every_frame(engine):
+    analysis, results, near_runs = StreamAnalysis(stream(), engine.device), [], 0
+    for frame in frames_of([PICTURES[0]] * 60, rate=30):
+        turn = analysis.job(frame).focus.turn
+        left = 100 + 90 * frame.pts  # The right edge cuts them off more and more.
+        runs = turn is None or turn.near
+        near_runs += runs and frame.pts >= 1
+        seen = [((left, 60, min(140, 320 - left), 180), 0.95, "person")] if runs else []
+        results.append(analysis.finish(frame, found(*seen)).detections)
+    assert all(each.tracks.tolist() == [1] for each in results[10:])
+    assert max(each.boxes[0, 0] + each.boxes[0, 2] for each in results[10:]) == pytest.approx(320)
+    assert 0 < near_runs <= 10  # of 30 frames

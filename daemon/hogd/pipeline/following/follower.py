@@ -19,10 +19,10 @@ from hogd.engine.settings import DetectorSettings
 from hogd.models.hog import HogModel
 from hogd.ops.focus import MOST_FOLLOWED
 from hogd.pipeline.following.near_watch import NearWatch
-from hogd.pipeline.following.rota import Rota
+from hogd.pipeline.following.rota import ROUND, TICK, Rota
 
 # The head adds to a window's linear score. A followed window has none, so it is given a typical one.
-SEEN, MISSED, LEAD = 0.9, 0.4, 0.7
+SEEN, UNSURE = 0.9, 0.4
 MISSED_FOR = 0.8
 """Seconds after which only the search can find a track again."""
 # A scan loses objects that are well beyond `min_height` or `max_height`, so their score falls with the log.
@@ -59,6 +59,7 @@ class Follower:
         tallest = settings.max_height or math.inf
         self._heights = (settings.min_height or min(model.object_height, tallest), tallest)
         self._pts, self._size = -math.inf, Size(1, 1)
+        self._unbanded_at = -math.inf
         self._turn: Turn | None = None
         self._expected: dict[Track, Box] = {}
         self._leads: list[Box] = []
@@ -68,12 +69,14 @@ class Follower:
         last, step, resting, rota = self._pts, pts - self._pts, set(self._attention.resting), self._rota
         self._pts, self._size, self._turn = pts, size, None
         rota.advance(pts)
+        if focus.band is None:
+            self._unbanded_at = pts
         tracks = [track for track in self._tracker.tracks if track not in resting]
         if focus.whole or rota.all_due or len(tracks) + len(self._leads) > MOST_FOLLOWED:
             return focus
         self._expected = {track: track.box_in(step) for track in tracks}
-        scores = {track: SEEN if track.seen == last else MISSED for track in tracks}
-        rows = [self._row(box, LEAD) for box in self._leads]
+        scores = {track: SEEN if track.seen == last else UNSURE for track in tracks}
+        rows = [self._row(box, UNSURE) for box in self._leads]
         rows += [self._row(self._expected[t], scores[t]) for t in tracks if last - t.seen < MISSED_FOR]
         self._turn = Turn(
             followed=np.array(rows, np.float32).reshape(-1, 5),
@@ -83,7 +86,8 @@ class Follower:
             lately=rota.lately,
             near=self._near is not None and self._near.is_due(pts, step, self._attention.checks_rest),
         )
-        return replace(focus, changed_only=True, keep=None, turn=self._turn)
+        band = focus.band if pts > self._unbanded_at + ROUND * TICK else None  # A check takes every level.
+        return replace(focus, changed_only=True, keep=None, band=band, turn=self._turn)
 
     def complete(self, found: Detections) -> Detections:
         if not (self._near and self._turn) or self._turn.near:

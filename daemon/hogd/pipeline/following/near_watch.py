@@ -72,8 +72,8 @@ class NearWatch:
                 continue
             self._held.add(track)
             # A small object is more often just hidden, so the near stage must first find it once more.
-            if track.id >= 0 and (large or track in self._found_again):
-                standing_in[track] = box
+            if track.id >= 0 and (large or track in self._found_again) and (shown := _clipped(box, size)):
+                standing_in[track] = shown
         return standing_in
 
     def note_run(self, pts: float, seen: Iterable[Track], size: Size) -> None:
@@ -103,6 +103,13 @@ class NearWatch:
             restless = np.logical_and.reduce(list(earlier.values()))
             if np.count_nonzero(tiles & ~restless) >= least + np.count_nonzero(restless) / 2:
                 self._arrived_at = pts
+
+
+def _clipped(box: Box, size: Size) -> Box | None:
+    x, y, width, height = box
+    left, top = max(x, 0), max(y, 0)
+    width, height = min(x + width, size.width) - left, min(y + height, size.height) - top
+    return (left, top, width, height) if width > 0 and height > 0 else None
 
 
 def _widened(start: float, length: float) -> slice:
