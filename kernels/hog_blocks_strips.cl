@@ -1,5 +1,5 @@
 // HOG blocks on a CPU. An item walks down a strip that is STRIP_BLOCKS wide, and everything from the resize
-// to the normalised block stays in its first-level cache. Each gradient is computed once.
+// to the normalised block stays in its core's cache. Each gradient is computed once.
 //
 // Votes are first summed downwards, with a column of pixels in each lane. When a row of blocks is complete,
 // those sums are de-interleaved to a patch in each lane, and summed across. That goes by panels of LANES

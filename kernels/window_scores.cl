@@ -3,6 +3,7 @@
 //
 // An item scores LANES windows across and ROWS down, so that each feature that it loads feeds up to TAPS
 // multiply-adds. On a GPU, SLICES items share those windows, each with a part of the block's values.
+// With rough features, rough_scores.h first narrows the rows to those that may hold a hit.
 // Weights are [value of the block][block column][block row]. Features have ROWS spare rows at their end.
 
 #include "vectors.h"
