@@ -1,10 +1,12 @@
 """Trains `people` by its recipe, and measures it on each street scene with that scene left out.
 
-    python benchmarks/unseen_scenes.py $HOGD_TEST_DATA FOLDER
+    python benchmarks/unseen_scenes.py $HOGD_TEST_DATA FOLDER [--short]
 
 FOLDER gets `people.npz`, the models that the tables need, and their reports: a scan with each street scene
 left out, and a near stage from the permissively licensed pictures alone. A model that is there already is
-not trained again. The six train at the same time. any_pose.py measures the near stages.
+not trained again. They train at the same time. any_pose.py measures the near stages.
+
+--short is for a CPU: the bundled near stage, and two briefly trained scans that each leave out two scenes.
 """
 
 import argparse
@@ -35,22 +37,29 @@ MIN_HEIGHTS = {
 SCAN = (
     "--crops stills/inria-positives --crop-fill 0.6 --negatives stills/inria-negatives --from opencv-people"
 )
-SCAN += " --steps 15000 --batch-size 1024"
-NEAR = (
-    "stills/open-images-people --steps 0 --min-height 96 --near-batch-size 128 --distil facebook/dinov2-small"
-)
+HALVES = (("video/PETS09-S2L1", "stills/penn"), ("video/TUD-Stadtmitte", "video/ETH-Sunnyday"))
+NEAR = "stills/open-images-people --steps 0 --min-height 96"
+NEAR += " --near-batch-size 128 --distil facebook/dinov2-small"
 
 
-def recipes(data: Path, folder: Path) -> dict[str, list[str]]:
+def scan_name(left_out: tuple[str, ...]) -> str:
+    return "without-" + "-".join(Path(scene).name for scene in left_out)
+
+
+def recipes(data: Path, folder: Path, folds: list[tuple[str, ...]], short: bool) -> dict[str, list[str]]:
     """The arguments of `hogd train` for each model."""
-    negatives = "--negatives stills/inria-negatives"
-    coco = write_training_labels(data / "stills/coco-people", folder / "coco-people.json")
-    found = {
-        "people": [str(coco), *f"{NEAR} {negatives} --from people-v1 --near-steps 2688".split()],
-        "permissive": f"{NEAR} --from opencv-people --near-steps 600".split(),
-    }
-    for left_out in MIN_HEIGHTS:
-        found[f"without-{Path(left_out).name}"] = [*(s for s in MIN_HEIGHTS if s != left_out), *SCAN.split()]
+    if short:
+        schedule, found = "--steps 1200 --batch-size 256", {}
+    else:
+        schedule = "--steps 15000 --batch-size 1024"
+        coco = write_training_labels(data / "stills/coco-people", folder / "coco-people.json")
+        rest = f"{NEAR} --negatives stills/inria-negatives --from people-v1 --near-steps 2688"
+        found = {
+            "people": [str(coco), *rest.split()],
+            "permissive": f"{NEAR} --from opencv-people --near-steps 600".split(),
+        }
+    for fold in folds:
+        found[scan_name(fold)] = [*(s for s in MIN_HEIGHTS if s not in fold), *f"{SCAN} {schedule}".split()]
     return found
 
 
@@ -82,10 +91,9 @@ def figures(model: HogModel, pictures: list[tuple[np.ndarray, FrameLabels]], min
     return [*precisions, curve.log_average_miss_rate, *curve.at(model.min_score)[:2]]
 
 
-def street_row(data: Path, folder: Path, scene: str) -> list[float]:
+def street_row(data: Path, scene: str, scan: HogModel, people: HogModel) -> list[float]:
     """The near stage has seen none of the scenes, so one serves every row."""
     pictures = [(frame.image, labels) for frame, labels in labelled_frames(read_labels(data / scene))]
-    scan, people = (load_model(folder / f"{name}.npz") for name in (f"without-{Path(scene).name}", "people"))
     alone = replace(scan, head=replace(scan.head, crowd_candidates=0))
     both = replace(scan, near=people.near)
     return [figures(alone, pictures, MIN_HEIGHTS[scene])[0], *figures(both, pictures, MIN_HEIGHTS[scene])]
@@ -101,13 +109,17 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("folder", type=Path)
+    parser.add_argument("--short", action="store_true")
     arguments = parser.parse_args()
     data, folder = arguments.data.absolute(), arguments.folder.absolute()
     folder.mkdir(parents=True, exist_ok=True)
-    planned = recipes(data, folder)
+    folds = list(HALVES) if arguments.short else [(scene,) for scene in MIN_HEIGHTS]
+    planned = recipes(data, folder, folds, arguments.short)
     with ThreadPoolExecutor(len(planned)) as threads:
         list(threads.map(lambda name: train(data, folder / f"{name}.npz", planned[name]), planned))
-    streets = {Path(scene).name: street_row(data, folder, scene) for scene in MIN_HEIGHTS}
+    people = load_model("people" if arguments.short else folder / "people.npz")
+    scans = {scene: load_model(folder / f"{scan_name(fold)}.npz") for fold in folds for scene in fold}
+    streets = {Path(scene).name: street_row(data, scene, scans[scene], people) for scene in MIN_HEIGHTS}
     print_table("unseen scene | scan alone, AP 0.5", streets | {"mean": [*np.mean([*streets.values()], 0)]})
 
 
