@@ -36,7 +36,7 @@ FRAMES_A_TURN = 20
 OPENCV_UP_TO = 640
 """Pixels across. It would need a quarter of an hour for the larger videos."""
 FOUND = 0.4
-"""The overlap with their label from which a newcomer counts as found."""
+"""The overlap with their label from which a newcomer counts as found, once they are `min_height` tall."""
 FOLLOWING, FULL_SCAN, YOLOX, OPENCV, RELEASE = "hogd", "hogd, full scan", "YOLOX-nano", "OpenCV", "hogd 0.1.0"
 MOVING_CAMERAS = {"ETH-Sunnyday"}
 """Their labels shake across a line many times, so those make no true count."""
@@ -82,14 +82,16 @@ def milliseconds(run: Run | ReleaseRun) -> list[float]:
     return (np.median(run.times, axis=0) * 1e3).tolist()
 
 
-def judge(run: Run, labelled: LabelledSet, size: Size) -> Outcome:
+def judge(run: Run, labelled: LabelledSet, case: Case) -> Outcome:
     with av.open(labelled.footage) as video:
         own = Size(video.streams.video[0].width, video.streams.video[0].height)
-    zoom = np.tile(np.divide(own, size), 2).astype(np.float32)
+    zoom = np.tile(np.divide(own, case.size), 2).astype(np.float32)
     found: list[Detections] = [replace(r.detections, boxes=r.detections.boxes * zoom) for r in run.results]
     found_at: dict[int, float] = {}
     for result, detections, truth in zip(run.results, found, labelled.frames, strict=True):
-        for person in truth.ids[(overlaps(truth.boxes, detections.boxes) >= FOUND).any(axis=1)].tolist():
+        wanted = truth.boxes[:, 3] >= case.min_height * zoom[3]
+        boxed = (overlaps(truth.boxes, detections.boxes) >= FOUND).any(axis=1)
+        for person in truth.ids[wanted & boxed].tolist():
             found_at.setdefault(person, result.frame.pts)
     mota = score_tracks(list(zip(found, labelled.frames, strict=True))).mota
     error = count_error(Counter(run.crossings()), labelled_counts(labelled, LINES, own))
@@ -116,7 +118,7 @@ def compare(case: Case, engine: Engine, options: argparse.Namespace) -> dict[str
     for turn in turns(labelled, case.size):
         for run in everyone:
             run.take_turn(turn)
-    outcomes = {name: judge(run, labelled, case.size) for name, run in runs.items()}
+    outcomes = {name: judge(run, labelled, case) for name, run in runs.items()}
     if release:
         release.close()
         outcomes[RELEASE] = Outcome(*milliseconds(release))

@@ -25,8 +25,8 @@ from hogd.pipeline.following.rota import ROUND, TICK, Rota
 SEEN, UNSURE = 0.9, 0.4
 MISSED_FOR = 0.8
 """Seconds after which only the search can find a track again."""
-# A scan loses objects that are well beyond `min_height` or `max_height`, so their score falls with the log.
-_HEIGHT_SLACK, _BEYOND_HEIGHTS = 1.12, 15.0
+_BEYOND_HEIGHTS = 5.5
+"""A scan loses objects beyond `min_height` and `max_height` by degrees, so the score falls with the log."""
 
 _SAME_OBJECT = 0.5  # overlap
 
@@ -111,5 +111,5 @@ class Follower:
                 self._near.note_change(self._pts, changed, seen, self._size)
 
     def _row(self, box: Box, score: float) -> tuple[float, ...]:
-        excess = max(self._heights[0] / box[3], box[3] / self._heights[1]) / _HEIGHT_SLACK
-        return (*box, score - _BEYOND_HEIGHTS * math.log(max(excess, 1)))
+        excess = max(self._heights[0] / box[3], box[3] / self._heights[1], 1)
+        return (*box, score - _BEYOND_HEIGHTS * math.log(excess))
