@@ -66,6 +66,12 @@ LOOKS: dict[str, Callable[[Pixels, FrameLabels], Picture]] = {
 }
 
 
+def singles_kept_aside(data: Path) -> list[Picture]:
+    coco = read_labels(data / "stills/coco-people")
+    aside = zip(coco.images[KEPT_ASIDE], coco.frames[KEPT_ASIDE], strict=True)
+    return [(read_image(path), each) for path, each in aside if list(each.boxes[:, 3] >= SMALLEST) == [True]]
+
+
 def detected(detector: hogd.Detector, pictures: list[Picture]) -> list[tuple[Detections, FrameLabels]]:
     images, labels = zip(*sorted(pictures, key=lambda picture: picture[0].shape), strict=True)
     return list(zip(detector.stream(images), labels, strict=True))
@@ -89,11 +95,7 @@ def main() -> None:
     parser.add_argument("models", nargs="*", default=["people", "people-v1"])
     parser.add_argument("--look", choices=LOOKS, action="append")
     arguments = parser.parse_args()
-    coco = read_labels(arguments.data / "stills/coco-people")
-    aside = zip(coco.images[KEPT_ASIDE], coco.frames[KEPT_ASIDE], strict=True)
-    single = [
-        (read_image(path), each) for path, each in aside if list(each.boxes[:, 3] >= SMALLEST) == [True]
-    ]
+    single = singles_kept_aside(arguments.data)
     # Training holds out the last 20 of each 100, and sets the threshold on every other one of those.
     paths = list_images(arguments.data / "stills/inria-negatives")
     empty = [(read_image(path), NOBODY) for number, path in enumerate(paths) if number % 100 >= 80][1::2]
