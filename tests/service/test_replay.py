@@ -59,7 +59,7 @@ def replay(tmp_path_factory, clip):
         "twin": stream(clip, pace="realtime", **ANALYTICS),
         "gated": stream(clip, pace="fast", motion_gate=True, **ANALYTICS),
         "followed": stream(clip, pace="fast", model="people", **ANALYTICS),
-        "dated": stream(hevc_without({33}, folder / "lost.ts"), pace="fast", start_time="2026-03-28 23:30"),
+        "dated": stream(hevc_without({33}, folder / "lost.ts"), start_time="2026-03-28 23:30"),
         "cells": stream(wide, pace="fast", model=models, pyramid="orb"),
         "resized": stream(pictures_that_change_size(folder / "stills", clip), pace="fast", min_height=48),
     }
