@@ -26,13 +26,17 @@ ACTOR_OPTIONS: dict[str, Any] = {"num_cpus": 0, "enable_task_events": False}
 ACTOR = ray.remote(**ACTOR_OPTIONS)(CameraWorker)
 
 
+_one_batch_at_a_time = threading.Lock()
+"""Threads that took turns at each result would spend most of their time on switching."""
+
+
 class RayWorker:
     def __init__(self, node: Node, receive: Callable[[Reply], None]) -> None:
         self._node, self._receive = node, receive
         self._orders: queue.SimpleQueue[Order | PackedStart] = queue.SimpleQueue()
         self._in_order = ThreadPoolExecutor(1)
         self._killed = threading.Event()
-        self._actor = ACTOR.options(**node.pinned).remote(logging.getLogger("hogd").getEffectiveLevel())
+        self._actor: Any = ACTOR.options(**node.pinned).remote(logging.getLogger("hogd").getEffectiveLevel())
         start_thread("exchange", self._run)
 
     def send(self, order: Order) -> None:
@@ -70,8 +74,12 @@ class RayWorker:
         while not ray.wait([answer], timeout=1)[0]:
             if self._killed.is_set():
                 return
-        replies = pickle.loads(ray.get(answer))
+        batch = ray.get(answer)
         self._node.note_answer()
+        with _one_batch_at_a_time:
+            self._pass_on(pickle.loads(batch))
+
+    def _pass_on(self, replies: list[Reply | Logged]) -> None:
         for reply in replies:
             if isinstance(reply, Logged):
                 log.log(reply.level, "%s", f"{reply.text} (on {self._node.name})")
