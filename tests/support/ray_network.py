@@ -25,7 +25,8 @@ _BOOT = """
 read cable_is_in
 ip link set lo up && ip address add "$1/24" dev eth0 && ip link set eth0 up
 mount -t tmpfs none "$2"
-shift 2; exec "$@"
+mount -t tmpfs none "$3"
+shift 3; exec "$@"
 """
 
 
@@ -52,7 +53,9 @@ class RayNetwork(contextlib.AbstractContextManager):
             own = ["unshare", "-n", "-m", "-p", "-f", "--mount-proc", "--kill-child"]
             options = ["--address", ADDRESS, "--node-ip-address", address, "--node-name", name]
             options += ["--num-cpus", "1", *(["--resources", f'{{"hogd": {share}}}'] if share else [])]
-            machine = self._boot(name, [*own, "sh", "-c", _BOOT, "-", address, self._private], options)
+            # Nodes that start together would race for the same names of sockets.
+            unshared = self._private, self.folder / "session_latest" / "sockets"
+            machine = self._boot(name, [*own, "sh", "-c", _BOOT, "-", address, *unshared], options)
             wait_until(machine.children, "its namespaces")
             _ip(f"link add name {name} type veth peer name eth0 netns {machine.pid}")
             _ip(f"link set dev {name} master switch up")
