@@ -19,10 +19,10 @@ from hogd.pipeline.settings import detector_settings
 
 def check_streams(configs: Mapping[str, StreamConfig]) -> None:
     """Refuses a model or a local recording that cannot be read."""
-    opened = set()
+    opened, loaded = set(), []
     for name, config in configs.items():
         try:
-            detector_settings(config)
+            loaded.append(detector_settings(config))  # A model that nothing holds is parsed anew.
             # Opening a pipe would use up its start.
             if not (config.live or config.is_url or config.source in opened or Path(config.source).is_fifo()):
                 with open_source(config):
