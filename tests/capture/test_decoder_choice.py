@@ -38,13 +38,21 @@ def test_moving_at_every_key_frame_changes_no_picture(tmp_path, name, b_frames):
     assert choice.moves >= 4
 
 
-@pytest.mark.parametrize(("capacity", "fewest", "most"), [(3000, 128, 128), (1700, 70, 108), (900, 35, 57)])
-def test_enough_cameras_leave_an_overloaded_gpu_and_no_more(monkeypatch, capacity, fewest, most):
+@pytest.mark.parametrize(
+    ("capacities", "fewest", "most"),
+    [
+        ([3000] * 30, 128, 128),
+        ([1700] * 30, 70, 108),
+        ([900] * 30, 35, 57),
+        ([100] * 10 + [3000] * 60, 112, 128),
+    ],
+)
+def test_enough_cameras_leave_an_overloaded_gpu_and_no_more(monkeypatch, capacities, fewest, most):
     clock = SimpleNamespace(now=0.0, monotonic=lambda: clock.now)
     monkeypatch.setattr(decoder_choice, "time", clock)
     monkeypatch.setattr(decoder_choice, "random", random.Random(0))
     on_gpu = {DecoderChoice("door", 1 / 15): True for _ in range(128)}
-    for _ in range(30):  # Groups of two seconds.
+    for capacity in capacities:  # Groups of two seconds.
         for camera, uses_gpu in on_gpu.items():
             spare = capacity - 15 * sum(on_gpu.values())
             for _ in range(30):

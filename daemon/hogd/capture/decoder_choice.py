@@ -15,6 +15,8 @@ _TOO_SLOW = 0.4
 _SHORTEST_TRIAL = 1.0
 _MOVING_A_SECOND = 0.06
 """The share of slow cameras. All of them feel an overload together, but a few have to move to end it."""
+_RETURNING_A_SECOND = 0.02
+"""The share of moved cameras that try the GPU again, since its overload may have passed."""
 
 
 class DecoderChoice:
@@ -22,7 +24,7 @@ class DecoderChoice:
 
     def __init__(self, name: str, frame_interval: float) -> None:
         self._name = name
-        self._has_moved = False
+        self._has_moved = self._on_cpu = False
         self._frame_interval = frame_interval
         self._frames = 0
         self._waited = 0.0
@@ -42,9 +44,10 @@ class DecoderChoice:
         if video < _SHORTEST_TRIAL:
             return False
         self._frames, self._waited = 0, 0.0
-        if waited < _TOO_SLOW * video or random.random() > min(_MOVING_A_SECOND * video, 0.5):
+        rate = _MOVING_A_SECOND if waited >= _TOO_SLOW * video else _RETURNING_A_SECOND * self._on_cpu
+        if random.random() >= min(rate * video, 0.5):
             return False
         if not self._has_moved:
-            log.info("%s: the GPU's decoder is overloaded; the CPU decodes while it keeps up", self._name)
-        self._has_moved = True
+            log.info("%s: the GPU's decoder is overloaded; the CPU decodes for a while", self._name)
+        self._has_moved, self._on_cpu = True, not self._on_cpu
         return True
