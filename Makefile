@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint docs benchmark
+.PHONY: demo test test-slow lint docs benchmark
 
 demo: .venv/has-hogd
 	$(BIN)/hogd demo
 
 test: .venv/has-test-tools
-	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile
+	$(BIN)/pytest -n 3 --dist loadfile -m 'not slow'
+
+test-slow: .venv/has-test-tools
+	$(BIN)/pytest -n 2 --dist loadfile -m slow
 
 lint: .venv/has-test-tools
 	$(BIN)/ruff check

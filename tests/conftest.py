@@ -100,3 +100,4 @@ def pytest_pyfunc_call(pyfuncitem):
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "own_network: runs with no route out, as all that starts Ray must")
+    config.addinivalue_line("markers", "slow: run by `make test-slow`, and not by `make test`")

@@ -10,6 +10,8 @@ from pathlib import Path
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parent.parent
 FORMS = {"gpu": 1, "cpu": 16}
 # Oclgrind misreads the two-bit integers that its optimiser makes of Canny's sectors, so that tour runs

@@ -8,6 +8,7 @@ from tests.support.daemon import Daemon, free_port, stream, wait_until
 from tests.support.failover import PASSWORD, ClusterTrial
 
 
+@pytest.mark.slow
 @pytest.mark.own_network
 def test_cameras_leave_a_node_that_is_cut_off_and_return_and_no_worker_outlives_the_daemon(tmp_path):
     with ClusterTrial(tmp_path, ["north", "south"], cameras=2) as trial:

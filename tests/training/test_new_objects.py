@@ -11,6 +11,8 @@ from tests.support.commands import run_hogd
 from tests.support.daemon import Daemon, Listener, stream
 from tests.support.signs import write_clutter, write_signs
 
+pytestmark = pytest.mark.slow
+
 
 def train(*arguments):
     outcome = run_hogd("train", *arguments)

@@ -12,7 +12,7 @@ from tests.support.commands import run_hogd
 from tests.support.footage import plaza, write_video
 from tests.support.ray_cluster import two_nodes
 
-pytestmark = pytest.mark.own_network
+pytestmark = [pytest.mark.own_network, pytest.mark.slow]
 
 CONFIG = """
 streams:
