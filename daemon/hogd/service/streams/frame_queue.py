@@ -46,6 +46,10 @@ class FrameQueue:
     def head(self) -> Frame | Mark | None:
         return self._items[0] if self._items else None
 
+    @property
+    def backed_up(self) -> bool:
+        return self._frames > 1
+
     def put(self, frame: Frame) -> None:
         while self._frames >= RECORDING_DEPTH and not self.live:
             self._room.wait()

@@ -181,6 +181,8 @@ class Scheduler(Generic[Owner]):
             head = lane.queue.head
             if not (isinstance(head, Frame) and lane.queue.live and len(ready) < lane.batch_size):
                 return 0.0
+            if lane.queue.backed_up:  # Waiting would cost it a frame.
+                return 0.0
             ages.append(time.time() - head.captured)
         return max(0.0, self._gathering - max(ages)) if ages and min(ages) >= 0 else 0.0
 
