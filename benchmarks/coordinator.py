@@ -100,7 +100,10 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=20)
     arguments = parser.parse_args()
     os.environ["PYTHONPATH"] = os.pathsep.join([str(Path.cwd()), os.environ.get("PYTHONPATH", "")])
-    streams = {f"camera{n}": {"source": f"rtsp://camera.invalid/{n}"} for n in range(arguments.cameras)}
+    streams = {
+        f"camera{n}": {"source": f"rtsp://camera.invalid/{n}", "pictures": "none"}
+        for n in range(arguments.cameras)
+    }
     with tempfile.TemporaryDirectory() as folder, RayNetwork(private=folder) as network:
         network.add("node")
         sections = {"cluster": {"address": ADDRESS}, "store": {"path": "events.db"}}

@@ -206,4 +206,5 @@ def _with_tracks(found: Detections, shown: list[int], confirmed: dict[int, Track
     rows = sorted({*shown, *confirmed})
     ids = np.array([confirmed[row].id if row in confirmed else -1 for row in rows], np.int64)
     labels = tuple(confirmed[row].label if row in confirmed else found.labels[row] for row in rows)
-    return replace(found if len(rows) == len(found) else found.take(rows), labels=labels, tracks=ids)
+    kept = found if len(rows) == len(found) else found.take(rows)
+    return replace(kept, labels=labels, tracks=ids, appearance=None)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import logging
 import statistics
 import threading
@@ -33,6 +34,8 @@ _SETTLING = 10.0
 _LOAD_PERIOD = 60.0
 _BEHIND = 0.85
 """A node that analysed less than this share of its frames in a period has been overrated."""
+_OBJECTS_A_COLLECTION = 50_000
+"""More than a batch of results holds. Those hold no cycles, and would be searched for them many times."""
 
 
 @dataclass
@@ -53,6 +56,7 @@ class Cluster:
     """Call `apply` and `close` under `changing`, which its own thread takes to move cameras."""
 
     def __init__(self, supervise: Callable[[Launch], SupervisedWorker], changing: threading.RLock) -> None:
+        gc.set_threshold(_OBJECTS_A_COLLECTION)
         self._supervise, self._changing = supervise, changing
         self._plan: Plan | None = None
         self._nodes: dict[str, Node] = {}
