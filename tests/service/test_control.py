@@ -17,6 +17,7 @@ def line(number):
     return {"from": [number / 1000, 0], "to": [1, 1]}
 
 
+@pytest.mark.slow
 def test_200_changes_from_two_clients_outlive_a_kill_and_cost_another_stream_no_frame(
     tmp_path, clip, cameras
 ):

@@ -20,6 +20,8 @@ from hogd.offline.labels.reading import read_labels
 from tests.support.commands import run_hogd
 from tests.support.line_counts import PETS_LINES, count_error, labelled_counts
 
+pytestmark = pytest.mark.slow
+
 MIN_HEIGHTS = {"PETS09-S2L1": 48, "TUD-Stadtmitte": 96, "ETH-Sunnyday": 64}
 FRAMES = {"PETS09-S2L1": 260, "TUD-Stadtmitte": 179, "ETH-Sunnyday": 150}
 FLOORS = {
