@@ -10,7 +10,7 @@ import numpy as np
 
 from hogd.core.values import Detections, Floats, Size, Turn
 from hogd.engine.hog.objects import add_objects
-from hogd.engine.hog.scales import hog_models, scales_for
+from hogd.engine.hog.scales import height_range, hog_models, scales_for
 from hogd.engine.hog.search import Search
 from hogd.engine.kind import DetectorKind, Job, Scan, joined
 from hogd.engine.settings import DetectorSettings
@@ -39,7 +39,7 @@ class HogKind(DetectorKind):
         return HogScan(upload, settings)
 
     def describe(self, model: HogModel, settings: DetectorSettings) -> list[str]:
-        smallest = settings.min_height or min(model.object_height, settings.max_height or math.inf)
+        smallest, _ = height_range(model, settings)
         tallest = f" to {settings.max_height:g}" if settings.max_height else ""
         return [f"from {smallest:.0f}{tallest} px tall"]
 

@@ -29,6 +29,11 @@ def hog_models(settings: DetectorSettings) -> tuple[HogModel, ...]:
     return tuple(model for model in settings.models if isinstance(model, HogModel))
 
 
+def height_range(model: HogModel, settings: DetectorSettings) -> tuple[float, float]:
+    tallest = settings.max_height or math.inf
+    return settings.min_height or min(model.object_height, tallest), tallest
+
+
 def level_step(settings: DetectorSettings) -> float:
     return _GAUSSIAN_STEPS.get(settings.pyramid) or settings.scale_step or hog_models(settings)[0].scale_step
 

@@ -14,7 +14,7 @@ from hogd.analytics.track import Track
 from hogd.analytics.tracker import LEAST_STRONG, Tracker
 from hogd.config.stream import StreamConfig
 from hogd.core.values import Detections, Focus, Size, Tiles, Turn
-from hogd.engine.hog.scales import hog_models, level_step
+from hogd.engine.hog.scales import height_range, hog_models, level_step
 from hogd.engine.settings import DetectorSettings
 from hogd.models.hog import HogModel
 from hogd.ops.focus import MOST_FOLLOWED
@@ -56,8 +56,7 @@ class Follower:
         (model,) = hog_models(settings)
         self._rota = Rota(level_step(settings))
         self._near = NearWatch(gated) if model.near else None
-        tallest = settings.max_height or math.inf
-        self._heights = (settings.min_height or min(model.object_height, tallest), tallest)
+        self._heights = height_range(model, settings)
         self._pts, self._size = -math.inf, Size(1, 1)
         self._unbanded_at = -math.inf
         self._turn: Turn | None = None
