@@ -21,7 +21,8 @@ import psutil
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from tests.support.cameras import HttpCameras, write_clip
-from tests.support.daemon import Daemon, Listener, free_port
+from tests.support.daemon import Daemon, Listener
+from tests.support.ports import free_port
 
 SCENE = {
     "min_height": 64,

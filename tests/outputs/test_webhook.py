@@ -9,8 +9,9 @@ from standardwebhooks import Webhook
 from hogd.outputs import outbox
 from hogd.outputs.dispatcher import Dispatcher
 from tests.support.deliveries import cover, cross, failure, health_where, site, uncover
-from tests.support.outputs import beating, eventually, status_where, unused_port
+from tests.support.outputs import beating, eventually, status_where
 from tests.support.page import fetch
+from tests.support.ports import free_port
 from tests.support.receivers import SECRET, Receiver
 
 CROSSINGS = {"types": "line_crossed"}
@@ -69,14 +70,14 @@ def test_a_refused_message_is_given_up_aloud(caplog):
 def test_a_receiver_that_hangs_holds_up_no_other_and_no_secret_shows(caplog):
     freed = threading.Event()
     with Receiver(lambda request: freed.wait() and 204) as hanging, Receiver() as sound:
-        dead = f"http://me:Zq9@127.0.0.1:{unused_port()}/Zq9?Zq9"
+        dead = f"http://me:Zq9@127.0.0.1:{free_port()}/Zq9?Zq9"
         urls = {"hanging": hanging.url, "sound": sound.url, "dead": dead, "impatient": hanging.url + "/Zq9"}
         hooks = {
             name: {"url": url, "secret": SECRET, "timeout": 300, **CROSSINGS} for name, url in urls.items()
         }
         hooks["impatient"]["timeout"] = 0.05
         hooks["wrong"] = {"url": sound.url.replace("http", "https") + "/Zq9", **CROSSINGS}
-        config = site(webhooks=hooks, web={"bind": str(unused_port())})
+        config = site(webhooks=hooks, web={"bind": str(free_port())})
         with beating(config) as outputs:
             cross(outputs, range(30))
             eventually(lambda: tracks(sound) == list(range(30)))
@@ -93,7 +94,7 @@ def test_a_receiver_that_hangs_holds_up_no_other_and_no_secret_shows(caplog):
 
 
 def test_with_a_store_a_later_run_sends_what_is_owed_and_nothing_else(tmp_path):
-    port = unused_port()
+    port = free_port()
     hook = {"url": f"http://127.0.0.1:{port}", **CROSSINGS}
 
     def run(crossings, **webhooks):
@@ -117,7 +118,7 @@ def test_with_a_store_a_later_run_sends_what_is_owed_and_nothing_else(tmp_path):
 def test_a_full_queue_drops_its_oldest_events_and_no_alert(monkeypatch, tmp_path, restart):
     monkeypatch.setattr(outbox, "LIMIT", 5)
     types = ["line_crossed", "alert_raised"]
-    hook = {"url": f"http://127.0.0.1:{unused_port()}", "types": types}
+    hook = {"url": f"http://127.0.0.1:{free_port()}", "types": types}
     store = {"path": tmp_path / "events.db"}
     config = site(webhooks={"a": hook}, store=store)
     with Receiver() as receiver:

@@ -14,7 +14,8 @@ import pytest
 
 from hogd.config.daemon import Config
 from hogd.service.workers.supervisor import processes_wanted
-from tests.support.daemon import free_port, stream, wait_until
+from tests.support.daemon import stream, wait_until
+from tests.support.ports import free_port
 from tests.support.schema import check_message
 
 EVERYWHERE = {"all": {"polygon": [[0, 0], [1, 0], [1, 1], [0, 1]]}}

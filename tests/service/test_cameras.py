@@ -6,10 +6,11 @@ from itertools import count, groupby, pairwise
 from urllib.parse import quote
 
 from tests.support.cameras import PASSWORD, USER, HttpCameras, RtspServer, write_clip
-from tests.support.daemon import free_port, stream
+from tests.support.daemon import stream
 from tests.support.footage import small
 from tests.support.hls import serve_live, write_hls
 from tests.support.outages import OTHERS, run_outages
+from tests.support.ports import free_port
 from tests.support.slow_servers import accept_rtsp_viewer, scripted_server, send_only_reports, send_rtp
 
 

@@ -4,8 +4,9 @@ from hypothesis import strategies as st
 
 from hogd.service.workers.cluster.balance import Balance
 from tests.support.commands import run_hogd
-from tests.support.daemon import Daemon, free_port, stream, wait_until
+from tests.support.daemon import Daemon, stream, wait_until
 from tests.support.failover import PASSWORD, ClusterTrial
+from tests.support.ports import free_port
 
 
 @pytest.mark.slow

@@ -3,8 +3,9 @@
 import random
 import time
 
-from tests.support.daemon import Daemon, free_port, stream
+from tests.support.daemon import Daemon, stream
 from tests.support.outputs import plain_socket, receive, stored_events, stored_total
+from tests.support.ports import free_port
 
 KILLS = 4
 

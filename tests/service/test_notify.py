@@ -4,7 +4,8 @@ import socket
 import time
 
 from hogd.service.notify import Notifier
-from tests.support.daemon import free_port, stream
+from tests.support.daemon import stream
+from tests.support.ports import free_port
 from tests.support.systemd import Manager
 
 # Once the file exists, the device does what its text says.

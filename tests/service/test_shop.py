@@ -11,7 +11,8 @@ import yaml
 
 from tests.support.broker import Broker, Watcher
 from tests.support.commands import run_hogd
-from tests.support.daemon import Daemon, free_port
+from tests.support.daemon import Daemon
+from tests.support.ports import free_port
 from tests.support.receivers import ExampleReceiver
 from tests.support.stage import crossing_at, standing, write_stage
 

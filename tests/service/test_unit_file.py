@@ -6,7 +6,8 @@ import urllib.request
 from pathlib import Path
 
 from tests.support.cameras import PASSWORD
-from tests.support.daemon import PATIENCE, free_port, stream
+from tests.support.daemon import PATIENCE, stream
+from tests.support.ports import free_port
 from tests.support.schema import check_message
 
 UNIT = Path(__file__).parents[2] / "systemd" / "hogd.service"

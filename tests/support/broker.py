@@ -10,7 +10,8 @@ import subprocess
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 
-from tests.support.outputs import eventually, unused_port
+from tests.support.outputs import eventually
+from tests.support.ports import free_port
 
 
 def is_listening(port):
@@ -20,7 +21,7 @@ def is_listening(port):
 
 class Broker(contextlib.AbstractContextManager):
     def __init__(self, program, folder, *settings):
-        self.port = unused_port()
+        self.port = free_port()
         self.url = f"mqtt://127.0.0.1:{self.port}"
         lines = [f"user {getpass.getuser()}", f"listener {self.port} 127.0.0.1", "set_tcp_nodelay true"]
         file = folder / f"mosquitto-{self.port}.conf"

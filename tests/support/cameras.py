@@ -22,7 +22,8 @@ from pathlib import Path
 
 import av
 
-from tests.support.daemon import free_port, wait_until
+from tests.support.daemon import wait_until
+from tests.support.ports import free_port
 
 PLAZA = str(files("hogd") / "demo" / "plaza.mp4")
 USER = "viewer"

@@ -5,7 +5,8 @@ import json
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
-from tests.support.daemon import PATIENCE, free_port
+from tests.support.daemon import PATIENCE
+from tests.support.ports import free_port
 
 ADMIN = "admin-3f9c"
 VIEWER = "viewer-71ab"

@@ -4,7 +4,6 @@ import contextlib
 import json
 import os
 import signal
-import socket
 import subprocess
 import sys
 import threading
@@ -15,6 +14,7 @@ from pathlib import Path
 import psutil
 
 import hogd
+from tests.support.ports import free_port
 
 PATIENCE = 120
 """Seconds. Long, for a cold kernel cache on a loaded machine."""
@@ -26,12 +26,6 @@ block_signals()  # Before the prelude's imports start threads.
 from hogd.cli.main import main
 main()
 """
-
-
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
 
 
 def wait_until(condition, what, timeout=PATIENCE):

@@ -1,8 +1,6 @@
 """The daemon's real outputs on free ports, fed with made-up results."""
 
 import contextlib
-import random
-import socket
 import threading
 import time
 
@@ -16,6 +14,7 @@ from hogd.core.values import Analysed, Detections, Event, Frame
 from hogd.outputs.dispatcher import Dispatcher
 from hogd.outputs.store.reader import Selection, StoreReader
 from hogd.outputs.store.writer import Entry, StoreWriter
+from tests.support.ports import free_port
 
 DEADLINE = 30
 CAMERA = {"source": "rtsp://127.0.0.1:1/never-opened"}
@@ -23,18 +22,8 @@ RECORDING = {"source": "never-opened.mp4"}
 IMAGE = np.tile(np.linspace(40, 200, 320).astype(np.uint8), (240, 1))
 
 
-def unused_port():
-    """With the next one free too, and below the range that the kernel hands to outgoing connections."""
-    while True:
-        port = random.SystemRandom().randrange(10_000, 32_000)
-        with contextlib.suppress(OSError), contextlib.ExitStack() as stack:
-            for offset in (0, 1):
-                stack.enter_context(socket.socket()).bind(("127.0.0.1", port + offset))
-            return port
-
-
 def tcp_endpoint():
-    return f"tcp://127.0.0.1:{unused_port()}"
+    return f"tcp://127.0.0.1:{free_port()}"
 
 
 def config_for(endpoint, streams=None, publish=None, **sections):

@@ -4,7 +4,8 @@ import base64
 import http.client
 from urllib.parse import urlencode
 
-from tests.support.outputs import CAMERA, DEADLINE, config_for, tcp_endpoint, unused_port
+from tests.support.outputs import CAMERA, DEADLINE, config_for, tcp_endpoint
+from tests.support.ports import free_port
 
 HOSTILE = "<b>=1+1"
 DOOR = {
@@ -15,7 +16,7 @@ DOOR = {
 
 
 def page_config(streams=None, web=None, **sections):
-    web = {"bind": str(unused_port()), **(web or {})}
+    web = {"bind": str(free_port()), **(web or {})}
     return config_for(tcp_endpoint(), streams or {"door": DOOR}, web=web, **sections)
 
 

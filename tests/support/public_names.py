@@ -18,7 +18,8 @@ import click
 import hogd
 from hogd.cli.main import hogd as program
 from hogd.config.loading import Config
-from tests.support.daemon import PATIENCE, Daemon, Listener, free_port, stream
+from tests.support.daemon import PATIENCE, Daemon, Listener, stream
+from tests.support.ports import free_port
 from tests.support.schema import SCHEMA
 
 _PROTOCOLS = {"__len__", "__iter__", "__next__", "__enter__", "__exit__", "__getitem__"}

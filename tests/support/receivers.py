@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tests.support.broker import is_listening
-from tests.support.outputs import eventually, unused_port
+from tests.support.outputs import eventually
+from tests.support.ports import free_port
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "webhook_receiver.py"
 SECRET = "whsec_" + "Zq9a" * 8
@@ -67,7 +68,7 @@ class ExampleReceiver(contextlib.AbstractContextManager):
     """The one in examples/, as a process that can be killed."""
 
     def __init__(self, folder):
-        self.port = unused_port()
+        self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}/Zq9"
         self.key, self._output = folder / "hook.key", folder / "received.jsonl"
         self.key.write_text(SECRET + "\n")

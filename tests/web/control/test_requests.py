@@ -8,8 +8,9 @@ import pytest
 from jsonschema import Draft202012Validator
 
 from tests.support.control import ADMIN, VIEWER, Client
-from tests.support.daemon import PATIENCE, Daemon, Listener, free_port
+from tests.support.daemon import PATIENCE, Daemon, Listener
 from tests.support.page import as_password
+from tests.support.ports import free_port
 
 GATE = {"from": [0, 0.6], "to": [1, 0.6]}
 BAY = {"polygon": [[0, 0.5], [1, 0.5], [1, 1]], "loitering_after": 30}
