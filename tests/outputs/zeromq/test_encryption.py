@@ -4,6 +4,7 @@ import pytest
 import zmq
 
 import hogd
+from hogd.outputs.zeromq import sequencer
 from hogd.outputs.zeromq.server_sockets import new_key_pair
 from tests.support.outputs import (
     DEADLINE,
@@ -93,3 +94,17 @@ def test_a_mistyped_secret_is_not_repeated():
     with pytest.raises(hogd.InputError, match="40 characters") as refusal:
         hogd.Subscriber(tcp_endpoint(), server_key=SERVER[0], secret_key=ALICE[1][:-1])
     assert ALICE[1][:-1] not in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    "at_first", [config_for, lambda endpoint: secured(endpoint, BOB)], ids=["plain", "unlisted"]
+)
+def test_a_refused_subscriber_hears_the_daemon_once_that_is_put_right(at_first, monkeypatch):
+    monkeypatch.setattr(sequencer, "SILENCE", 0.5)
+    monkeypatch.setattr(sequencer, "_RECONNECT_EVERY", 1.0)
+    endpoint, keys = tcp_endpoint(), {"server_key": SERVER[0], "secret_key": ALICE[1]}
+    with hogd.Subscriber(endpoint, topics="notices", timeout=DEADLINE, **keys) as alice:
+        with beating(at_first(endpoint)):
+            assert next(alice)["notice"] == "silent"
+        with beating(secured(endpoint, ALICE)):
+            assert next(alice)["notice"] == "heard"

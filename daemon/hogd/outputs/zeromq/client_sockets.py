@@ -63,6 +63,12 @@ class ClientSockets:
                     return topic.decode(), dict(message)
         raise HogdError(f"{self.endpoint} sent something other than a hogd message of version {VERSION}")
 
+    def reconnect(self) -> None:
+        """ZeroMQ gives up for good on a peer that refused its handshake, even if the daemon is put right."""
+        with contextlib.suppress(zmq.ZMQError):
+            self.sub.disconnect(self.endpoint)
+        self._connect(self.sub, self.endpoint)
+
     def learn_replay_endpoint(self, announced: str) -> None:
         """Takes only the port from the daemon, which cannot know the name that it is reached by."""
         if self._given_replay:

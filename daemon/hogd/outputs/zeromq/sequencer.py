@@ -17,6 +17,7 @@ NOTICES = "notices/"
 SILENCE = 3.5
 """Seconds without a message, three heartbeats and a bit, after which a daemon is reported silent."""
 
+_RECONNECT_EVERY = 5.0
 _FIRST_STATUS_WAIT = 1.5
 _ATTEMPTS = 3
 
@@ -46,11 +47,14 @@ class Sequencer:
         self._held: deque[Item] = deque()
         self._heard_at = time.monotonic()
         self._silent = False
+        self._reconnect_at = math.inf
 
     @property
     def silent_at(self) -> float:
         """When `check_silence` is next due, on the monotonic clock."""
-        return float("inf") if self._silent or self.finished else self._heard_at + SILENCE
+        if self.finished:
+            return math.inf
+        return self._reconnect_at if self._silent else self._heard_at + SILENCE
 
     def receive(self) -> Item | None:
         return self._held.popleft() if self._held else self.sockets.receive()
@@ -75,6 +79,10 @@ class Sequencer:
     def check_silence(self) -> Iterator[Item]:
         """To be called when nothing is waiting to be received."""
         if time.monotonic() < self.silent_at:
+            return
+        self._reconnect_at = time.monotonic() + _RECONNECT_EVERY
+        if self._silent:
+            self.sockets.reconnect()
             return
         # In a lossless replay, another subscriber may be holding up the heartbeat.
         reply = self.sockets.ask(STATUS, self._next[STATUS], briefly=True) if STATUS in self._next else None
