@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from hogd.analytics.boxes import Box
 from hogd.analytics.geometry import Outline, within_frame
 from hogd.analytics.lines import Line
-from hogd.analytics.track import Track
+from hogd.analytics.track import Track, box_fields
 from hogd.analytics.tracker import Tracked
 from hogd.analytics.zones import Zone
 from hogd.core.values import Detections, Event, Polygon, Size
@@ -19,13 +20,15 @@ _WHOLE_WITHIN = 1.0
 
 class _Sighting(NamedTuple):
     pts: float
-    fields: dict[str, Any]
+    box: Box
+    frame: int
 
 
 class Regions:
     def __init__(self, lines: Sequence[Line] = (), zones: Sequence[Zone] = ()) -> None:
         self._lines, self._zones = lines, zones
         self._all: list[Line | Zone] = [*lines, *zones]
+        self._anchors = {region.anchor for region in self._all}
         self._size: Size | None = None
         self._shown: dict[int, _Sighting] = {}
         """For each track whose end may raise an event, the box and frame that the event would give."""
@@ -40,7 +43,7 @@ class Regions:
 
     @property
     def awaited_frames(self) -> set[int]:
-        return {sighting.fields["box_frame"] for sighting in self._shown.values()}
+        return {sighting.frame for sighting in self._shown.values()}
 
     def update(self, tracked: Tracked, pts: float, size: Size) -> list[Event]:
         if not self._all:
@@ -48,8 +51,9 @@ class Regions:
         self._fit(size)
         events = self.close(tracked.lost, pts, "track_lost")
         for track in tracked.seen:
+            points = {anchor: within_frame(track.point(anchor), size) for anchor in self._anchors}
             for region in self._all:
-                events += region.observe(track, within_frame(track.point(region.anchor), size), pts)
+                events += region.observe(track, points[region.anchor], pts)
         self._note_sightings(tracked.seen, pts, size)
         return events
 
@@ -61,10 +65,7 @@ class Regions:
             if track.id in unsettled:
                 earlier = self._shown.get(track.id)
                 if not earlier or pts - earlier.pts > _WHOLE_WITHIN or _is_well_inside(track.box, size):
-                    described = track.described()
-                    self._shown[track.id] = _Sighting(
-                        pts, {key: described[key] for key in ("box", "box_frame")}
-                    )
+                    self._shown[track.id] = _Sighting(pts, track.box, track.frame)
 
     def take_over(self, old: Regions, tracks: Sequence[Track], pts: float, size: Size) -> list[Event]:
         """Replaces `old` under these confirmed tracks. Gives the ends of visits to zones that have gone."""
@@ -97,8 +98,8 @@ class Regions:
             gone = reason == "track_lost"
             last = [event for line in self._lines for event in line.forget(track, pts, gone)]
             last += [event for zone in self._zones for event in zone.forget(track, pts, reason)]
-            shown = self._shown.pop(track.id, _Sighting(pts, {})).fields
-            events += [replace(event, fields={**event.fields, **shown}) for event in last]
+            shown = self._shown.pop(track.id, _Sighting(pts, track.box, track.frame))
+            events += [replace(e, fields={**e.fields, **box_fields(shown.box, shown.frame)}) for e in last]
         return events
 
 

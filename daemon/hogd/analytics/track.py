@@ -20,6 +20,11 @@ _RESTING_SPEED = 0.1  # heights a second
 _SETTLING = 0.5  # seconds until a new track's speed is known
 
 
+def box_fields(box: Box, frame: int) -> dict[str, Any]:
+    """None is named `frame`, by which programs tell frames from events."""
+    return {"box": [round(side, 2) for side in box], "box_frame": frame}
+
+
 class Track:
     def __init__(self, first: Sighting, pts: float, frame: int) -> None:
         self.id = -1
@@ -103,9 +108,8 @@ class Track:
         return self.motion.box_in(seconds)
 
     def described(self) -> dict[str, Any]:
-        """An event's fields. None is named `frame`, by which programs tell frames from events."""
-        box = [round(side, 2) for side in self.box]
-        return {"track": self.id, "label": self.label, "box": box, "box_frame": self.frame}
+        """An event's fields."""
+        return {"track": self.id, "label": self.label, **box_fields(self.box, self.frame)}
 
     def correct(self, sighting: Sighting, pts: float, frame: int) -> None:
         motion = self.motion
