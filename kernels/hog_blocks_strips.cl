@@ -12,6 +12,7 @@
 #define PANELS ((STRIP_BLOCKS + PARTS_X - 1) / LANES)
 #include "hog_votes.h"
 #include "x86.h"
+#include "feature_forms.h"
 #include "permutations.h"
 #include "strip_resize.h"
 
@@ -54,15 +55,16 @@ INLINE Vote vote_at(const Row *rows, int vector, intv later_wins_ties, __global 
 STAGE void sum_down(OpenSums open, CompleteSums complete, const Row *rows, int vector, intv later_wins_ties,
                      __global const uchar *phases)
 {
-    floatv positions[STRIDE_Y], magnitudes[STRIDE_Y][CELL_ROWS];
+    floatv positions[STRIDE_Y], lengths[STRIDE_Y], magnitudes[STRIDE_Y][CELL_ROWS];
     UNROLLED (int v = 0; v < STRIDE_Y; v++) {
         const Vote vote = vote_at(rows + v + 1, vector, later_wins_ties, phases);
-        positions[v] = vote.position;
-        UNROLLED (int j = 0; j < CELL_ROWS; j++)
-            magnitudes[v][j] = vote.magnitude * ROW_WEIGHT(j, v);
+        positions[v] = vote.position, lengths[v] = vote.magnitude;
     }
+    UNROLLED (int v = 0; v < STRIDE_Y; v++) UNROLLED (int j = 0; j < CELL_ROWS; j++)
+        magnitudes[v][j] = lengths[v] * ROW_WEIGHT(j, v);
 #define FOR_EACH_TERM UNROLLED (int i = 0; i < TERMS_AT_ONCE; i++) if (TERMS % TERMS_AT_ONCE == 0 || k + i < TERMS)
     UNROLLED (int k = 0; k < TERMS; k += TERMS_AT_ONCE) {
+        KEEP_IN_MEMORY(positions);  // The magnitudes then fit the registers.
         floatv totals[TERMS_AT_ONCE][CELL_ROWS];
         FOR_EACH_TERM UNROLLED (int j = 0; j < CELL_ROWS; j++)
             totals[i][j] = j < CELLS_Y ? (floatv)0.0f : open[k + i][j - CELLS_Y];
@@ -123,8 +125,14 @@ STAGE void write_blocks(__global float *target, __global float *rough, int pitch
         terms_to_bins(histogram + cell * BINS, terms);
     }
     const floatv gain = normalise(histogram, 1);
+#if FLOATS != NO_FLOATS
     for (int e = 0; e < BLOCK_LENGTH; e++)
+#if FLOATS == STREAMED_FLOATS
+        __builtin_nontemporal_store(histogram[e] * gain, (__global floatv *)(target + e * pitch));
+#else
         store_blocks(histogram[e] * gain, target + e * pitch, panel);
+#endif
+#endif
 #ifdef ROUGH_LENGTH
     for (int quad = 0; quad < ROUGH_LENGTH; quad++) {
         uintv bytes = 0;
@@ -185,14 +193,15 @@ KERNEL void hog_blocks_strips(BLOCK_PARAMETERS, __global float *restrict rough)
         unbroken++;
 
         const long row_start = level_start + (patch - PARTS_Y + 1) * BLOCK_LENGTH * level.pitch;
-        __global float *target = features + row_start + job.column, *rough_target = rough + row_start / 4 + job.column;
+        __global float *target = features + row_start + PAST_GAPS(job.column);
+        __global float *rough_target = rough + row_start / 4 + job.column;
         for (int panel = PANELS - 1; panel >= 0; panel--) {
             const int start = panel * LANES, low = max(begin, panel * STRIDE_X), high = min(end, (panel + 1) * STRIDE_X);
             if (PANELS > 1 && (low >= high || !WANTED(start - PARTS_X + 1, start + LANES - 1, patch - PARTS_Y + 1, patch)))
                 continue;
             for (int vector = low; vector < high; vector++) {
                 // What the next row of blocks overwrites is fetched bit by bit, during work that needs no memory.
-                for (int e = vector - low; e < BLOCK_LENGTH; e += high - low)
+                for (int e = vector - low; FLOATS == CACHED_FLOATS && e < BLOCK_LENGTH; e += high - low)
                     fetch_ahead(target + (BLOCK_LENGTH + e) * level.pitch + start, LANES * sizeof(float));
 #ifdef ROUGH_LENGTH
                 for (int quad = vector - low; quad < ROUGH_LENGTH; quad += high - low)
@@ -205,4 +214,7 @@ KERNEL void hog_blocks_strips(BLOCK_PARAMETERS, __global float *restrict rough)
                 write_blocks(target + start, rough_target + start, level.pitch, complete, patch_sums, panel);
         }
     }
+#if FLOATS == STREAMED_FLOATS
+    __builtin_ia32_sfence();
+#endif
 }

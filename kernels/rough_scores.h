@@ -1,5 +1,6 @@
 // Scores windows in bytes, several times faster than in floats. The host bounds the error, so a window that
 // stays below `least` here cannot reach the threshold, and only the others need their exact score.
+// With ROUGH_ONLY, the rough score is final.
 //
 // A lane holds four values of one block. Their products add up, in two 16-bit halves, over a column of the
 // window. Each half has a step of its own for its weights, the finest with which it cannot overflow.
@@ -52,11 +53,10 @@ INLINE void add_rough_blocks(intv *scores, int rows, __global const int *values,
         }
 }
 
-// A bit for each of the first `rows` rows in which one of the first `lanes` windows reaches `least`.
-static uint promising_rows(int rows, int lanes, __global const int *values, int pitch,
-                           __global const RoughColumn *weights, int least)
+// Gives a bit for each of the first `rows` rows in which one of the first `lanes` windows reaches `least`.
+static uint score_roughly(intv *restrict scores, int rows, int lanes, __global const int *values, int pitch,
+                          __global const RoughColumn *weights, int least)
 {
-    intv scores[ROWS] = {0};
     if (rows <= ROWS / 2)
         add_rough_blocks(scores, ROWS / 2, values, pitch, weights);
     else

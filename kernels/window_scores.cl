@@ -11,6 +11,7 @@
 #include "focus.h"
 #include "hits.h"
 #include "x86.h"
+#include "feature_forms.h"
 #ifdef ROUGH_LENGTH
 #include "rough_scores.h"
 #endif
@@ -25,8 +26,20 @@ typedef struct {
     float of_row[WINDOW_Y];
 } __attribute__((aligned(16))) WeightColumn;
 
+// Of the blocks from `column` on. `row` points at the start of their row.
+INLINE floatv load_features(__global const float *row, int column)
+{
+#if FLOATS == STREAMED_FLOATS
+    const int lanes[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    row += PAST_GAPS(column);
+    return load_lanes(lanes) < STRIP_BLOCKS - column % STRIP_BLOCKS ? load_lanes(row) : load_lanes(row + PARTS_X - 1);
+#else
+    return load_lanes(row + column);
+#endif
+}
+
 // Adds `taps` blocks of one column, from row `first` of the window down, to the first `rows` windows.
-INLINE void add_taps(floatv *scores, int rows, __global const float *features, int row_stride,
+INLINE void add_taps(floatv *scores, int rows, __global const float *features, int column, int row_stride,
                      __global const WeightColumn *weights, int first, int taps)
 {
     features += first * row_stride;
@@ -36,7 +49,7 @@ INLINE void add_taps(floatv *scores, int rows, __global const float *features, i
     for (int row = 0; row < ROWS + TAPS - 1; row++, features += row_stride) {
         if (row >= rows + taps - 1)
             continue;
-        const floatv feature = load_lanes(features);
+        const floatv feature = load_features(features, column);
 #pragma unroll
         for (int window = 0; window < ROWS; window++)
             if (window < rows && row >= window && row - window < taps)
@@ -45,7 +58,7 @@ INLINE void add_taps(floatv *scores, int rows, __global const float *features, i
 }
 
 // TAPS weights at a time, which is as many as fit in the registers beside the scores.
-INLINE void add_column(floatv *scores, int rows, __global const float *features, int row_stride,
+INLINE void add_column(floatv *scores, int rows, __global const float *features, int column, int row_stride,
                        __global const WeightColumn *weights)
 {
     const int whole = WINDOW_Y / TAPS * TAPS;
@@ -53,12 +66,12 @@ INLINE void add_column(floatv *scores, int rows, __global const float *features,
 #pragma unroll 1
 #endif
     for (int first = 0; first < whole; first += TAPS)
-        add_taps(scores, rows, features, row_stride, weights, first, TAPS);
+        add_taps(scores, rows, features, column, row_stride, weights, first, TAPS);
     if (whole < WINDOW_Y)
-        add_taps(scores, rows, features, row_stride, weights, whole, WINDOW_Y - whole);
+        add_taps(scores, rows, features, column, row_stride, weights, whole, WINDOW_Y - whole);
 }
 
-INLINE void add_blocks(floatv *scores, int rows, int slice, __global const float *features, int pitch,
+INLINE void add_blocks(floatv *scores, int rows, int slice, __global const float *features, int left, int pitch,
                        __global const WeightColumn *weights)
 {
     for (int e = slice; e < BLOCK_LENGTH; e += SLICES)
@@ -69,8 +82,10 @@ INLINE void add_blocks(floatv *scores, int rows, int slice, __global const float
 #endif
         for (int column = 0; column < WINDOW_X; column++) {
             for (int row = column; LANES > 1 && row < rows + WINDOW_Y - 1; row += WINDOW_X)
-                fetch_ahead(features + (row * BLOCK_LENGTH + e + 1) * pitch, (LANES + WINDOW_X - 1) * sizeof(float));
-            add_column(scores, rows, features + e * pitch + column, BLOCK_LENGTH * pitch, weights + e * WINDOW_X + column);
+                fetch_ahead(features + (row * BLOCK_LENGTH + e + 1) * pitch + PAST_GAPS(left),
+                            (LANES + WINDOW_X - 1) * sizeof(float));
+            add_column(scores, rows, features + e * pitch, left + column, BLOCK_LENGTH * pitch,
+                       weights + e * WINDOW_X + column);
         }
 }
 
@@ -80,7 +95,8 @@ KERNEL __attribute__((reqd_work_group_size(GROUP, 1, 1))) void window_scores(
     __global const WeightColumn *restrict weights, float bias, float threshold,
     __global const Focus *restrict foci, __global const Probe *restrict probe,
     __global Hit *restrict hits, int hits_per_frame, __global int *hit_counts,
-    __global const int *restrict rough, __global const int *restrict rough_weights, int least_rough_score)
+    __global const int *restrict rough, __global const int *restrict rough_weights, int least_rough_score,
+    float rough_unit)
 {
     const int frame = get_global_id(1), member = get_local_id(0) % TEAM, slice = get_local_id(0) / TEAM;
     const ScoreJob job = jobs[get_group_id(0)];
@@ -103,30 +119,38 @@ KERNEL __attribute__((reqd_work_group_size(GROUP, 1, 1))) void window_scores(
     const int pitch = level->pitch, lanes = min(LANES, windows.x - first.x);
 #define ROW_START ((size_t)frame * features_per_frame + level->features + first.y * BLOCK_LENGTH * pitch)
 #ifdef ROUGH_LENGTH
-    uint promising = wanted ? promising_rows(rows, lanes, rough + ROW_START / 4 + first.x, pitch,
-                                             (__global const RoughColumn *)rough_weights, least_rough_score) : 0;
+    intv rough_scores[ROWS] = {0};
+    uint promising = wanted ? score_roughly(rough_scores, rows, lanes, rough + ROW_START / 4 + first.x, pitch,
+                                            (__global const RoughColumn *)rough_weights, least_rough_score) : 0;
     if (!promising)
         return;
+#endif
+
+    floatv scores[ROWS];
+#if FLOATS == NO_FLOATS
+    for (int row = 0; row < ROWS; row++)
+        scores[row] = bias + rough_unit * convert_floatv(rough_scores[row]);
+#else
+#ifdef ROUGH_LENGTH
     for (; promising % 2 == 0; promising /= 2)
         first.y++;
     rows = 32 - clz(promising);
 #endif
-
-    floatv scores[ROWS];
 #pragma unroll
     for (int row = 0; row < ROWS; row++)
         scores[row] = slice ? 0.0f : bias;
     if (wanted) {
-        features += ROW_START + first.x;
+        features += ROW_START;
         if (LANES > 1 && rows <= ROWS / 4)
-            add_blocks(scores, ROWS / 4, slice, features, pitch, weights);
+            add_blocks(scores, ROWS / 4, slice, features, first.x, pitch, weights);
         else if (LANES > 1 && rows <= ROWS / 2)
-            add_blocks(scores, ROWS / 2, slice, features, pitch, weights);
+            add_blocks(scores, ROWS / 2, slice, features, first.x, pitch, weights);
         else if (LANES > 1 && rows <= ROWS * 3 / 4)
-            add_blocks(scores, ROWS * 3 / 4, slice, features, pitch, weights);
+            add_blocks(scores, ROWS * 3 / 4, slice, features, first.x, pitch, weights);
         else
-            add_blocks(scores, ROWS, slice, features, pitch, weights);
+            add_blocks(scores, ROWS, slice, features, first.x, pitch, weights);
     }
+#endif
 
 #if SLICES > 1
     __local float parts[SLICES][ROWS][TEAM];

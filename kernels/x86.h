@@ -10,6 +10,7 @@
 
 // Stops the compiler from rearranging what made this value.
 #define SETTLE(vector) __asm__("" : "+v"(vector))
+#define KEEP_IN_MEMORY(array) __asm__ volatile("" : : "r"(array) : "memory")
 
 typedef char Bytes __attribute__((vector_size(4 * LANES)));
 typedef ushort Halves __attribute__((ext_vector_type(2 * LANES)));
@@ -24,10 +25,6 @@ INLINE intv weighted_halves(Halves values, intv weights)
 #else
 
 #define SETTLE(vector)
+#define KEEP_IN_MEMORY(array)
 
-#endif
-
-// A block's rough copy: its values as bytes, in ROUGH_SCALE-ths, four to an int. They lie as the features do.
-#if defined(X86) && ROUGH_SCALE
-#define ROUGH_LENGTH (BLOCK_LENGTH / 4)
 #endif

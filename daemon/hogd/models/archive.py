@@ -23,7 +23,7 @@ from hogd.models.descriptors import CellHog, Geometry, OpenCvHog
 from hogd.models.hog import HogModel
 
 VERSION = 2
-"""Version 1 lacks the near stage, a head's `crowd_candidates` and arrays of float16."""
+"""Version 1 lacks the near stage, `rough_scan`, a head's `crowd_candidates` and arrays of float16."""
 MAX_BYTES = 64 << 20
 MAGIC = b"PK"
 

@@ -51,6 +51,8 @@ class HogModel(Model):
     """A kept box becomes the score-weighted mean of those that overlap it by more than this."""
     head: Head | None = None
     near: NearStage | None = None
+    rough_scan: bool = False
+    """A processor may score the windows in bytes. That is much faster, and precise enough to feed a head."""
 
     yields_labels = False
 

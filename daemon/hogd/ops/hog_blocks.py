@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Literal
 
 import numpy as np
 import pyopencl as cl
@@ -24,13 +25,17 @@ SPARE_ROWS = 16
 """Of blocks after the last level, which the scorer reads and ignores."""
 
 _MAX_FEATURE_BYTES = 4 << 30
+_LINE = 16
+"""Floats in a cache line."""
+
+Rough = Literal["never", "first", "only"]
+"""When windows are scored in bytes, on a processor that can. "first" pays if few come near a hit."""
 
 
 class HogBlocks(Operator):
     """The levels' sources are `frames` and at most one other buffer. Each level must hold a block.
 
     With `foci`, a buffer of FOCUS records, blocks that no window of the `probes` wants are left as they were.
-    `rough` asks for a copy in bytes where a scorer can use one, which pays if few windows come near a hit.
     `cure` is what to tell the user if the blocks are too many for the device.
     """
 
@@ -45,7 +50,7 @@ class HogBlocks(Operator):
         batch: int = 1,
         foci: cl.Buffer | None = None,
         probes: Sequence[NDArray[np.void]] = (),
-        rough: bool = False,
+        rough: Rough = "never",
         cure: str = "use a smaller image",
     ) -> None:
         self.descriptor, self.levels, self.batch = descriptor, tuple(levels), batch
@@ -53,14 +58,20 @@ class HogBlocks(Operator):
         self._order = np.argsort(value_order(descriptor))
         form = choose_form(device, descriptor, channels, narrowed=foci is not None)
         blocks = [level.blocks(descriptor) for level in levels]
-        pitches = [_pitch(form, size.width) for size in blocks]
+        rough = rough if _has_rough_form(form, descriptor) else "never"
+        pitches = [_pitch(form, size.width, rough) for size in blocks]
         rows = sum(size.height * pitch for size, pitch in zip(blocks, pitches, strict=True))
         self.features_per_frame = rows * descriptor.block_length
         spare = SPARE_ROWS * max(pitches) * descriptor.block_length + 64
         values = batch * self.features_per_frame + spare
         self.features = _allocate_features(device, 4 * values, cure)
-        self.rough_scale = ROUGH_SCALE if rough and _has_rough_form(form, descriptor) else 0
-        self.rough = device.allocate(values + 256 if self.rough_scale else 0, cure)
+        self.rough = device.allocate(0 if rough == "never" else values + 256, cure)
+        self.rough_defines = {
+            "ROUGH_SCALE": 0 if rough == "never" else ROUGH_SCALE,
+            "ROUGH_ONLY": rough == "only",
+            "STRIP_BLOCKS": form.columns,
+            "PARTS_X": block_defines(descriptor)["PARTS_X"],
+        }
 
         self.records, taps = level_tables(levels, descriptor, frames, pitches)
         self.level_buffer = device.upload(self.records)
@@ -72,16 +83,14 @@ class HogBlocks(Operator):
         defines = block_defines(descriptor) | {
             "LANES": form.lanes,
             "GROUP": form.group,
-            "STRIP_BLOCKS": form.columns,
             "HALF_LANES": form.lanes // 2,
             "CHANNELS": channels,
-            "ROUGH_SCALE": self.rough_scale,
             "CONSTANT_BORDER": any(level.border == "constant" for level in levels),
         }
         others = (level.source.buffer for level in levels if level.source.buffer is not frames.buffer)
         self.launches = [
             Launch(
-                device.program(form.kernel, **defines),
+                device.program(form.kernel, **defines | self.rough_defines),
                 form.kernel,
                 self.level_buffer,
                 device.upload(taps),
@@ -101,7 +110,10 @@ class HogBlocks(Operator):
         ]
 
     def read(self, queue: cl.CommandQueue) -> list[Floats]:
-        """The first frame's blocks: for each level [row][column][value], in the descriptor's own order."""
+        """The first frame's blocks: for each level [row][column][value], in the descriptor's own order.
+
+        Only where `rough` is "never".
+        """
         features = download(queue, self.features, self.features_per_frame, np.float32)
         length, result = len(self._order), []
         for record in self.records:
@@ -131,10 +143,14 @@ def _has_rough_form(form: Form, descriptor: Descriptor) -> bool:
     )
 
 
-def _pitch(form: Form, columns: int) -> int:
+def _pitch(form: Form, columns: int, rough: Rough) -> int:
+    """On a CPU it is odd, in floats or in lines, so that the rows of a window share no cache set."""
     if form.lanes == 1:
         return round_up(columns, 8)
-    return round_up(columns, form.columns) | 1  # Odd, so that the rows of a window share no cache set.
+    strips = -(-columns // form.columns)
+    if rough == "first" and form.lanes == _LINE:  # kernels/feature_forms.h says why.
+        return strips * round_up(form.columns, _LINE) | _LINE
+    return strips * form.columns | 1
 
 
 def _jobs(form: Form, level: int, blocks: Size) -> NDArray[np.int32]:

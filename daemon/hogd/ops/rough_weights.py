@@ -12,9 +12,9 @@ ROUGH_SCALE = 160
 _INT16, _INT32 = np.iinfo(np.int16), np.iinfo(np.int32)
 
 
-def rough_weights(weights: Floats, least_sum: float) -> tuple[NDArray[np.int32], int]:
-    """For weights as [value][block column][block row]: RoughColumn records, and a score in their units that
-    every window reaches whose weighted sum is `least_sum` or more.
+def rough_weights(weights: Floats, least_sum: float) -> tuple[NDArray[np.int32], int, float]:
+    """For weights as [value][block column][block row]: RoughColumn records, a rough score that every
+    window reaches whose weighted sum is `least_sum` or more, and the unit of such scores.
 
     That holds for any blocks that have no negative value and a length of at most 1.
     """
@@ -34,7 +34,7 @@ def rough_weights(weights: Floats, least_sum: float) -> tuple[NDArray[np.int32],
     quads = small.reshape(-1, 4, *exact.shape[1:]).transpose(0, 2, 3, 1).astype(np.int8, order="C")
     halves = steps.reshape(len(quads), 2, -1).transpose(0, 2, 1).astype(np.int16, order="C")
     records = np.concatenate([halves.view(np.int32), quads.view(np.int32)[..., 0]], axis=2)
-    return records, int(np.clip(np.floor(least), _INT32.min, _INT32.max))
+    return records, int(np.clip(np.floor(least), _INT32.min, _INT32.max)), float(unit / ROUGH_SCALE)
 
 
 def _finest_steps(pairs: NDArray[np.float64]) -> NDArray[np.float64]:

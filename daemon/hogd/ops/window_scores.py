@@ -66,13 +66,13 @@ class WindowScores(Operator):
         # On a GPU, the columns then share their address arithmetic. On a CPU it only makes the code larger.
         defines["UNROLL_COLUMNS"] = not device.is_cpu and across * down <= 256
         columns = _weight_columns(descriptor, weights)
-        rough, least_rough_score = np.zeros(0, np.int32), 0
-        defines["ROUGH_SCALE"] = blocks.rough_scale
-        if blocks.rough_scale:
+        rough, least_rough_score, unit = np.zeros(0, np.int32), 0, 0.0
+        if blocks.rough_defines["ROUGH_SCALE"]:
             rounding = abs(bias) * descriptor.length * 2.0**-24  # Of a sum that starts from the bias.
-            rough, least_rough_score = rough_weights(columns[..., :down], float(lowest) - bias - rounding)
+            least_sum = float(lowest) - bias - rounding
+            rough, least_rough_score, unit = rough_weights(columns[..., :down], least_sum)
         launch = Launch(
-            device.program("window_scores", **layout_defines(descriptor), **defines),
+            device.program("window_scores", **layout_defines(descriptor), **blocks.rough_defines, **defines),
             "window_scores",
             blocks.level_buffer,
             device.upload(job_table),
@@ -89,6 +89,7 @@ class WindowScores(Operator):
             blocks.rough,
             device.upload(rough),
             least_rough_score,
+            unit,
             items=(len(job_table) * group,),
             group=(group,),
         )

@@ -78,7 +78,8 @@ def _learn(
     if recipe.steps:
         model = train_head(model, sources, Schedule(recipe.steps, recipe.batch_size, recipe.seed), device)
         model = replace(model, calibration=(1.0, 0.0), min_score=0.5)
-    return replace(model, head=model.head and replace(model.head, crowd_candidates=MAX_CANDIDATES))
+    head = model.head and replace(model.head, crowd_candidates=MAX_CANDIDATES)
+    return replace(model, head=head, rough_scan=head is not None)
 
 
 def _kept_near_stage(recipe: Recipe) -> NearStage | None:

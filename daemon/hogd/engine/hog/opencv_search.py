@@ -58,7 +58,7 @@ class OpenCvSearch:
             levels,
             channels=upload.channels,
             batch=batch,
-            rough=True,
+            rough="first",
             cure=cure,
         )
         scores = WindowScores(device, blocks, self.descriptor, self.weights, self.bias, self.threshold)

@@ -109,6 +109,7 @@ class Search:
             batch=self._upload.batch,
             foci=self._upload.frames.buffer,
             probes=[probe_of(model.descriptor, model.object_box) for model in family],
+            rough="only" if all(model.rough_scan for model in family) else "never",
             cure="raise min_height or scale_step, or use smaller frames",
         )
         self._add(blocks)
