@@ -25,3 +25,12 @@ static BoxList box_list_of(__global float4 *memory, int capacity, int batch, int
     BoxList list = {memory + frame * capacity, scores + frame * capacity, tallies + frame, capacity};
     return list;
 }
+
+// Intersection over union.
+static float overlap_of(float4 one, float4 other)
+{
+    const float2 sides = max(min(one.zw, other.zw) - max(one.xy, other.xy), 0.0f);
+    const float common = sides.x * sides.y;
+    const float either = (one.z - one.x) * (one.w - one.y) + (other.z - other.x) * (other.w - other.y) - common;
+    return common > 0.0f ? common / either : 0.0f;
+}

@@ -15,13 +15,6 @@ static float4 window_round(__global const float *followed, float2 window, float4
     return (float4)(start, start + size);
 }
 
-static bool overlap_above(float4 one, float4 other, float limit)
-{
-    const float2 sides = max(min(one.zw, other.zw) - max(one.xy, other.xy), 0.0f);
-    const float common = sides.x * sides.y;
-    return common > limit * ((one.z - one.x) * (one.w - one.y) + (other.z - other.x) * (other.w - other.y) - common);
-}
-
 // One group a frame. `searched` is best first. Without a turn, it is copied as it is.
 KERNEL __attribute__((reqd_work_group_size(GROUP, 1, 1)))
 void add_followed(BOX_LIST_PARAMETERS(searched), BOX_LIST_PARAMETERS(candidates), __global const Focus *foci,
@@ -40,7 +33,7 @@ void add_followed(BOX_LIST_PARAMETERS(searched), BOX_LIST_PARAMETERS(candidates)
     // For now, a searched window's score is the row of the followed one that it shows again, or -1.
     for (int row = item; row < count; row += GROUP) {
         int known = followed - 1;
-        while (known >= 0 && !overlap_above(searched.boxes[row], candidates.boxes[known], same_object))
+        while (known >= 0 && !(overlap_of(searched.boxes[row], candidates.boxes[known]) > same_object))
             known--;
         candidates.scores[followed + row] = known;
     }

@@ -29,16 +29,13 @@ static float ramp(float value, float low, float high)
 // mapped to 0..1, and then weighted by how well the boxes agree.
 static float best_agreement(float4 box, BoxList others, float2 calibration, bool as_chance)
 {
-    const float area = (box.z - box.x) * (box.w - box.y);
     float best = 0.0f;
     for (int index = 0; index < others.tally->count; index++) {
-        const float4 other = others.boxes[index];
-        const float2 sides = max(min(box.zw, other.zw) - max(box.xy, other.xy), 0.0f);
-        const float common = sides.x * sides.y, either = (other.z - other.x) * (other.w - other.y) + area - common;
-        if (common > LEAST_OVERLAP * either) {
+        const float overlap = overlap_of(box, others.boxes[index]);
+        if (overlap > LEAST_OVERLAP) {
             const float logit = calibration.x * others.scores[index] + calibration.y;
             const float belief = as_chance ? 1.0f / (1.0f + exp(-logit)) : ramp(logit, 0.0f, SURE_LOGIT);
-            best = max(best, belief * ramp(common / either, LEAST_OVERLAP, FULL_OVERLAP));
+            best = max(best, belief * ramp(overlap, LEAST_OVERLAP, FULL_OVERLAP));
         }
     }
     return best;

@@ -10,6 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from hogd.core.errors import InputError
+from hogd.core.file_versions import file_version
 from hogd.core.onnx_options import HUB_SCHEME
 from hogd.core.plugins import load_plugins
 from hogd.core.values import Size
@@ -44,8 +45,7 @@ def load_any_model(name_or_path: str | Path, **sections: object) -> Model:
             refuse_other_network(path)
             raise
     try:
-        status = path.stat()
-        key = (path.resolve(), status.st_ino, status.st_size, status.st_mtime_ns, repr(options))
+        key = (path.resolve(), file_version(path), repr(options))
         with _loading:
             return _loaded.get(key) or _loaded.setdefault(key, _held(kind.load(path, options)))
     except (InputError, OSError) as error:

@@ -8,6 +8,7 @@ import numpy as np
 import pyopencl as cl
 
 from hogd.core.values import Floats, Size
+from hogd.engine.hog.scales import height_range
 from hogd.engine.hog.search import Search
 from hogd.engine.settings import DetectorSettings
 from hogd.engine.slot import Upload
@@ -81,14 +82,13 @@ def _add_near(
 ) -> BoxList | None:
     """The boxes of both stages. None if no object that is asked for can be near."""
     device, frame, foci = upload.device, search.frames.size, upload.frames.buffer
-    tallest = settings.max_height or math.inf
+    smallest, tallest = height_range(model, settings)
     if not model.near or not search.scans(model):
         return None
     if tallest * model.near.level(frame).height / frame.height < HEIGHTS[0]:
         return None
     network = NearNetwork(device, model.near, search.frames, foci, upload.batch)
     listed = ListCells(device, network, frame, upload.batch)
-    smallest = settings.min_height or min(model.object_height, tallest)
     blend = BlendStages(
         device,
         model.near,

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hogd.core.errors import InputError
+from hogd.core.file_versions import file_version
 from hogd.core.values import Floats, Size
 from hogd.models.onnx.files import checked_files, extra_module
 
@@ -109,8 +110,7 @@ _open: weakref.WeakValueDictionary[object, Session] = weakref.WeakValueDictionar
 
 def shared_session(path: Path, provider: str | None, threads: int | None) -> Session:
     """Streams that only name or feed a network differently still share its weights and threads."""
-    status = path.stat()
-    key = (path.absolute(), status.st_ino, status.st_size, status.st_mtime_ns, provider, threads)
+    key = (path.absolute(), file_version(path), provider, threads)
     return _open.get(key) or _open.setdefault(key, Session(path, provider, threads))
 
 

@@ -14,6 +14,7 @@ import ray
 from hogd.core.atomic_files import write_atomically
 from hogd.core.detector_options import bundled_names
 from hogd.core.errors import InputError
+from hogd.core.file_versions import file_version
 from hogd.core.onnx_options import HUB_SCHEME
 from hogd.models.onnx.files import SIDE_FILES, checked_files, download, side_file
 from hogd.service.workers.worker import StartStream
@@ -58,8 +59,7 @@ class PackedStart(NamedTuple):
 def _parcel(name: str) -> Parcel:
     path = download(name) if name.startswith(HUB_SCHEME) else Path(name)
     try:
-        status = path.stat()
-        return _pack(path, (status.st_ino, status.st_size, status.st_mtime_ns))
+        return _pack(path, file_version(path))
     except OSError as error:
         raise InputError(f"cannot read {error.filename}: {error.strerror}") from None
 

@@ -1,0 +1,11 @@
+"""Tells whether a file is still the one that was read."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+
+def file_version(path: Path) -> tuple[int, ...]:
+    """Differs once the file has been replaced or written to."""
+    status = path.stat()
+    return status.st_ino, status.st_size, status.st_mtime_ns
