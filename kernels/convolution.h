@@ -72,49 +72,71 @@ INLINE int index_of(const Layer layer, int x, int y, int border)
     return ((y + border) * (layer.width + 2 * border) + x + border) * layer.outputs;
 }
 
+// Where the pixels of a tile read and write.
+typedef struct {
+    int corners[MAX_TILE_PIXELS], targets[MAX_TILE_PIXELS], added[MAX_TILE_PIXELS];
+} Places;
+
 // A tile that runs past `last_pixel` repeats it.
+INLINE Places places_of(const Layer layer, int first_pixel, int last_pixel)
+{
+    Places places;
+    int x = first_pixel % layer.width, y = first_pixel / layer.width;
+    EACH_PIXEL(p) {
+        places.corners[p] = ((y >> layer.enlarged) * layer.input_pitch + (x >> layer.enlarged)) * layer.stride * layer.inputs;
+        places.targets[p] = layer.output_at + index_of(layer, x, y, layer.border);
+        places.added[p] = layer.added_at + index_of(layer, x, y, layer.added_border);
+        x += first_pixel + p < last_pixel;
+        y += x == layer.width;
+        x = x == layer.width ? 0 : x;
+    }
+    return places;
+}
+
 INLINE void convolve_tile(const Layer layer, __global const float *parameters, SCRATCH float *activations,
-                          int first_pixel, int last_pixel, int vector)
+                          const Places *places, int vector)
 {
     const int panel = LANES > 1 ? layer.tile_vectors : layer.outputs / CHANNELS;
     const int span = layer.kernel_width * (layer.depthwise ? 1 : layer.inputs);
     __global const Channels *biases = (__global const Channels *)(parameters + layer.parameters_at)
                                     + vector * (LANES > 1 ? 1 + layer.kernel_height * span : 1);
     Sums sums;
-    int corners[MAX_TILE_PIXELS], targets[MAX_TILE_PIXELS], added[MAX_TILE_PIXELS];
-    int x = first_pixel % layer.width, y = first_pixel / layer.width;
-    EACH_PIXEL(p) {
-        corners[p] = ((y >> layer.enlarged) * layer.input_pitch + (x >> layer.enlarged)) * layer.stride * layer.inputs;
-        targets[p] = layer.output_at + index_of(layer, x, y, layer.border);
-        added[p] = layer.added_at + index_of(layer, x, y, layer.added_border);
-        EACH_VECTOR(v) sums[p][v] = biases[v];
-        x += first_pixel + p < last_pixel;
-        y += x == layer.width;
-        x = x == layer.width ? 0 : x;
-    }
+    EACH_PIXEL(p) EACH_VECTOR(v) sums[p][v] = biases[v];
 #pragma unroll 1
     for (int y = 0; y < layer.kernel_height; y++) {
         SCRATCH const float *row = activations + layer.input_at + y * layer.input_pitch * layer.inputs;
         __global const Channels *weights = biases + (1 + y * span) * panel;
         if (layer.depthwise)
-            sum_own_inputs(layer, weights, panel, row + vector * CHANNELS, corners, sums);
+            sum_own_inputs(layer, weights, panel, row + vector * CHANNELS, places->corners, sums);
         else
-            sum_all_inputs(layer, weights, panel, row, corners, sums);
+            sum_all_inputs(layer, weights, panel, row, places->corners, sums);
     }
+#define PLACE(offsets) ((SCRATCH Channels *)(activations + places->offsets[p]))[vector + v]
     if (layer.rectified)
         EACH_PIXEL(p) EACH_VECTOR(v) sums[p][v] = max(sums[p][v], 0.0f);
     if (layer.added_at >= 0)
-        EACH_PIXEL(p) EACH_VECTOR(v) sums[p][v] += ((SCRATCH const Channels *)(activations + added[p]))[vector + v];
-    EACH_PIXEL(p) EACH_VECTOR(v) ((SCRATCH Channels *)(activations + targets[p]))[vector + v] = sums[p][v];
+        EACH_PIXEL(p) EACH_VECTOR(v) sums[p][v] += PLACE(added);
+    EACH_PIXEL(p) EACH_VECTOR(v) PLACE(targets) = sums[p][v];
 }
 
 // Writes the pixels from `first` to `last` of the layer's output, numbered row by row.
 INLINE void convolve(const Layer layer, __global const float *parameters, SCRATCH float *activations,
                      int first, int last)
 {
-    const int across = layer.outputs / (CHANNELS * layer.tile_vectors), down = (last - first) / layer.tile_pixels + 1;
+    const int across = layer.outputs / (CHANNELS * layer.tile_vectors);
+#if LANES > 1
 #pragma unroll 1
-    for (int tile = get_local_id(0); tile < across * down; tile += GROUP)
-        convolve_tile(layer, parameters, activations, first + tile / across * layer.tile_pixels, last,
-                      tile % across * layer.tile_vectors);
+    for (int pixel = first; pixel <= last; pixel += layer.tile_pixels) {
+        const Places places = places_of(layer, pixel, last);
+#pragma unroll 1
+        for (int column = 0; column < across; column++)
+            convolve_tile(layer, parameters, activations, &places, column * layer.tile_vectors);
+    }
+#else
+#pragma unroll 1
+    for (int tile = get_local_id(0); tile < across * ((last - first) / layer.tile_pixels + 1); tile += GROUP) {
+        const Places places = places_of(layer, first + tile / across * layer.tile_pixels, last);
+        convolve_tile(layer, parameters, activations, &places, tile % across * layer.tile_vectors);
+    }
+#endif
 }
