@@ -33,6 +33,7 @@ def cell_model(window, label, seed=0):
 @pytest.mark.parametrize("name", ["opencv-people", "people", "cell"])
 def test_boxes_are_those_of_the_reference(device, name):
     model = cell_model((32, 48), "thing") if name == "cell" else load_model(name)
+    model = dataclasses.replace(model, rough_scan=False)
     settings = {"min_height": 70, "scale_step": 1.25, "min_score": 0.05}
     scales = scales_for(DetectorSettings((model,), **settings), Size.of(IMAGE))[model]
     sizes = [scale.size for scale in scales]

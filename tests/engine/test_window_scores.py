@@ -1,11 +1,15 @@
 """Every window's score against OpenCV's."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
 
 from hogd.engine.hog.opencv_search import OpenCvSearch
-from hogd.engine.slot import Slot
+from hogd.engine.hog.search import Search
+from hogd.engine.settings import DetectorSettings
+from hogd.engine.slot import Slot, Stages
 from hogd.models.descriptors import OpenCvHog
 from hogd.models.files import load_model
 from hogd.opencl.device import Device, all_devices
@@ -69,6 +73,28 @@ def test_windows_off_the_grid_of_blocks(device, stride):
 def test_every_vector_width(lanes):
     cpu = Device(all_devices()[-1].handle, lanes=lanes)
     assert_scores_are_opencvs(cpu, cv2.resize(grey(plaza()[0]), (701, 613)), (0, 0))
+
+
+def scan_scores(device, image, model):
+    def configure(upload):
+        scan = Search(upload, DetectorSettings((model,), scale_step=1.3))
+        return Stages(scan.operators, [scan.best_windows(model, 16384)])
+
+    slot = Slot(device, image.shape, 1, configure)
+    slot.put(0, image)
+    slot.foci[0] = 0
+    slot.start(1)
+    (rows,) = slot.finish()
+    boxes, scores = rows.boxes[0, : rows.counts[0]], rows.scores[0, : rows.counts[0]]
+    return dict(zip(map(tuple, boxes.tolist()), scores.tolist(), strict=True))
+
+
+def test_a_rough_scan_scores_every_window_nearly_as_an_exact_one(device):
+    image, model = grey(plaza()[0]), replace(MODEL, window_threshold=-1e9, padding=0)
+    exact, rough = (scan_scores(device, image, replace(model, rough_scan=on)) for on in (False, True))
+    assert rough.keys() == exact.keys() and len(exact) > 9000
+    errors = np.abs([rough[window] - exact[window] for window in exact])
+    assert errors.max() < 0.1 and errors.mean() < 0.02
 
 
 @pytest.mark.parametrize("threshold", [-3, -1, 0.3])
