@@ -101,7 +101,7 @@ def test_a_mistyped_secret_is_not_repeated():
 )
 def test_a_refused_subscriber_hears_the_daemon_once_that_is_put_right(at_first, monkeypatch):
     monkeypatch.setattr(sequencer, "SILENCE", 0.5)
-    monkeypatch.setattr(sequencer, "_RECONNECT_EVERY", 1.0)
+    monkeypatch.setattr(sequencer, "_RETRY_EVERY", 1.0)
     endpoint, keys = tcp_endpoint(), {"server_key": SERVER[0], "secret_key": ALICE[1]}
     with hogd.Subscriber(endpoint, topics="notices", timeout=DEADLINE, **keys) as alice:
         with beating(at_first(endpoint)):

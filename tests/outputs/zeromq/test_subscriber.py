@@ -4,6 +4,7 @@ import threading
 from itertools import islice
 
 import pytest
+import zmq
 
 import hogd
 from hogd.outputs.dispatcher import Dispatcher
@@ -184,6 +185,19 @@ def test_a_silent_daemon_is_noticed_and_so_is_its_return(endpoint, monkeypatch):
             assert next(subscriber) == {"notice": "silent", "endpoint": endpoint}
             beat(outputs)
             assert next(subscriber)["notice"] == "heard"
+
+
+def test_silence_alone_never_drops_the_connection(endpoint, monkeypatch):
+    """It may have stalled, with the end of a lossless replay in it."""
+    monkeypatch.setattr(sequencer, "SILENCE", 0.1)
+    monkeypatch.setattr(sequencer, "_RETRY_EVERY", 0.1)
+    with zmq.Context() as context, context.socket(zmq.XPUB) as daemon:
+        daemon.bind(endpoint)
+        with subscriber_of(endpoint, topics="status", timeout=1) as subscriber:
+            assert daemon.recv() == b"\x01status/"
+            with pytest.raises(TimeoutError):
+                next(subscriber)
+            assert not daemon.poll(0)  # A hang-up would have ended the subscription.
 
 
 def test_several_daemons_are_read_until_all_have_finished():

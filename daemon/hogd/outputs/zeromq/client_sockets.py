@@ -15,6 +15,7 @@ from hogd.core.errors import HogdError, InputError
 from hogd.core.messages import VERSION, Message, Position
 from hogd.outputs.zeromq.protocol import new_socket
 
+_REFUSED = zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL | zmq.EVENT_HANDSHAKE_FAILED_AUTH
 _PATIENCE = 5.0
 _SHORT_PATIENCE = 1.0
 _PAUSE_AFTER_SILENCE = 10.0
@@ -47,7 +48,12 @@ class ClientSockets:
         self.sub = self._new_socket(zmq.SUB, endpoint)
         for prefix in prefixes:
             self.sub.subscribe(prefix)
-        self._connect(self.sub, endpoint)
+        self._refusals = self.sub.get_monitor_socket(_REFUSED)
+        try:
+            self._connect(self.sub, endpoint)
+        except InputError:
+            self._refusals.close(0)
+            raise
 
     def receive(self, wait: float = 0.0) -> tuple[str, Message] | None:
         if wait > 0 and not self.sub.poll(round(wait * 1000)):
@@ -63,8 +69,15 @@ class ClientSockets:
                     return topic.decode(), dict(message)
         raise HogdError(f"{self.endpoint} sent something other than a hogd message of version {VERSION}")
 
-    def reconnect(self) -> None:
-        """ZeroMQ gives up for good on a peer that refused its handshake, even if the daemon is put right."""
+    def retry_if_refused(self) -> None:
+        """ZeroMQ gives up for good on a peer that refused its handshake, even if the daemon is put right.
+
+        Any other connection is left alone: one that has only stalled may hold the end of a lossless replay.
+        """
+        if not self._refusals.poll(0):
+            return
+        while self._refusals.poll(0):
+            self._refusals.recv_multipart()
         with contextlib.suppress(zmq.ZMQError):
             self.sub.disconnect(self.endpoint)
         self._connect(self.sub, self.endpoint)
@@ -100,6 +113,9 @@ class ClientSockets:
         self.unanswered, self._paused_until = 0, 0.0
 
     def close(self) -> None:
+        if not self.sub.closed:
+            self.sub.disable_monitor()
+        self._refusals.close(0)
         self.sub.close()
         self._drop_replay_socket()
 

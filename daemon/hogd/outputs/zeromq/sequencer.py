@@ -17,7 +17,7 @@ NOTICES = "notices/"
 SILENCE = 3.5
 """Seconds without a message, three heartbeats and a bit, after which a daemon is reported silent."""
 
-_RECONNECT_EVERY = 5.0
+_RETRY_EVERY = 5.0
 _FIRST_STATUS_WAIT = 1.5
 _ATTEMPTS = 3
 
@@ -47,14 +47,14 @@ class Sequencer:
         self._held: deque[Item] = deque()
         self._heard_at = time.monotonic()
         self._silent = False
-        self._reconnect_at = math.inf
+        self._retry_at = math.inf
 
     @property
     def silent_at(self) -> float:
         """When `check_silence` is next due, on the monotonic clock."""
         if self.finished:
             return math.inf
-        return self._reconnect_at if self._silent else self._heard_at + SILENCE
+        return self._retry_at if self._silent else self._heard_at + SILENCE
 
     def receive(self) -> Item | None:
         return self._held.popleft() if self._held else self.sockets.receive()
@@ -80,9 +80,9 @@ class Sequencer:
         """To be called when nothing is waiting to be received."""
         if time.monotonic() < self.silent_at:
             return
-        self._reconnect_at = time.monotonic() + _RECONNECT_EVERY
+        self._retry_at = time.monotonic() + _RETRY_EVERY
         if self._silent:
-            self.sockets.reconnect()
+            self.sockets.retry_if_refused()
             return
         # In a lossless replay, another subscriber may be holding up the heartbeat.
         reply = self.sockets.ask(STATUS, self._next[STATUS], briefly=True) if STATUS in self._next else None
