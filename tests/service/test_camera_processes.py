@@ -165,6 +165,9 @@ def test_a_process_that_is_killed_or_frozen_is_replaced_and_no_other_stream_noti
 
 
 def test_a_process_whose_device_fails_or_hangs_is_replaced(start, cameras, tmp_path):
+    daemon, listener = start({"door": stream(cameras.url())})
+    listener.wait_for_frames("door")  # Its kernels are now cached: building them would outlast the watchdog.
+    assert daemon.terminate() == 0
     (tmp_path / "sitecustomize.py").write_text(DEVICE_FAILS_THEN_HANGS)
     for fault in ("fail", "hang"):
         (tmp_path / fault).touch()

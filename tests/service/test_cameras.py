@@ -136,6 +136,8 @@ def test_the_size_may_change_mid_stream(start, tmp_path):
 def test_a_burst_is_not_overload(start, tmp_path):
     """Each segment has more frames than a stream's queue holds."""
     write_hls(tmp_path, small(8) * 10, rate=20, seconds=2)
+    daemon, listener = start({"door": stream(tmp_path / "a0.ts")}, publish={"wait_for_subscribers": 1})
+    assert daemon.wait() == 0  # Its kernels are now cached.
     with scripted_server(serve_live(tmp_path, 2)) as host:
         daemon, listener = start(
             {"door": stream(f"http://{host}/a.m3u8", read_timeout=1)}, publish={"wait_for_subscribers": 1}

@@ -22,6 +22,7 @@ def test_only_what_changed_is_touched(start, clip, cameras):
 
     daemon.configure({"kept": streams["kept"], "changed": stream(cameras.url()), "added": streams["kept"]})
     assert daemon.reload().endswith("reloaded: added added; restarted changed; removed removed")
+    daemon.wait_until(lambda: "occupancy" not in listener.frames["changed"][-1], "the restarted stream")
     for name in ("kept", "changed", "added"):
         listener.wait_for_frames(name, 5)
     daemon.wait_until(lambda: not listener.status("removed"), "the removed stream to leave the status")

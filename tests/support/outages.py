@@ -65,5 +65,9 @@ def _play_round(server, fault, cure, down_for, outcome):
 
 
 def _take_stock(daemon, outcome):
-    outcome.threads.append(daemon.count("task"))
-    outcome.descriptors.append(daemon.count("fd"))
+    """A thread or a descriptor that is on its way out is no leak."""
+    for what, counts, spare in (("task", outcome.threads, 0), ("fd", outcome.descriptors, 1)):
+        deadline = time.monotonic() + 10
+        while (count := daemon.count(what)) > (counts or [count])[0] + spare and time.monotonic() < deadline:
+            time.sleep(0.1)
+        counts.append(count)

@@ -25,7 +25,8 @@ def free_port():
     ports, _ = _own_ports()
     for port in itertools.islice(ports, _SHARE):
         with contextlib.suppress(OSError), socket.socket() as probe, socket.socket() as next_probe:
-            probe.bind(("127.0.0.1", port))
-            next_probe.bind(("127.0.0.1", port + 1))
+            for offset, each in enumerate((probe, next_probe)):
+                each.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)  # As servers do.
+                each.bind(("127.0.0.1", port + offset))
             return port
     raise RuntimeError("every port of this process's share is in use")
