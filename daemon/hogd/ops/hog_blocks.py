@@ -58,7 +58,7 @@ class HogBlocks(Operator):
         self._order = np.argsort(value_order(descriptor))
         form = choose_form(device, descriptor, channels, narrowed=foci is not None)
         blocks = [level.blocks(descriptor) for level in levels]
-        rough = rough if _has_rough_form(form, descriptor) else "never"
+        rough = rough if form.lanes >= 8 and fits_bytes(descriptor) else "never"
         pitches = [_pitch(form, size.width, rough) for size in blocks]
         rows = sum(size.height * pitch for size, pitch in zip(blocks, pitches, strict=True))
         self.features_per_frame = rows * descriptor.block_length
@@ -132,11 +132,10 @@ def value_order(descriptor: Descriptor) -> NDArray[np.intp]:
     return places.reshape(across, down, descriptor.bins).transpose(1, 0, 2).ravel()
 
 
-def _has_rough_form(form: Form, descriptor: Descriptor) -> bool:
-    """The bounds on its error need blocks of length 1 at most, and its sums a window that is not huge."""
+def fits_bytes(descriptor: Descriptor) -> bool:
+    """The bounds on a rough score need blocks of length 1 at most, and its sums a window that is not huge."""
     return (
-        form.lanes >= 8
-        and not isinstance(descriptor, CellHog)
+        not isinstance(descriptor, CellHog)
         and descriptor.block_length % 4 == 0
         and descriptor.blocks_per_window[1] <= 32
         and descriptor.length <= 60_000

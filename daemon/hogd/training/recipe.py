@@ -79,7 +79,7 @@ class Recipe:
 
     @property
     def keeps_scan(self) -> bool:
-        """Only a near stage is trained, so the scan's scores stay as they were."""
+        """Only a near stage is trained, so the scan keeps its weights and calibration."""
         return bool(self.start and self.near_steps and not self.steps)
 
     @property

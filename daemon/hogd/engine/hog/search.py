@@ -16,7 +16,7 @@ from hogd.ops.best_windows import BestWindows
 from hogd.ops.box_list import BoxList
 from hogd.ops.colour import ConvertColour
 from hogd.ops.focus import probe_of
-from hogd.ops.hog_blocks import HogBlocks
+from hogd.ops.hog_blocks import HogBlocks, fits_bytes
 from hogd.ops.hog_forms import block_defines
 from hogd.ops.hog_levels import Level
 from hogd.ops.pyramid import GaussianPyramid
@@ -24,6 +24,10 @@ from hogd.ops.suppression import Suppression
 from hogd.ops.window_scores import WindowScores
 
 WINDOWS_PER_CANDIDATE = 16
+
+
+def _is_rough(model: HogModel) -> bool:
+    return model.rough_scan and fits_bytes(model.descriptor)
 
 
 class Search:
@@ -57,7 +61,9 @@ class Search:
         families = defaultdict(list)
         for model, scales in self._scales.items():
             if scales:
-                families[model.padding, *block_defines(model.descriptor).values()].append(model)
+                families[model.padding, _is_rough(model), *block_defines(model.descriptor).values()].append(
+                    model
+                )
         self._blocks: dict[HogModel, tuple[HogBlocks, list[Scale]]] = {}
         for family in families.values():
             self._blocks |= dict.fromkeys(family, self._add_blocks(family))
@@ -109,7 +115,7 @@ class Search:
             batch=self._upload.batch,
             foci=self._upload.frames.buffer,
             probes=[probe_of(model.descriptor, model.object_box) for model in family],
-            rough="only" if all(model.rough_scan for model in family) else "never",
+            rough="only" if _is_rough(family[0]) else "never",
             cure="raise min_height or scale_step, or use smaller frames",
         )
         self._add(blocks)
