@@ -111,6 +111,15 @@ def test_a_mask_removes_those_whose_feet_are_in_it(engine):
     np.testing.assert_array_equal(masked.detections.boxes, plain.detections.boxes[feet > feet.min() + 2])
 
 
+def test_disabled_shapes_change_nothing(engine):
+    frames, off = frames_of(plaza()[:12]), {"enabled": False}
+    line = {"from": [0.4, 0], "to": [0.4, 1]}
+    shapes = {"lines": {"gate": line | off}, "zones": {"all": WHOLE | off}, "masks": {"all": WHOLE | off}}
+    plain = list(analyse(frames, stream(), engine))
+    assert len(plain[-1].detections) > 0
+    assert messages(analyse(frames, stream(**shapes), engine)) == messages(plain)
+
+
 def test_a_zone_that_waits_for_a_class_which_never_comes_is_refused(engine):
     config = stream(zones={"all": {**WHOLE, "labels": "Person", "anchor": "Center"}})
     with pytest.raises(InputError, match=r"zones\.all\.labels has 'Person'.*did you mean 'person'"):

@@ -3,7 +3,8 @@ import random
 import pytest
 
 from hogd.core.errors import InputError
-from tests.support.premises import DOORS, FOOTAGE, IN, MONDAY, OUT, Premises, fields, unix
+from tests.support.outputs import CAMERA
+from tests.support.premises import DOORS, FOOTAGE, IN, MONDAY, OUT, SHAPES, Premises, fields, unix
 from tests.support.schema import check_message
 
 SHOP = {"shop": {"doors": DOORS, "reset_at": "04:00"}}
@@ -96,6 +97,36 @@ def test_a_reload_keeps_the_count_also_when_the_doors_change():
     premises.reload(areas={"shop": {"doors": DOORS[:1]}})
     assert premises.frame(0, IN, stream="back") == []
     assert fields(premises.frame(0, IN), "occupancy") == [2]
+
+
+def test_a_disabled_area_keeps_its_count_and_its_alert_is_cleared():
+    premises = Premises(areas=SHOP, rules={"busy": {"when": {"area": "shop", "above": 0}}})
+    assert premises.frame(0, IN)[-1]["rule"] == "busy"
+    premises.reload(areas={"shop": SHOP["shop"] | {"enabled": False}})
+    assert fields(premises.frame(0, IN), "rule", "reason") == [("busy", "removed")]
+    assert "areas" not in premises.rules.status()
+    with pytest.raises(InputError, match="shop is disabled"):
+        premises.correct("shop", 3)
+    premises.reload(areas=SHOP)
+    assert premises.frame(0, IN)[0]["occupancy"] == 2
+
+
+def test_a_door_whose_line_is_disabled_makes_it_doubtful():
+    premises = Premises(areas=SHOP)
+    premises.watch(2)
+    off = {"lines": {"gate": SHAPES["lines"]["gate"] | {"enabled": False}}}
+    premises.reload(streams={"front": CAMERA | SHAPES, "back": CAMERA | off})
+    premises.watch(10)
+    assert (shop(premises)["doubtful"], shop(premises)["down"]) == (True, ["back"])
+
+
+def test_a_rule_is_off_while_its_zone_is():
+    premises = Premises(rules={"busy": {"when": {"stream": "front", "zone": "bay", "above": 0}}})
+    assert len(premises.watch(1, count=1)) == 1
+    premises.reload(
+        streams={"front": CAMERA | {"zones": {"bay": SHAPES["zones"]["bay"] | {"enabled": False}}}}
+    )
+    assert fields(premises.frame(), "rule", "reason") == [("busy", "removed")]
 
 
 def replay(frames, order):

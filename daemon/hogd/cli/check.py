@@ -99,7 +99,9 @@ def _outputs(config: Config) -> Iterator[tuple[str, str]]:
 def _areas_and_rules(config: Config) -> Iterator[tuple[str, str]]:
     for name, area in config.areas.items():
         doors = ", ".join(f"{door.line} on {door.stream}" for door in area.doors)
-        yield "area", f"{name}: {doors}" + (f"; reset at {area.reset_at}" if area.reset_at else "")
+        reset = f"; reset at {area.reset_at}" if area.reset_at else ""
+        yield "area", f"{name}: {doors}{reset}" if area.enabled else f"{name} (disabled)"
+    enabled_rules = config.enabled_rules
     for name, rule in config.rules.items():
         facts = [", ".join(f"{key} {value}" for key, value in rule.when if value is not None)]
         facts += [f"for {rule.hold:g} s"] if rule.hold else []
@@ -111,7 +113,7 @@ def _areas_and_rules(config: Config) -> Iterator[tuple[str, str]]:
             facts.append(
                 "with a clip" if pictures == "full" else f"NO CLIP, as {witness} has pictures: {pictures}"
             )
-        yield "rule", f"{name}: {'; '.join(facts)}" if rule.enabled else f"{name} (disabled)"
+        yield "rule", f"{name}: {'; '.join(facts)}" if name in enabled_rules else f"{name} (disabled)"
 
 
 def _source(stream: StreamConfig) -> str:
@@ -153,5 +155,8 @@ def _some(labels: tuple[str, ...]) -> str:
 def _analytics(stream: StreamConfig) -> Iterator[tuple[str, str]]:
     features = [words for key, words in _SWITCHES.items() if getattr(stream, key)]
     features += ["perspective"] if stream.perspective != "off" else []
-    listed = {"with": features, "lines": stream.lines, "zones": stream.zones, "masks": stream.masks}
+    listed = {"with": features} | {
+        key: [name if shape.enabled else f"{name} (disabled)" for name, shape in getattr(stream, key).items()]
+        for key in ("lines", "zones", "masks")
+    }
     return ((f"  {label}", ", ".join(names)) for label, names in listed.items() if names)

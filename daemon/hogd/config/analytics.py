@@ -60,6 +60,7 @@ class RegionConfig(Section):
         description="The point of a box that counts. Take `centre` or `head` where feet are out of view.",
     )
     labels: Labels | None = Field(None, description="Count only these classes. Left out, all.")
+    enabled: bool = Field(True, description="Off, it keeps its settings but counts nothing.")
 
 
 class LineConfig(RegionConfig):
@@ -86,3 +87,4 @@ class ZoneConfig(RegionConfig):
 
 class MaskConfig(Section):
     polygon: Corners = Field(description="Corners, each [x, y]. Objects whose feet are in it are ignored.")
+    enabled: bool = Field(True, description="Off, it keeps its corners but hides nothing.")

@@ -7,11 +7,11 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
 from hogd.config.cluster import ClusterConfig
-from hogd.config.fields import LocalPath, Name, Section, TopicName, refusal, switched
+from hogd.config.fields import LocalPath, Name, Section, TopicName, enabled_only, refusal, switched
 from hogd.config.footage import TimeZoneName
 from hogd.config.mqtt import MqttConfig
 from hogd.config.outputs import PublishConfig, StoreConfig, WebConfig
-from hogd.config.rules import AreaConfig, RuleConfig, check_area, check_rule
+from hogd.config.rules import AreaConfig, ConditionConfig, RuleConfig, check_area, check_rule
 from hogd.config.stream import StreamConfig
 from hogd.config.webhooks import WebhookConfig, check_types
 
@@ -99,11 +99,18 @@ class Config(Section):
 
     @property
     def enabled_streams(self) -> dict[str, StreamConfig]:
-        return {name: stream for name, stream in self.streams.items() if stream.enabled}
+        return enabled_only(self.streams)
 
     @property
     def enabled_rules(self) -> dict[str, RuleConfig]:
-        return {name: rule for name, rule in self.rules.items() if rule.enabled}
+        return {name: rule for name, rule in enabled_only(self.rules).items() if self._is_counted(rule.when)}
+
+    def _is_counted(self, when: ConditionConfig) -> bool:
+        if when.stream is None:
+            return self.areas[when.area or ""].enabled
+        stream = self.streams[when.stream]
+        regions = (stream.zones.get(when.zone or ""), stream.lines.get(when.line or ""))
+        return all(region.enabled for region in regions if region)
 
     def on_cluster(self, stream: StreamConfig) -> bool:
         return bool(self.cluster and stream.live and stream.is_url)

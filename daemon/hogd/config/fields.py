@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, Protocol, TypeVar
 
 from pydantic import (
     AfterValidator,
@@ -141,6 +141,18 @@ class Section(BaseModel):
     def rewrite(cls, keys: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:
         """Lets a section derive keys from others before they are checked."""
         return keys
+
+
+class _Switchable(Protocol):
+    @property
+    def enabled(self) -> bool: ...
+
+
+_Entry = TypeVar("_Entry", bound=_Switchable)
+
+
+def enabled_only(entries: Mapping[str, _Entry]) -> dict[str, _Entry]:
+    return {name: entry for name, entry in entries.items() if entry.enabled}
 
 
 def switched(keys: dict[str, Any], sections: tuple[str, ...]) -> dict[str, Any]:

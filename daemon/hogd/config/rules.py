@@ -47,6 +47,7 @@ class AreaConfig(Section):
     reset_at: TimeOfDay | None = Field(
         None, description='A time of day in `timezone`, such as "04:00", at which its counts go back to 0.'
     )
+    enabled: bool = Field(True, description="Off, it counts nothing, and its rules are off too.")
 
     @property
     def streams(self) -> list[str]:

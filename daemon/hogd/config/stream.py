@@ -13,12 +13,22 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, Wra
 
 from hogd.config.analytics import LineConfig, MaskConfig, Perspective, ZoneConfig
 from hogd.config.certificates import read_certificates
-from hogd.config.fields import Expanded, LocalPath, Name, Seconds, Secret, Section, refusal, resolve_path
+from hogd.config.fields import (
+    Expanded,
+    LocalPath,
+    Name,
+    Seconds,
+    Secret,
+    Section,
+    enabled_only,
+    refusal,
+    resolve_path,
+)
 from hogd.config.footage import Aspect, StartTime, TimeZoneName
 from hogd.config.source_url import is_url, resembles_url, shown_url, split_credentials
 from hogd.core.detector_options import SMALLEST_HEIGHT, PyramidKind, SuppressionKind, bundled_names
 from hogd.core.onnx_options import HUB_SCHEME, Labels, OnnxOptions
-from hogd.core.values import MAX_FRAME_SIDE
+from hogd.core.values import MAX_FRAME_SIDE, Polygon
 
 SOURCE_KEYS = ("source", "username", "password", "password_file")
 SHAPE_KEYS = ("lines", "zones", "masks")
@@ -241,6 +251,10 @@ class StreamConfig(Section):
         return self is other or all(
             value == getattr(other, key) for key, value in self if key not in SHAPE_KEYS
         )
+
+    @property
+    def mask_polygons(self) -> tuple[Polygon, ...]:
+        return tuple(mask.polygon for mask in enabled_only(self.masks).values())
 
     @property
     def is_url(self) -> bool:

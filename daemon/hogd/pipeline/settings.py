@@ -19,7 +19,7 @@ def detector_settings(config: StreamConfig) -> DetectorSettings:
         scale_step=config.scale_step,
         suppression=config.suppression,
         min_distance=config.min_distance,
-        masks=tuple(mask.polygon for mask in config.masks.values()),
+        masks=config.mask_polygons,
         labels=config.labels,
     )
     _check_region_labels(config, settings.reported_labels)

@@ -15,6 +15,7 @@ from hogd.analytics.perspective import Perspective
 from hogd.analytics.regions import Masks, Regions
 from hogd.analytics.tracker import Tracker, weak_score
 from hogd.analytics.zones import Zone
+from hogd.config.fields import enabled_only
 from hogd.config.stream import StreamConfig
 from hogd.core.values import Analysed, Detections, Event, Frame, Size
 from hogd.engine.edge_monitor import EdgeMonitor
@@ -74,8 +75,8 @@ class StreamAnalysis:
 
     def reshape(self, config: StreamConfig) -> None:
         """Takes its lines, zones and masks at the next `finish`, and keeps the tracks. Any thread."""
-        if (masks := tuple(mask.polygon for mask in config.masks.values())) != self.settings.masks:
-            self.settings = replace(self.settings, masks=masks)
+        if config.mask_polygons != self.settings.masks:
+            self.settings = replace(self.settings, masks=config.mask_polygons)
         self._wanted_shapes = config
 
     def job(self, frame: Frame) -> Job:
@@ -118,7 +119,7 @@ class StreamAnalysis:
     def _take_new_shapes(self) -> list[Event]:
         if (config := self._wanted_shapes) is self._shaped_by:
             return []
-        self._shaped_by, self._masks = config, Masks([mask.polygon for mask in config.masks.values()])
+        self._shaped_by, self._masks = config, Masks(config.mask_polygons)
         self._attention.look_again()
         old, self._regions = self._regions, regions_of(config)
         confirmed = [track for track in self._tracker.tracks if track.id >= 0]
@@ -161,10 +162,13 @@ def min_scores(settings: DetectorSettings) -> dict[str, float]:
 
 def regions_of(config: StreamConfig) -> Regions:
     return Regions(
-        [Line(name, line.start, line.end, line.anchor, line.labels) for name, line in config.lines.items()],
+        [
+            Line(name, line.start, line.end, line.anchor, line.labels)
+            for name, line in enabled_only(config.lines).items()
+        ],
         [
             Zone(name, zone.polygon, zone.loitering_after, zone.anchor, zone.labels, zone.count_fixtures)
-            for name, zone in config.zones.items()
+            for name, zone in enabled_only(config.zones).items()
         ],
     )
 

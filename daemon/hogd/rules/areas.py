@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from hogd.config.daemon import Config
+from hogd.config.fields import enabled_only
 from hogd.config.rules import MAX_COUNT
 from hogd.core.errors import InputError
 from hogd.core.messages import STATUS, Envelope, Message, areas_topic, is_blind
@@ -31,7 +32,7 @@ class Areas(Rule):
     def reload(self, config: Config) -> None:
         old, self._areas, self._by_stream = self._areas, {}, defaultdict(list)
         self._saved |= {areas_topic(name): doors.area.saved_state.latest for name, doors in old.items()}
-        for name, area in config.areas.items():
+        for name, area in enabled_only(config.areas).items():
             doors = old.get(name)
             if doors and doors.timebase == timebase(config, area.streams):
                 doors.configure(config)
@@ -60,7 +61,9 @@ class Areas(Rule):
 
     def correct(self, name: str, occupancy: int, now: float) -> list[Envelope]:
         if name not in self._areas:
-            raise InputError(f"there is no area {name!r}")
+            raise InputError(
+                f"{name} is disabled" if name in self.config.areas else f"there is no area {name!r}"
+            )
         if type(occupancy) is not int or not 0 <= occupancy <= MAX_COUNT:
             raise InputError(f"an occupancy must be a whole number from 0 to {MAX_COUNT}")
         doors = self._areas[name]
@@ -94,7 +97,11 @@ class _Doors:
         self.configure(config)
 
     def configure(self, config: Config) -> None:
-        self._inward = {(door.stream, door.line): door.inward for door in config.areas[self.area.name].doors}
+        doors = config.areas[self.area.name].doors
+        self._inward = {(door.stream, door.line): door.inward for door in doors}
+        self._unwatched = {
+            door.stream for door in doors if not config.streams[door.stream].lines[door.line].enabled
+        }
         self.area.configure(config)
 
     def observe(self, envelope: Envelope) -> Iterator[Envelope]:
@@ -104,9 +111,8 @@ class _Doors:
             if message["type"] != "line_crossed" or (stream, message["line"]) not in self._inward:
                 return
             passage = "in" if message["direction"] == self._inward[stream, message["line"]] else "out"
-        observation = Observation(
-            message[self._clock_field], message["time"], stream, passage, is_blind(message)
-        )
+        blind = stream in self._unwatched or is_blind(message)
+        observation = Observation(message[self._clock_field], message["time"], stream, passage, blind)
         if not self._merges:
             yield from self.area.see(observation._replace(analysed=envelope.analysed))
             return

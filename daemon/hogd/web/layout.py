@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 
 from hogd.config.daemon import Config
+from hogd.config.fields import enabled_only
 from hogd.config.stream import SHAPE_KEYS
 from hogd.core.messages import Message
 
@@ -13,7 +14,7 @@ _SETTINGS = ("enabled", "track", "pictures", "min_height", "max_height")
 
 def layout(config: Config) -> Message:
     doors, users = _references(config)
-    streams = []
+    streams, areas = [], enabled_only(config.areas)
     for name, stream in config.streams.items():
         shapes = []
         for key in reversed(SHAPE_KEYS):  # In the order in which they are drawn.
@@ -27,7 +28,7 @@ def layout(config: Config) -> Message:
         streams.append({"name": name, "shapes": shapes} | {key: getattr(stream, key) for key in _SETTINGS})
     return {
         "streams": streams,
-        "areas": [{"name": name, "reset_at": area.reset_at} for name, area in config.areas.items()],
+        "areas": [{"name": name, "reset_at": area.reset_at} for name, area in areas.items()],
         "admin": bool(config.web and config.web.admin_token),
         "store": bool(config.store),
         "snapshots": bool(config.store and config.store.snapshots),

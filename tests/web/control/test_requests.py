@@ -193,6 +193,13 @@ def test_a_stream_is_enabled_and_disabled_and_each_change_is_logged_without_its_
     assert "Zq9" not in daemon.output + json.dumps(shown)
 
 
+def test_an_area_is_disabled_and_says_so(api):
+    api.must("PATCH", "areas/shop", {"enabled": False})
+    for method, body in (("GET", None), ("PUT", {"occupancy": 1})):
+        with pytest.raises(AssertionError, match="shop is disabled"):
+            api.must(method, "areas/shop/occupancy", body)
+
+
 def test_the_description_fits_what_is_sent_and_received(api):
     description = api.must("GET", "openapi.json")
     schema = description["paths"]["/api/v1/config"]["get"]["responses"]["200"]["content"]["application/json"]

@@ -60,6 +60,9 @@ def test_the_yaml_is_accepted_and_each_shape_starts_afresh(visit, tmp_path):
         for name in (HOSTILE, "no", "01", 'a: "b" #c\\', "Café 🚪", "${HOME}"):
             page.get_by_label("Name", exact=True).fill(name)
             assert list(pasted(page, tmp_path, door).zones) == [name]
+        for state, enabled in (("Off", False), ("On", True)):
+            page.get_by_label("State").select_option(state)
+            assert pasted(page, tmp_path, door).zones[name].enabled == enabled
         button(page, "Copy YAML").click()
         expect(button(page, "Copied")).to_be_visible()
         assert page.evaluate("navigator.clipboard.readText()") == page.locator("#yaml").input_value()

@@ -6,6 +6,7 @@ import colorsys
 from collections import Counter
 from collections.abc import Iterable
 
+from hogd.config.fields import enabled_only
 from hogd.config.stream import StreamConfig
 from hogd.core.messages import Message
 from hogd.core.values import Pixels
@@ -31,9 +32,9 @@ class Overlay:
             if event["type"] == "line_crossed":
                 self._crossings[event["line"]][event["direction"]] += 1
         pen = Pen(picture)
-        for mask in self._config.masks.values():
-            pen.shape(mask.polygon, _MASK, fill=0.6)
-        for name, zone in self._config.zones.items():
+        for polygon in self._config.mask_polygons:
+            pen.shape(polygon, _MASK, fill=0.6)
+        for name, zone in enabled_only(self._config.zones).items():
             corner = pen.shape(zone.polygon, _ZONE, fill=0.15)
             pen.label(f"{name}: {message.get('occupancy', {}).get(name, 0)}", corner, _ZONE)
         self._classes.update(found["label"] for found in message["detections"])
@@ -42,7 +43,7 @@ class Overlay:
             text = f"{found['score']:.2f}" if track is None else f"#{track}"
             named = f"{found['label']} {text}" if self._classes - {"person"} else text
             pen.box(found["box"], named, _UNTRACKED if track is None else _track_colour(track))
-        for name, line in self._config.lines.items():
+        for name, line in enabled_only(self._config.lines).items():
             counts = ", ".join(f"{way} {count}" for way, count in sorted(self._crossings[name].items()))
             pen.label(f"{name}: {counts or 0}", pen.shape((line.start, line.end), _LINE), _LINE)
 

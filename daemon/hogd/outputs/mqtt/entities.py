@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from hogd.config.daemon import Config
+from hogd.config.fields import enabled_only
 from hogd.config.stream import StreamConfig
 
 Key = tuple[str, ...]
@@ -26,7 +27,7 @@ def entities(config: Config) -> Iterator[Entity]:
     for name, stream in config.streams.items():
         for key, kind, title in _of_stream(stream, pictures=config.mqtt.pictures):
             yield Entity(("streams", name, *key), kind, title, ("streams", name))
-    for name in config.areas:
+    for name in enabled_only(config.areas):
         area = ("areas", name)
         yield Entity((*area, "occupancy"), "count", "Occupancy", area)
         yield Entity((*area, "entered"), "total", "Entered", area)
@@ -44,9 +45,9 @@ def _of_stream(stream: StreamConfig, *, pictures: bool) -> Iterator[tuple[Key, K
         yield ("health",), "health", "Health"
     if pictures and stream.pictures != "none":
         yield ("picture",), "picture", "Last picture"
-    for line in stream.lines:
+    for line in enabled_only(stream.lines):
         yield ("lines", line, "left"), "total", f"{line} left"
         yield ("lines", line, "right"), "total", f"{line} right"
-    for zone in stream.zones:
+    for zone in enabled_only(stream.zones):
         yield ("zones", zone, "occupancy"), "count", f"{zone} occupancy"
         yield ("zones", zone, "entered"), "total", f"{zone} entered"

@@ -27,7 +27,7 @@ def permitted(analysed: Analysed, config: StreamConfig | None) -> Analysed | Non
         return analysed
     if analysed.hidden is None:  # It was analysed before a reload.
         return None
-    frame, masks = analysed.frame, tuple(mask.polygon for mask in config.masks.values())
+    frame, masks = analysed.frame, config.mask_polygons
     if isinstance(frame.picture, _Blurred) and frame.picture.masks == masks:
         return analysed
     return replace(analysed, frame=frame.showing(_Blurred(frame, analysed.hidden, masks)))

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hogd.config.daemon import Config
+from hogd.config.fields import enabled_only
 from hogd.core.messages import Message, encode, is_blind
 from hogd.outputs.store.writer import StoreWriter
 
@@ -147,18 +148,18 @@ def subjects_by_stream(config: Config) -> dict[str, str]:
     """What each stream counts for, in JSON, so that a report needs no configuration, old or new."""
     subjects: dict[str, dict[str, Message]] = {
         name: {
-            "line": dict.fromkeys(stream.lines),
-            "zone": dict.fromkeys(stream.zones),
+            "line": dict.fromkeys(enabled_only(stream.lines)),
+            "zone": dict.fromkeys(enabled_only(stream.zones)),
             "area": {},
             "rule": {},
         }
         for name, stream in config.streams.items()
     }
-    for name, area in config.areas.items():
+    for name, area in enabled_only(config.areas).items():
         for door in area.doors:
-            lines = subjects[door.stream]["line"]
-            lines[door.line] = lines[door.line] or door.inward
-            subjects[door.stream]["area"][name] = len(area.streams)
+            if door.line in (lines := subjects[door.stream]["line"]):
+                lines[door.line] = lines[door.line] or door.inward
+                subjects[door.stream]["area"][name] = len(area.streams)
     for name, rule in config.enabled_rules.items():
         for stream in (streams := config.streams_of(rule)):
             subjects[stream]["rule"][name] = len(streams)

@@ -8,6 +8,7 @@ import threading
 import time
 from typing import Any, Literal
 
+from hogd.config.fields import enabled_only
 from hogd.config.stream import StreamConfig
 from hogd.core.errors import HogdError, InputError
 from hogd.core.evidence import Span, Wanted
@@ -133,9 +134,8 @@ class Stream:
         providers = dict.fromkeys(model.provider for model in self.settings.models if model.provider)
         reading = self.meter.read()
         # A camera that is down has analysed no frame since its zones changed.
-        reading["occupancy"] = {
-            zone: n for zone, n in reading["occupancy"].items() if zone in self.config.zones
-        }
+        zones = enabled_only(self.config.zones)
+        reading["occupancy"] = {zone: n for zone, n in reading["occupancy"].items() if zone in zones}
         return {
             "state": state,
             "cause": cause,

@@ -108,7 +108,8 @@ class ControlRoutes:
     async def _count(self, request: web.Request, controller: Controller) -> web.Response:
         area = request.match_info["name"]
         if (counts := await asyncio.to_thread(controller.area_counts, area)) is None:
-            raise missing(("areas", area))
+            known = area in controller.document.config.areas
+            raise InputError(f"{area} is disabled") if known else missing(("areas", area))
         return web.json_response(counts)
 
     async def _correct(self, request: web.Request, controller: Controller) -> web.Response:

@@ -6,6 +6,7 @@ import { element, field, offer } from "../shared/dom.js";
 import { button } from "../shared/icons.js";
 
 const ANCHORS = [["", "Feet"], ["centre", "Centre of the body"], ["head", "Head"]];
+const STATES = [["", "On"], ["off", "Off"]];
 
 // Not while it is being typed in, which would move the caret. Undo may still change it.
 function fill(input, value = "") {
@@ -42,12 +43,15 @@ export function inspector(draft) {
   const loitering = element("input", { type: "number", min: 0, step: "any", placeholder: "never" });
   loitering.oninput = () => setOption("loitering_after", loitering.value && loitering.valueAsNumber, loitering);
   const [anchorField, loiteringField, door] = [field("Follow the", anchor), field("Loitering after (s)", loitering), doorFields(draft)];
+  const state = element("select", { onchange: () => setOption("enabled", state.value && false) });
+  offer(state, STATES);
   const remove = button("Delete", "trash", () => draft.remove(draft.selected), ".danger.square");
   const root = element(
     "section.inspector.stack",
     { "aria-label": "Selected shape" },
     element("div.with-button", {}, field("Name", name), remove),
     element("div.pair", {}, anchorField, loiteringField),
+    field("State", state),
     door.root,
     button("Draw it again", "edit", () => draft.redraw()),
   );
@@ -59,6 +63,7 @@ export function inspector(draft) {
       fill(name, shape.name);
       fill(anchor, shape.options.anchor);
       fill(loitering, shape.options.loitering_after);
+      fill(state, shape.options.enabled === false ? "off" : "");
       door.show(shape);
       anchorField.parentNode.hidden = shape.kind === "mask";
       loiteringField.hidden = shape.kind !== "zone";

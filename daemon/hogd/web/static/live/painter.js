@@ -37,14 +37,15 @@ export class Painter {
     return [x * this.width, y * this.height];
   }
 
-  outline({ kind, points }, selected = false) {
+  outline({ kind, points, options }, selected = false) {
     const colour = SHAPE_COLOURS[kind];
     const corners = points.map((point) => this.toCanvas(point));
     this.#trace(corners, kind !== "line");
     this.pen.fillStyle = kind === "mask" ? "#1a0505a8" : `${colour}${selected ? 48 : 26}`;
-    this.pen.fill("evenodd");
+    const off = options?.enabled === false;
+    if (!off) this.pen.fill("evenodd");
     this.#stroke(`${INK}70`, selected ? 6 : 4.5);
-    this.pen.setLineDash(kind === "mask" ? [6, 6] : []);
+    this.pen.setLineDash(off ? [2, 6] : kind === "mask" ? [6, 6] : []);
     this.#stroke(colour, selected ? 3.5 : 2.25);
     this.pen.setLineDash([]);
   }

@@ -57,7 +57,8 @@ export class LivePicture {
     }
     for (const shape of shapes) {
       const inside = live && shape.kind === "zone" ? own(frame.occupancy, shape.name) : undefined;
-      painter.labels(shape, inside === undefined ? "" : ` · ${inside}`);
+      const note = shape.options.enabled === false ? "off" : inside;
+      painter.labels(shape, note === undefined ? "" : ` · ${note}`);
     }
     this.decorate?.(painter);
   }

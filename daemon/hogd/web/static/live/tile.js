@@ -25,7 +25,7 @@ export class Tile {
     setText(this.rates, status.state === "running" ? rates(status) : "");
     this.rates.title = this.rates.textContent;
     const rows = daemon.state.status.totals?.filter((row) => row.stream === name) ?? [];
-    const counting = shapes.filter((shape) => shape.kind !== "mask");
+    const counting = shapes.filter((shape) => shape.kind !== "mask" && shape.options.enabled !== false);
     this.totals.show(counting.map((shape) => ({ ...shape, figures: figures(name, shape, status, rows) })));
   }
 
