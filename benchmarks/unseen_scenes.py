@@ -39,7 +39,7 @@ SCAN = (
 )
 HALVES = (("video/PETS09-S2L1", "stills/penn"), ("video/TUD-Stadtmitte", "video/ETH-Sunnyday"))
 NEAR = "stills/open-images-people --steps 0 --min-height 96"
-NEAR += " --near-batch-size 128 --distil facebook/dinov2-small"
+ON_A_GPU = "--near-steps 2688 --near-batch-size 128 --distil facebook/dinov2-small"
 
 
 def scan_name(left_out: tuple[str, ...]) -> str:
@@ -53,10 +53,10 @@ def recipes(data: Path, folder: Path, folds: list[tuple[str, ...]], short: bool)
     else:
         schedule = "--steps 15000 --batch-size 1024"
         coco = write_training_labels(data / "stills/coco-people", folder / "coco-people.json")
-        rest = f"{NEAR} --negatives stills/inria-negatives --from people-v1 --near-steps 2688"
+        rest = f"{NEAR} --negatives stills/inria-negatives --from people-v1 {ON_A_GPU}"
         found = {
             "people": [str(coco), *rest.split()],
-            "permissive": f"{NEAR} --from opencv-people --near-steps 600".split(),
+            "permissive": f"{NEAR} --from opencv-people --near-steps 1500".split(),
         }
     for fold in folds:
         found[scan_name(fold)] = [*(s for s in MIN_HEIGHTS if s not in fold), *f"{SCAN} {schedule}".split()]
