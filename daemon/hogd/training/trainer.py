@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -26,6 +27,8 @@ from hogd.training.validation import calibrated, measure, report, with_threshold
 
 log = logging.getLogger(__name__)
 
+BESIDE_NEAR_STAGE: dict[str, Any] = {"vote_overlap": 0.52}
+"""The cells draw looser boxes than the head, so fewer may vote."""
 _NO_WINDOWS = 1e9
 _PUPILS_SCALE_STEP = 1.2
 """On one camera's objects a head makes up for the coarser pyramid, which saves over a third of the cost."""
@@ -110,6 +113,7 @@ def _calibrate(
     if not recipe.keeps_scan:
         model = calibrated(model, curves(model, objects + setting))
     if near:
+        model = replace(model, **BESIDE_NEAR_STAGE)
         alone = replace(model, head=None, window_threshold=_NO_WINDOWS, near=replace(near, distance=0))
         near = calibrated(near, curves(alone, objects + setting))
     model = replace(model, near=near)
