@@ -27,7 +27,6 @@ from hogd.offline.evaluation.curve import Curve
 from hogd.offline.labels.image_reader import labelled_frames
 from hogd.offline.labels.labelled_set import FrameLabels
 from hogd.offline.labels.reading import read_labels
-from hogd.training.trainer import BESIDE_NEAR_STAGE
 
 MIN_HEIGHTS = {
     "video/PETS09-S2L1": 48,
@@ -96,7 +95,7 @@ def street_row(data: Path, scene: str, scan: HogModel, people: HogModel) -> list
     """The near stage has seen none of the scenes, so one serves every row."""
     pictures = [(frame.image, labels) for frame, labels in labelled_frames(read_labels(data / scene))]
     alone = replace(scan, head=replace(scan.head, crowd_candidates=0))
-    both = replace(scan, near=people.near, **BESIDE_NEAR_STAGE)
+    both = replace(scan, near=people.near, vote_overlap=people.vote_overlap)
     return [figures(alone, pictures, MIN_HEIGHTS[scene])[0], *figures(both, pictures, MIN_HEIGHTS[scene])]
 
 

@@ -16,8 +16,9 @@ GRAIN = 32
 
 HEIGHTS = (32.0, 128.0)
 """From the first to the second, in pixels of the level, a box's nearness rises from 0 to 1 with its log."""
-OVERLAPS = (0.2, 0.5)
-"""From the first to the second, the agreement of two stages' boxes rises from 0 to 1."""
+OVERLAPS = (0.1, 0.3)
+"""From the first to the second, the agreement of two stages' boxes rises from 0 to 1. They are low because
+a cell draws one box round people who stand close together."""
 SURE_LOGIT = 2.0
 LOWEST_LOGIT = -6.0
 """Cells below this give no box."""

@@ -5,7 +5,6 @@ from __future__ import annotations
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -27,8 +26,8 @@ from hogd.training.validation import calibrated, measure, report, with_threshold
 
 log = logging.getLogger(__name__)
 
-BESIDE_NEAR_STAGE: dict[str, Any] = {"vote_overlap": 0.52}
-"""The cells draw looser boxes than the head, so fewer may vote."""
+_NEAR_VOTE_OVERLAP = 0.48
+"""The cells draw looser boxes than the head, so with a near stage fewer boxes vote."""
 _NO_WINDOWS = 1e9
 _PUPILS_SCALE_STEP = 1.2
 """On one camera's objects a head makes up for the coarser pyramid, which saves over a third of the cost."""
@@ -113,7 +112,7 @@ def _calibrate(
     if not recipe.keeps_scan:
         model = calibrated(model, curves(model, objects + setting))
     if near:
-        model = replace(model, **BESIDE_NEAR_STAGE)
+        model = replace(model, vote_overlap=_NEAR_VOTE_OVERLAP)
         alone = replace(model, head=None, window_threshold=_NO_WINDOWS, near=replace(near, distance=0))
         near = calibrated(near, curves(alone, objects + setting))
     model = replace(model, near=near)
