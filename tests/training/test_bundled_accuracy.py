@@ -26,19 +26,19 @@ MIN_HEIGHTS = {"PETS09-S2L1": 48, "TUD-Stadtmitte": 96, "ETH-Sunnyday": 64}
 FRAMES = {"PETS09-S2L1": 260, "TUD-Stadtmitte": 179, "ETH-Sunnyday": 150}
 FLOORS = {
     "PETS09-S2L1": {"ap50": 0.935, "ap75": 0.522, "mota": 0.910, "idf1": 0.951},
-    "TUD-Stadtmitte": {"ap50": 0.840, "ap75": 0.742, "mota": 0.816, "idf1": 0.790},
+    "TUD-Stadtmitte": {"ap50": 0.848, "ap75": 0.750, "mota": 0.824, "idf1": 0.790},
     "ETH-Sunnyday": {"ap50": 0.985, "ap75": 0.903, "mota": 0.925, "idf1": 0.960},
 }
 """AP is of the boxes that are published at the default threshold."""
 FOLLOWED_FLOORS = {
     "PETS09-S2L1": {"ap50": 0.942, "ap75": 0.51, "mota": 0.90, "idf1": 0.91},
-    "TUD-Stadtmitte": {"ap50": 0.84, "ap75": 0.73, "mota": 0.81, "idf1": 0.787},
+    "TUD-Stadtmitte": {"ap50": 0.85, "ap75": 0.745, "mota": 0.81, "idf1": 0.79},
     "ETH-Sunnyday": {"ap50": 0.976, "ap75": 0.87, "mota": 0.915, "idf1": 0.955},
 }
 """Without `full_scan`, as streams run by default."""
 V1_TUD_FLOORS = {"ap50": 0.845, "ap75": 0.745, "mota": 0.797, "idf1": 0.767}
 PENN_FLOORS = {
-    "people": {"ap50": 0.972, "ap75": 0.76, "precision": 0.947, "recall": 0.945},
+    "people": {"ap50": 0.976, "ap75": 0.76, "precision": 0.947, "recall": 0.953},
     "people-v1": {"ap50": 0.972, "ap75": 0.755, "precision": 0.955, "recall": 0.945},
 }
 ANY_POSE_FLOOR = 0.795
