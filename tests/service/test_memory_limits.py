@@ -24,7 +24,8 @@ import resource, cv2, psutil, hogd.service.daemon
 from hogd.cli.main import main
 from hogd.engine.self_test import working_devices
 working_devices("cpu")
-resource.setrlimit(resource.RLIMIT_{{}}, (psutil.Process().memory_info().{{}} + {ROOM}, -1))
+kind, used = resource.RLIMIT_{{}}, psutil.Process().memory_info().{{}}
+resource.setrlimit(kind, (used + {ROOM}, resource.RLIM_INFINITY))
 main()
 """
 
@@ -68,7 +69,7 @@ def test_a_stream_that_does_not_fit_leaves_the_others_running(start, clip, camer
     daemon, listener = start(streams, device="cpu")
     listener.wait_for_frames("healthy")
     process = psutil.Process(daemon.process.pid)
-    process.rlimit(resource.RLIMIT_AS, (process.memory_info().vms + ROOM, -1))
+    process.rlimit(resource.RLIMIT_AS, (process.memory_info().vms + ROOM, resource.RLIM_INFINITY))
 
     daemon.configure(streams | {"huge": stream(picture, min_height=TOO_MUCH)})
     line = daemon.reload()

@@ -36,8 +36,8 @@ def write_clip(path, size, rate, *, frames=None, key_interval=None, bit_rate=Non
     with av.open(PLAZA) as plaza, av.open(str(path), "w") as output:
         options = {"preset": "veryfast", "bf": "0", "g": str(key_interval or rate), "sc_threshold": "0"}
         stream = output.add_stream("libx264", rate=rate, options=options)
-        stream.width, stream.height = size
-        stream.bit_rate = bit_rate or size[0] * size[1] * rate // 4
+        stream.codec_context.width, stream.codec_context.height = size
+        stream.codec_context.bit_rate = bit_rate or size[0] * size[1] * rate // 4
         for index, frame in enumerate(itertools.islice(plaza.decode(video=0), frames)):
             planes = frame.reformat(*size, format="yuv420p").to_ndarray()
             picture = av.VideoFrame.from_ndarray(retouch(planes) if retouch else planes, format="yuv420p")
